@@ -1,0 +1,23 @@
+"""What is known of every value in a function: its bits, sign bits and floating-point classes."""
+
+import analysis.rules  # noqa: F401
+from analysis.context import Context
+from analysis.evaluation import transfer
+from analysis.fact import Fact
+from analysis.known_bits import KnownBits
+from analysis.lanes import Lanes
+from analysis.registry import RULES, Equivalent, Rule, override, recognizer, rule
+
+__all__ = [
+    "RULES",
+    "Context",
+    "Equivalent",
+    "Fact",
+    "KnownBits",
+    "Lanes",
+    "Rule",
+    "override",
+    "recognizer",
+    "rule",
+    "transfer",
+]

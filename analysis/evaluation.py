@@ -1,0 +1,165 @@
+"""Applies a rule to facts. Lanes, poison, undef and fast-math flags are dealt with here alone."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+
+from analysis.context import Context
+from analysis.fact import Fact
+from analysis.known_bits import KnownBits
+from analysis.lanes import Lanes, columns
+from analysis.registry import RULES, Memo, Rule
+from mir.floats import FloatFormat, FPClass
+
+POISON_FLAGS = frozenset(
+    {"nnan", "ninf", "nuw", "nsw", "nusw", "inbounds", "exact", "disjoint", "nneg", "samesign"}
+)
+_VALUE_FLAGS = frozenset({"nnan", "ninf", "nsz"})
+_NO_RULE = Rule(lambda *_: None, lanewise=False, poison=True)
+_LANE_RESULTS = Memo()
+
+
+def transfer(context: Context, *operands: Fact | Lanes) -> tuple[Lanes, ...]:
+    """The facts of each result of an operation. A `Fact` stands for every lane of its operand."""
+    rule = RULES.get(context.operation, _NO_RULE)
+    values = [
+        _as_lanes(operand, type.lanes, type.width, format)
+        for operand, type, format in zip(
+            operands, context.operand_types, context.operand_formats, strict=True
+        )
+    ]
+    if context.aliases:
+        context = _without_undef_aliases(context, values)
+    has_value_flags = not _VALUE_FLAGS.isdisjoint(context.flags)
+    if has_value_flags:
+        values = _apply_value_flags(context, values, _float_operands(context))
+    results = (_each_lane if rule.lanewise else _all_lanes)(rule, context, values)
+    if has_value_flags:
+        results = _apply_value_flags(context, results, _float_results(context))
+    if not POISON_FLAGS.isdisjoint(context.flags):
+        results = [lanes.map(lambda fact: fact.tainted(poison=True)) for lanes in results]
+    return tuple(results)
+
+
+def _without_undef_aliases(context: Context, operands: Sequence[Lanes]) -> Context:
+    """Two uses of a register that derives from undef are two values."""
+    aliases = tuple(
+        index if operands[index].common.may_be_undef else first
+        for index, first in enumerate(context.aliases)
+    )
+    return context if aliases == context.aliases else attrs.evolve(context, aliases=aliases)
+
+
+def _each_lane(rule: Rule, context: Context, operands: Sequence[Lanes]) -> list[Lanes]:
+    inputs = columns(operands, context.type.lanes)
+    if len(inputs) == 1:
+        facts = _one_lane(rule, context, inputs[0])
+        return [
+            Lanes.splat(fact, type.lanes) for fact, type in zip(facts, context.types, strict=True)
+        ]
+    outputs = {}
+    for column in set(inputs):
+        if (results := _LANE_RESULTS.get((context, column))) is None:
+            results = _one_lane(rule, context, column)
+            _LANE_RESULTS.remember((context, column), results)
+        outputs[column] = results
+    return [Lanes.of(row) for row in zip(*map(outputs.__getitem__, inputs), strict=True)]
+
+
+def _one_lane(rule: Rule, context: Context, operands: Sequence[Fact]) -> list[Fact]:
+    poison = undef = empty = False
+    if rule.strict:
+        for fact in operands:
+            poison |= fact.may_be_poison
+            undef |= fact.may_be_undef
+            empty |= not fact.classes
+    shapes = zip(context.types, context.formats, strict=True)
+    if empty:
+        return [
+            Fact.bottom(type.width, format).with_taints(poison, undef) for type, format in shapes
+        ]
+    poison = poison or _makes_poison(rule, context, operands)
+    results = []
+    for claim, (type, format) in zip(_claims(rule, context, operands), shapes, strict=True):
+        fact = _as_fact(claim, type.width, format)
+        # An operation that has operands but can have no value is poison.
+        results.append(
+            fact.tainted(poison=poison or (rule.strict and not fact.classes), undef=undef)
+        )
+    return results
+
+
+def _all_lanes(rule: Rule, context: Context, operands: Sequence[Lanes]) -> list[Lanes]:
+    poison, undef = _makes_poison(rule, context, operands), False
+    if rule.strict:
+        poison = poison or any(lanes.common.may_be_poison for lanes in operands)
+        undef = any(lanes.common.may_be_undef for lanes in operands)
+    results = []
+    claims = _claims(rule, context, operands)
+    for claim, type, format in zip(claims, context.types, context.formats, strict=True):
+        if type.is_scalable and isinstance(claim, Lanes):
+            claim = claim.common
+        lanes = _as_lanes(claim, type.lanes, type.width, format)
+        if poison or undef:
+            lanes = lanes.map(lambda fact: fact.tainted(poison=poison, undef=undef))
+        results.append(lanes)
+    return results
+
+
+def _makes_poison(rule: Rule, context: Context, operands: Sequence[Fact | Lanes]) -> bool:
+    return bool(rule.poison(context, *operands)) if callable(rule.poison) else rule.poison
+
+
+def _claims(rule: Rule, context: Context, operands: Sequence[Fact | Lanes]) -> tuple[Any, ...]:
+    claims = rule.transfer(context, *operands)
+    if isinstance(claims, tuple):
+        return claims
+    return (claims,) + (None,) * (len(context.types) - 1)
+
+
+def _as_lanes(claim: Any, count: int, width: int, format: FloatFormat | None) -> Lanes:
+    if not isinstance(claim, Lanes):
+        return Lanes.splat(_as_fact(claim, width, format), count)
+    if claim.count != count:
+        raise ValueError(f"facts of {claim.count} lanes cannot describe a value of {count}")
+    if claim.common.format is format and claim.common.bits.width == width:
+        return claim
+    return claim.map(lambda fact: _as_fact(fact, width, format))
+
+
+def _as_fact(claim: Fact | KnownBits | int | None, width: int, format: FloatFormat | None) -> Fact:
+    if claim is None:
+        return Fact.top(width, format)
+    if isinstance(claim, int):
+        return Fact.of_classes(format, claim) if format else Fact.top(width)
+    if claim.width != width:
+        raise ValueError(f"a fact of {claim.width} bits cannot describe a value of {width}")
+    return claim.as_format(format) if isinstance(claim, Fact) else Fact.of(claim, format)
+
+
+def _float_operands(context: Context) -> Sequence[bool]:
+    return [False] * len(context.operand_types)
+
+
+def _float_results(context: Context) -> Sequence[bool]:
+    return [False] * len(context.types)
+
+
+def _apply_value_flags(
+    context: Context, values: Sequence[Lanes], is_float: Sequence[bool]
+) -> list[Lanes]:
+    """nnan and ninf make their classes poison; under nsz a zero may take either sign."""
+    flags = context.flags
+    excluded = FPClass.NAN * ("nnan" in flags) | FPClass.INF * ("ninf" in flags)
+
+    def apply(fact: Fact) -> Fact:
+        if "nsz" in flags and fact.may_be(FPClass.ZERO):
+            sign_bit = fact.bits.sign_bit
+            zeros = Fact.of(KnownBits(fact.width, zero=sign_bit - 1), fact.format)
+            fact = fact.join(zeros)
+        return fact.without(excluded)
+
+    return [lanes.map(apply) if own else lanes for lanes, own in zip(values, is_float, strict=True)]

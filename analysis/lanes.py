@@ -1,0 +1,102 @@
+"""What is known of a whole register: a fact for each lane. A scalar has one lane."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+
+import attrs
+
+from analysis.fact import Fact
+
+# An instruction whose text does not list its lanes treats a longer vector as uniform, so that
+# the cost of an analysis stays proportional to the size of its input.
+LANE_LIMIT = 256
+
+
+@attrs.frozen(eq=False, repr=False)
+class Lanes:
+    """A sequence of facts, shared like them. Build one with `Lanes.of` or `Lanes.splat`."""
+
+    common: Fact  # what holds of every lane
+    count: int
+    _facts: tuple[Fact, ...]  # empty if every lane is `common`
+
+    @staticmethod
+    def splat(fact: Fact, count: int = 1) -> Lanes:
+        lanes = _LIVE.get((fact, count))
+        if lanes is None:
+            lanes = _LIVE[fact, count] = Lanes(fact, count, ())
+        return lanes
+
+    @staticmethod
+    def of(facts: Iterable[Fact]) -> Lanes:
+        facts = tuple(facts)
+        lanes = _LIVE.get(facts)
+        if lanes is None:
+            distinct = dict.fromkeys(facts)
+            if len(distinct) == 1:
+                return Lanes.splat(facts[0], len(facts))
+            lanes = _LIVE[facts] = Lanes(functools.reduce(Fact.join, distinct), len(facts), facts)
+        return lanes
+
+    @property
+    def is_uniform(self) -> bool:
+        return not self._facts
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __getitem__(self, lane: int) -> Fact:
+        return self._facts[lane] if self._facts else self.common
+
+    def __iter__(self) -> Iterator[Fact]:
+        return iter(self._facts) if self._facts else itertools.repeat(self.common, self.count)
+
+    def map(self, function: Callable[[Fact], Fact]) -> Lanes:
+        if self.is_uniform:
+            fact = function(self.common)
+            return self if fact is self.common else Lanes.splat(fact, self.count)
+        images = {fact: function(fact) for fact in set(self._facts)}
+        return Lanes.of(map(images.__getitem__, self._facts))
+
+    def join(self, other: Lanes) -> Lanes:
+        return self if self is other else lanewise(Fact.join, self, other)
+
+    def __reduce__(self) -> tuple[Callable[..., Lanes], tuple[object, ...]]:
+        return Lanes.of, (tuple(self),)
+
+    def __repr__(self) -> str:
+        if self.is_uniform:
+            return f"Lanes.splat({self.common!r}, {self.count})"
+        return f"Lanes.of({list(self._facts)!r})"
+
+
+_LIVE: weakref.WeakValueDictionary[tuple[object, ...], Lanes] = weakref.WeakValueDictionary()
+
+
+def columns(operands: Iterable[Lanes], count: int) -> list[tuple[Fact, ...]]:
+    """The operands' facts for each of `count` lanes, or just one column if it serves for all.
+
+    An operand with another number of lanes, such as a scalar, counts for every lane.
+    """
+    operands = tuple(operands)
+    varies = [not lanes.is_uniform and lanes.count == count for lanes in operands]
+    if count > LANE_LIMIT or not any(varies):
+        return [tuple([lanes.common for lanes in operands])]
+    rows = (
+        lanes if own else (lanes.common,) * count
+        for lanes, own in zip(operands, varies, strict=True)
+    )
+    return list(zip(*rows, strict=True))
+
+
+def lanewise(function: Callable[..., Fact], first: Lanes, *others: Lanes) -> Lanes:
+    """Applies the function to each lane of the first operand, with that lane of the others."""
+    inputs = columns((first, *others), first.count)
+    if len(inputs) == 1:
+        return Lanes.splat(function(*inputs[0]), first.count)
+    images = {column: function(*column) for column in set(inputs)}
+    return Lanes.of(map(images.__getitem__, inputs))

@@ -1,0 +1,1 @@
+"""The rules of the generic opcodes. Importing a module registers its rules."""
