@@ -1,1 +1,10 @@
 """The rules of the generic opcodes. Importing a module registers its rules."""
+
+from analysis.rules import (  # noqa: F401
+    fp_arithmetic,
+    fp_compare,
+    fp_convert,
+    fp_library,
+    fp_reductions,
+    fp_signs,
+)
