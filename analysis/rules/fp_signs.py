@@ -8,14 +8,13 @@ from analysis.floats.lifting import float_rule, format_of
 from analysis.floats.sets import NAN
 from analysis.known_bits import KnownBits
 from analysis.registry import rule
-from mir.operands import FloatLiteral
 
 
 @rule("G_FCONSTANT")
 def fconstant(op: Context) -> Fact | None:
-    literal = op.immediates[0] if op.immediates else None
+    literal = op.immediates[0]
     # The order of a ppc_fp128's halves in a register depends on the target.
-    if not isinstance(literal, FloatLiteral) or literal.type_name == "ppc_fp128":
+    if getattr(literal, "type_name", None) in (None, "ppc_fp128"):
         return None
     if literal.format and literal.format.width != op.width:
         return None
