@@ -39,6 +39,8 @@ class Lanes:
             distinct = dict.fromkeys(facts)
             if len(distinct) == 1:
                 return Lanes.splat(facts[0], len(facts))
+            if len({fact.format for fact in distinct}) > 1:
+                return Lanes.of(fact.as_format(facts[0].format) for fact in facts)
             lanes = _LIVE[facts] = Lanes(functools.reduce(Fact.join, distinct), len(facts), facts)
         return lanes
 

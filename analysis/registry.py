@@ -45,6 +45,7 @@ class Equivalent(NamedTuple):
 Recognizer = Callable[["Function", "Instruction"], Equivalent | None]
 
 RULES: dict[str, Rule] = {}
+INVERSES: dict[str, Callable[..., Any]] = {}
 RECOGNIZERS: dict[str, list[Recognizer]] = {}
 
 # How far back in its block a recognizer may look. An edit reaches that far forward.
@@ -109,6 +110,19 @@ def override(operation: str, transfer: Callable[..., Any] | None, **options: Any
         yield
     finally:
         _install(operation, old)
+
+
+def inverse(*operations: str) -> Callable[[_Transfer], _Transfer]:
+    """Registers a pure function `(context, result, *operands)` that narrows one lane's operands.
+
+    It returns a fact for each operand, which holds wherever the result is in `result`.
+    """
+
+    def register(narrow: _Transfer) -> _Transfer:
+        INVERSES.update(dict.fromkeys(operations, narrow))
+        return narrow
+
+    return register
 
 
 def recognizer(*operations: str) -> Callable[[Recognizer], Recognizer]:

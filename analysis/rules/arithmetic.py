@@ -1,0 +1,161 @@
+"""Sums, differences and products, in their wrapping, overflowing and saturating forms.
+
+Each is worked out twice: as known bits of the wrapped result, and as the interval of the exact
+one. The interval gives sign bits, and says whether the operation can overflow.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from analysis.algebra import arithmetic
+from analysis.algebra.bounds import Interval, by_sign, saturate, union, within
+from analysis.algebra.compare import assume
+from analysis.context import Context
+from analysis.fact import Fact
+from analysis.known_bits import KnownBits
+from analysis.registry import rule
+
+# The wrapped bits, the exact unsigned interval and the exact signed interval.
+Outcome = tuple[KnownBits, Interval, Interval]
+_NO_CARRY = KnownBits.constant(1, 0)
+
+
+def _sum(lhs: Fact, rhs: Fact, same: bool, carry: KnownBits = _NO_CARRY) -> Outcome:
+    # x + x + c shifts c in from the right.
+    doubled = lhs.bits.shl(1).insert(0, carry)
+    bits = doubled if same else arithmetic.add(lhs.bits, rhs.bits, carry)
+    extra = Interval(carry.umin, carry.umax)
+    unsigned, signed = (
+        Interval.of(lhs, signed).plus(Interval.of(rhs, signed)).plus(extra)
+        for signed in (False, True)
+    )
+    return bits, unsigned, signed
+
+
+def _difference(lhs: Fact, rhs: Fact, same: bool, borrow: KnownBits = _NO_CARRY) -> Outcome:
+    if same:
+        lhs = rhs = Fact.constant(lhs.width, 0)
+    extra = Interval(borrow.umin, borrow.umax)
+    unsigned, signed = (
+        Interval.of(lhs, signed).minus(Interval.of(rhs, signed)).minus(extra)
+        for signed in (False, True)
+    )
+    return arithmetic.sub(lhs.bits, rhs.bits, borrow), unsigned, signed
+
+
+def _product(lhs: Fact, rhs: Fact, same: bool) -> Outcome:
+    unsigned, signed = (
+        Interval.of(lhs, signed).times(Interval.of(rhs, signed)) for signed in (False, True)
+    )
+    if same:
+        return (
+            arithmetic.square(lhs.bits),
+            unsigned,
+            Interval(max(signed.least, 0), signed.greatest),
+        )
+    return arithmetic.mul(lhs.bits, rhs.bits), unsigned, signed
+
+
+_OUTCOMES: dict[str, Callable[..., Outcome]] = {"ADD": _sum, "SUB": _difference, "MUL": _product}
+
+
+def _wrapped(outcome: Outcome, flags: frozenset[str] = frozenset()) -> Fact:
+    bits, unsigned, signed = outcome
+    result = unsigned.wrapped(bits.width).meet(signed.wrapped(bits.width)).meet(bits)
+    # Where a result may not wrap, it equals the exact one.
+    if "nuw" in flags:
+        result = within(result, unsigned, signed=False)
+    if "nsw" in flags:
+        result = within(result, signed, signed=True)
+    return result
+
+
+@rule("G_ADD", "G_SUB", "G_MUL")
+def wrapping(op: Context, lhs: Fact, rhs: Fact) -> Fact:
+    return _wrapped(_OUTCOMES[op.operation[2:]](lhs, rhs, op.same(0, 1)), op.flags)
+
+
+@rule("G_UADDO", "G_SADDO", "G_USUBO", "G_SSUBO", "G_UMULO", "G_SMULO")
+@rule("G_UADDE", "G_SADDE", "G_USUBE", "G_SSUBE")
+def with_overflow(op: Context, lhs: Fact, rhs: Fact, *carry: Fact) -> tuple[Fact, Fact]:
+    signed, compute = op.operation[2] == "S", _OUTCOMES[op.operation[3:6]]
+    outcome = compute(lhs, rhs, op.same(0, 1), *(fact.bits.trunc(1) for fact in carry))
+    exact, limits = outcome[2] if signed else outcome[1], Interval.of_type(lhs.width, signed)
+    overflows = False if limits.covers(exact) else None if limits.overlaps(exact) else True
+    return _wrapped(outcome), op.boolean(overflows, result=1)
+
+
+@rule("G_UADDSAT", "G_SADDSAT", "G_USUBSAT", "G_SSUBSAT")
+def saturating(op: Context, lhs: Fact, rhs: Fact) -> Fact:
+    signed, compute = op.operation[2] == "S", _OUTCOMES[op.operation[3:6]]
+    outcomes = (
+        compute(left, right, op.same(0, 1)) for left in by_sign(lhs) for right in by_sign(rhs)
+    )
+    return union(
+        op.width,
+        (
+            saturate(bits, exact if signed else unsigned, signed)
+            for bits, unsigned, exact in outcomes
+        ),
+    )
+
+
+@rule("G_TRUNC_SSAT_S", "G_TRUNC_SSAT_U", "G_TRUNC_USAT_U")
+def saturating_truncation(op: Context, source: Fact) -> Fact:
+    from_signed, to_signed = "SSAT" in op.operation, op.operation.endswith("_S")
+    limits = Interval.of_type(op.width, to_signed)
+    fitting, exact = within(source, limits, from_signed), Interval.of(source, from_signed)
+    return saturate(fitting.bits.trunc(op.width), exact, to_signed)
+
+
+@rule("G_UMULH", "G_SMULH")
+def high_product(op: Context, lhs: Fact, rhs: Fact) -> Fact:
+    signed, width = op.operation == "G_SMULH", op.width
+    _, unsigned_product, signed_product = _product(lhs, rhs, op.same(0, 1))
+    least, greatest = signed_product if signed else unsigned_product
+    bits = (arithmetic.smulh if signed else arithmetic.umulh)(lhs.bits, rhs.bits)
+    return Fact.between(width, least >> width, greatest >> width).meet(bits)
+
+
+@rule("G_UAVGFLOOR", "G_UAVGCEIL", "G_SAVGFLOOR", "G_SAVGCEIL")
+def average(op: Context, lhs: Fact, rhs: Fact) -> Fact:
+    # (x + y + 1 if rounding up) >> 1, summed with a bit to spare.
+    if op.same(0, 1):
+        return lhs
+    signed, rounding = op.operation[2] == "S", op.operation.endswith("CEIL")
+    extend = KnownBits.sext if signed else KnownBits.zext
+    left, right = extend(lhs.bits, op.width + 1), extend(rhs.bits, op.width + 1)
+    bits = arithmetic.add(left, right, KnownBits.constant(1, rounding)).extract(1, op.width)
+    least, greatest = Interval.of(lhs, signed).plus(Interval.of(rhs, signed))
+    return Fact.between(op.width, least + rounding >> 1, greatest + rounding >> 1).meet(bits)
+
+
+@rule("G_ABS")
+def absolute(op: Context, source: Fact) -> Fact:
+    return union(op.width, map(magnitude, by_sign(source)))
+
+
+def magnitude(part: Fact) -> Fact:
+    """The absolute value, read unsigned, of a fact whose sign is known."""
+    if part.smin >= 0:
+        return part
+    # The least integer is its own negation, and the only one that stays negative.
+    least = -part.bits.sign_bit
+    others = within(part, Interval(least + 1, -1), signed=True)
+    results = [Fact.constant(part.width, least)] * (part.smin == least)
+    if not others.is_bottom:
+        negated = Fact.of(arithmetic.negate(others.bits))
+        results.append(within(negated, Interval(-others.smax, min(-others.smin, ~least)), False))
+    return union(part.width, results)
+
+
+@rule("G_ABDU", "G_ABDS")
+def absolute_difference(op: Context, lhs: Fact, rhs: Fact) -> Fact:
+    signed, parts = op.operation == "G_ABDS", []
+    for first, second in ((lhs, rhs), (rhs, lhs)):
+        larger, smaller = assume("sge" if signed else "uge", first, second)
+        if not larger.is_bottom:
+            bits, unsigned_gap, signed_gap = _difference(larger, smaller, op.same(0, 1))
+            parts.append(within(Fact.of(bits), signed_gap if signed else unsigned_gap, False))
+    return union(op.width, parts)

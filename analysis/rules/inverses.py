@@ -1,0 +1,128 @@
+"""Rules that run backwards: what is left of the operands once more is known of the result.
+
+They carry a select's or a branch's condition down to the values that it tests.
+"""
+
+from __future__ import annotations
+
+from analysis.algebra import compare
+from analysis.context import Context
+from analysis.fact import Fact
+from analysis.known_bits import KnownBits
+from analysis.registry import inverse
+from analysis.rules.fp_compare import assume_fcmp
+from analysis.rules.moves import assume_truth
+from analysis.signs import either_sign, negated
+from mir.floats import FPClass
+
+
+def _outcome(result: Fact) -> bool | None:
+    """In all boolean contents, the lowest bit tells."""
+    return True if result.bits.one & 1 else False if result.bits.zero & 1 else None
+
+
+@inverse("G_ICMP")
+def integer_compare(op: Context, result: Fact, lhs: Fact, rhs: Fact) -> tuple[Fact, Fact]:
+    outcome, predicate = _outcome(result), op.immediates[0].name
+    if outcome is None:
+        return lhs, rhs
+    return compare.assume(predicate if outcome else compare.INVERSE[predicate], lhs, rhs)
+
+
+@inverse("G_FCMP")
+def float_compare(op: Context, result: Fact, lhs: Fact, rhs: Fact) -> tuple[Fact, Fact]:
+    outcome = _outcome(result)
+    return (lhs, rhs) if outcome is None else assume_fcmp(op, outcome, lhs, rhs)
+
+
+@inverse("G_IS_FPCLASS")
+def class_test(op: Context, result: Fact, source: Fact) -> tuple[Fact]:
+    return (_tested(result, source, KnownBits.constant(10, op.immediates[0].value)),)
+
+
+@inverse("llvm.amdgcn.class")
+def class_test_by_register(
+    op: Context, result: Fact, source: Fact, mask: Fact
+) -> tuple[Fact, Fact]:
+    return _tested(result, source, mask.bits.resize(10)), mask
+
+
+def _tested(result: Fact, source: Fact, mask: KnownBits) -> Fact:
+    outcome = _outcome(result)
+    return source if outcome is None else source.without(mask.zero if outcome else mask.one)
+
+
+@inverse("COPY", "G_BITCAST", "G_CONSTANT_FOLD_BARRIER", "G_ASSERT_ZEXT", "G_ASSERT_SEXT")
+def copy(op: Context, result: Fact, source: Fact) -> tuple[Fact]:
+    return (source.meet(result) if source.width == result.width else source,)
+
+
+@inverse("G_FREEZE")
+def freeze(op: Context, result: Fact, source: Fact) -> tuple[Fact]:
+    return (source if source.may_be_poison else source.meet(result),)
+
+
+@inverse("G_ZEXT", "G_SEXT", "G_ANYEXT")
+def extend(op: Context, result: Fact, source: Fact) -> tuple[Fact]:
+    return (source.meet(result.bits.trunc(source.width)),)
+
+
+@inverse("G_TRUNC")
+def truncate(op: Context, result: Fact, source: Fact) -> tuple[Fact]:
+    return (source.meet(result.bits.anyext(source.width)),)
+
+
+@inverse("G_FNEG")
+def negate(op: Context, result: Fact, source: Fact) -> tuple[Fact]:
+    if not source.format or "nsz" in op.flags:
+        return (source,)
+    return (source.meet(result.bits.flip(result.bits.sign_bit)).meet(negated(result.classes)),)
+
+
+@inverse("G_FABS")
+def absolute(op: Context, result: Fact, source: Fact) -> tuple[Fact]:
+    if not source.format:
+        return (source,)
+    return (_sharing(source, result, source.bits.mask >> 1),)
+
+
+@inverse("G_AND")
+def bitwise_and(op: Context, result: Fact, lhs: Fact, rhs: Fact) -> tuple[Fact, Fact]:
+    ones = KnownBits(op.width, one=result.bits.one)
+    return _sharing(lhs, result, rhs.bits.one).meet(ones), _sharing(rhs, result, lhs.bits.one).meet(
+        ones
+    )
+
+
+@inverse("G_OR")
+def bitwise_or(op: Context, result: Fact, lhs: Fact, rhs: Fact) -> tuple[Fact, Fact]:
+    zeros = KnownBits(op.width, zero=result.bits.zero)
+    return _sharing(lhs, result, rhs.bits.zero).meet(zeros), _sharing(
+        rhs, result, lhs.bits.zero
+    ).meet(zeros)
+
+
+@inverse("G_XOR")
+def bitwise_xor(op: Context, result: Fact, lhs: Fact, rhs: Fact) -> tuple[Fact, Fact]:
+    return lhs.meet(result.bits ^ rhs.bits), rhs.meet(result.bits ^ lhs.bits)
+
+
+def _sharing(source: Fact, result: Fact, shared: int) -> Fact:
+    """What is left of `source`, given that it agrees with `result` on some bits."""
+    bits = result.bits
+    keeps_magnitude = shared | bits.sign_bit == bits.mask and source.format == result.format
+    classes = either_sign(result.classes) if keeps_magnitude else FPClass.ALL
+    return source.meet(KnownBits(bits.width, bits.zero & shared, bits.one & shared)).meet(classes)
+
+
+@inverse("G_SELECT")
+def select(
+    op: Context, result: Fact, test: Fact, if_true: Fact, if_false: Fact
+) -> tuple[Fact, ...]:
+    # `a && b` and `a || b` are written as selects, so that b's poison counts only if b does.
+    if "nsz" not in op.flags:
+        if if_false.meet(result).is_bottom:
+            return assume_truth(test, True), if_true.meet(result), if_false
+        if if_true.meet(result).is_bottom:
+            return assume_truth(test, False), if_true, if_false.meet(result)
+    return test, if_true, if_false
