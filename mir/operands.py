@@ -6,6 +6,7 @@ import attrs
 
 from mir.floats import FORMATS, FloatFormat
 from mir.literals import spell_float
+from mir.syntax import quote_name
 
 
 @attrs.frozen
@@ -123,7 +124,7 @@ class GlobalRef:
 
     def __str__(self) -> str:
         offset = f" {'-' if self.offset < 0 else '+'} {abs(self.offset)}" if self.offset else ""
-        return f"@{self.name}{offset}"
+        return f"@{quote_name(self.name)}{offset}"
 
 
 @attrs.frozen

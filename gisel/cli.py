@@ -1,0 +1,113 @@
+"""The `gisel` command: picks a subcommand, and turns whatever ends it into an exit status."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+import gisel
+
+# Only the command that is asked for is imported, from gisel/commands.
+COMMANDS = {
+    "analyze": "print what is known of every value",
+    "legalize": "lower floating-point operations, with as few canonicalizes as are needed",
+    "check": "run fixtures' RUN and CHECK lines",
+    "run": "interpret a function",
+    "verify": "check that AFTER computes what BEFORE does",
+    "prove": "prove transfer rules sound",
+    "explain": "show why a value has its facts",
+    "audit": "judge every canonicalize, present or missing, in lowered MIR",
+    "graph": "draw the SSA graph with its facts",
+}
+_EXAMPLES = """\
+examples:
+  gisel analyze kernel.mir
+  gisel legalize kernel.mir -mcpu=gfx900 -o legal.mir --stats
+  gisel verify kernel.mir legal.mir
+  gisel explain kernel.mir %5
+
+Exit status: 0 fine, 1 a finding, 2 bad input or usage. See also `gisel COMMAND --help`."""
+_INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports death by these signals
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs a command line, and returns its exit status."""
+    try:
+        if argv is None:
+            _prepare_streams()
+        status = _run(sys.argv[1:] if argv is None else argv)
+        sys.stdout.flush()
+    except SystemExit as request:  # from argparse
+        return int(request.code or 0)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        _discard_output()
+        return _PIPE_CLOSED
+    except (OSError, MemoryError) as error:
+        print(f"gisel: error: {error or 'out of memory'}", file=sys.stderr)
+        if argv is None:
+            _discard_output()
+        return 2
+    return status
+
+
+def _run(argv: Sequence[str]) -> int:
+    arguments = _parse(argv)
+    from gisel.output import report
+    from mir import MirError
+
+    try:
+        return int(arguments.run(arguments))
+    except MirError as error:
+        report(error)
+        return 2
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    layout = argparse.RawDescriptionHelpFormatter
+    if not argv or argv[0] not in COMMANDS:
+        parser = argparse.ArgumentParser(
+            "gisel",
+            description="Known bits, NaN facts and a legalizer for LLVM's generic machine IR.",
+            epilog=_EXAMPLES,
+            formatter_class=layout,
+        )
+        parser.add_argument("--version", action="version", version=f"gisel {gisel.__version__}")
+        choices = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+        for name, summary in COMMANDS.items():
+            choices.add_parser(name, help=summary)
+        parser.parse_args(argv)
+        parser.error("the command must come first")
+
+    from gisel.options import add_common_options
+
+    command = importlib.import_module(f"gisel.commands.{argv[0]}")
+    summary = COMMANDS[argv[0]]
+    examples = "".join(f"\n  {line}" for line in command.EXAMPLES.strip().split("\n"))
+    parser = argparse.ArgumentParser(
+        f"gisel {argv[0]}",
+        description=f"{summary[0].upper()}{summary[1:]}.",
+        epilog=f"examples:{examples}".replace("%(", "%%("),
+        formatter_class=layout,
+        allow_abbrev=False,
+    )
+    command.add_arguments(parser)
+    add_common_options(parser)
+    parser.set_defaults(run=command.run)
+    return parser.parse_intermixed_args(argv[1:])
+
+
+def _prepare_streams() -> None:
+    """Bytes that were not UTF-8 in the input go out as they came in, whatever the locale."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+
+
+def _discard_output() -> None:
+    """Python flushes once more as it exits, and would complain again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

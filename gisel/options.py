@@ -1,0 +1,73 @@
+"""The options that every command takes, and loading a file as they say."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TypedDict, get_args
+
+import mir
+from mir.environment import MinnumModel, NanModel
+
+
+class Assumptions(TypedDict):
+    """The keyword arguments that analysis, legalizer and interpreter all take."""
+
+    nan_model: NanModel
+    minnum: MinnumModel
+
+
+def add_common_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("target and assumptions")
+    group.add_argument(
+        "-mtriple", "--mtriple", dest="triple", help="default: from the IR, then the first RUN line"
+    )
+    group.add_argument("-mcpu", "--mcpu", dest="cpu", help="as llc spells it, such as gfx900")
+    group.add_argument("-mattr", "--mattr", dest="features", help="such as +fullfp16")
+    group.add_argument("--function", metavar="NAME", help="only this function")
+    group.add_argument(
+        "--nan-model",
+        choices=get_args(NanModel),
+        default="hardware",
+        help="langref lets arithmetic pass a signaling NaN on (default: hardware)",
+    )
+    group.add_argument(
+        "--minnum",
+        choices=get_args(MinnumModel),
+        default="libm",
+        help="either also lets minnum(sNaN, x) be a quiet NaN (default: libm)",
+    )
+
+
+def add_jobs_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-j", "--jobs", type=positive, default=1, metavar="N", help="work on N functions at a time"
+    )
+
+
+def positive(text: str) -> int:
+    """An argparse type for a count."""
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above 0")
+    return int(text)
+
+
+def assumptions(arguments: argparse.Namespace) -> Assumptions:
+    return {"nan_model": arguments.nan_model, "minnum": arguments.minnum}
+
+
+def load_module(arguments: argparse.Namespace, file: str) -> mir.Module:
+    return mir.load(file, arguments.triple, arguments.cpu, features=arguments.features)
+
+
+def load_function(arguments: argparse.Namespace, file: str) -> mir.Function:
+    """The function that --function names, or the file's only one."""
+    module = load_module(arguments, file)
+    if arguments.function is not None:
+        return module[arguments.function]
+    if len(module) != 1:
+        names = ", ".join(list(module.functions)[:8]) + ", ..." * (len(module) > 8)
+        cause = f"choose one of the {len(module)} functions with --function: {names}"
+        raise mir.MirError(
+            cause if len(module) else "there is no function here", mir.Location(file)
+        )
+    return next(iter(module))

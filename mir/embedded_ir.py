@@ -1,0 +1,174 @@
+"""The LLVM IR at the top of a .mir file: kept as text, and read only for its declarations."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterable
+
+import attrs
+
+from mir.errors import Location, MirError
+from mir.floats import FPClass
+from mir.syntax import closing_bracket, quote_name, split_commas, unquote_name
+
+_NAME = r'"[^"\n]*"|[-\w.$]+'
+_TOP_LEVEL = re.compile(
+    rf"\n[ \t]*(?:(?P<kind>define|declare)\b(?P<prefix>[^@]{{0,2000}})@(?P<name>{_NAME})\s*\("
+    r"|attributes\s+(?P<group>#\d+)\s*=\s*(?P<attributes>\{.*)"
+    r"|(?P<node>!\d+)\s*=\s*(?P<metadata>.*)"
+    r'|target\s+(?P<property>triple|datalayout)\s*=\s*"(?P<value>[^"\n]*)"'
+    rf"|@(?P<variable>{_NAME})\s*=)"
+)
+_STRING_ATTRIBUTE = re.compile(r'"([^"]*)"(?:\s*=\s*"([^"]*)")?|\b(denormal_fpenv)\(([^)]*)\)')
+_CONVENTION = re.compile(r"\b(amdgpu_\w+|ptx_\w+|spir_\w+|\w+cc|\w+_pcs|cc ?\d+)\b")
+_TYPE = re.compile(
+    r"(?<![\w(])(?:void|half|bfloat|float|double|x86_fp80|fp128|ppc_fp128|i\d+"
+    r"|ptr(?: addrspace\(\d+\))?)(?!\w)|<[^>]*>|[\[{%].*"
+)
+_NOFPCLASS = re.compile(r"\bnofpclass\(([\w ]*)\)")
+
+
+@attrs.frozen
+class Parameter:
+    """A parameter or a return value."""
+
+    type: str
+    text: str  # with its attributes and its name
+
+    @classmethod
+    def parse(cls, text: str) -> Parameter:
+        found = _TYPE.search(re.sub(r"\b(?!addrspace)\w+\([^()]*\)", "", text))
+        return cls(found[0].strip() if found else text.strip(), text.strip())
+
+    @property
+    def nofpclass(self) -> FPClass:
+        """The classes that would make the value poison."""
+        found = _NOFPCLASS.search(re.sub(r'"[^"]*"', "", self.text))
+        words = found[1].strip() if found else ""
+        try:
+            return FPClass(int(words)) & FPClass.ALL if words.isdigit() else FPClass.of(words)
+        except ValueError:
+            return FPClass.NONE
+
+
+@attrs.frozen
+class IRFunction:
+    """What a `define` or `declare` line says."""
+
+    name: str
+    is_definition: bool
+    calling_convention: str  # "" for the default
+    result: Parameter
+    parameters: tuple[Parameter, ...]
+    attributes: dict[str, str]  # the quoted ones, such as "target-cpu"
+    metadata: dict[str, str]  # each attachment's node as text, such as "!{i32 64, i32 1, i32 1}"
+
+
+@attrs.define(eq=False, slots=False)
+class EmbeddedIR:
+    """`text` is the whole YAML document, or empty if the file has no IR."""
+
+    text: str = ""
+    file: str = ""
+    line: int = 1
+    added: dict[str, tuple[str, tuple[str, ...]]] = attrs.Factory(dict)  # see `declare`
+
+    @functools.cached_property
+    def _index(self) -> dict[str, re.Match[str]]:
+        index = {}
+        for match in _TOP_LEVEL.finditer(self.text):
+            name = match["name"] or match["variable"]
+            key = match["group"] or match["node"] or match["property"]
+            index[f"@{unquote_name(name)}" if name else key] = match
+        return index
+
+    def __reduce__(self) -> tuple[type[EmbeddedIR], tuple[object, ...]]:
+        return EmbeddedIR, (self.text, self.file, self.line, self.added)  # matches do not pickle
+
+    def _field(self, key: str, group: str) -> str:
+        return self._index[key][group] if key in self._index else ""
+
+    @property
+    def triple(self) -> str:
+        return self._field("triple", "value")
+
+    @property
+    def datalayout(self) -> str:
+        return self._field("datalayout", "value")
+
+    def metadata(self, reference: str) -> str:
+        """The text of a node such as `!3`; a node written in place is its own text."""
+        return self._field(reference, "metadata") if reference[1:].isdigit() else reference
+
+    def function(self, name: str) -> IRFunction | None:
+        match = self._index.get(f"@{name}")
+        if match is None or not match["kind"]:
+            return None
+        close = closing_bracket(self.text, match.end() - 1)
+        if close is None:
+            raise self._error(match, f"the parameter list of @{name} is not closed")
+        tail = re.compile(
+            r'(?:"[^"\n]*"|[^"{;\n])*' if match["kind"] == "declare" else r'(?:"[^"\n]*"|[^"{;])*'
+        ).match(self.text, close + 1)
+        after = tail[0] if tail else ""
+        groups = [self._field(group, "attributes") for group in re.findall(r"#\d+", after)]
+        convention = _CONVENTION.search(match["prefix"])
+        return IRFunction(
+            name,
+            match["kind"] == "define",
+            convention[1] if convention else "",
+            Parameter.parse(match["prefix"]),
+            tuple(map(Parameter.parse, split_commas(self.text[match.end() : close]))),
+            {
+                key or word: value or argument
+                for key, value, word, argument in _STRING_ATTRIBUTE.findall(
+                    " ".join([after, *groups])
+                )
+            },
+            {key: self.metadata(node) for key, node in re.findall(r"!([\w.]+) (!\d+)", after)},
+        )
+
+    def declare(self, name: str, result: str, parameters: Iterable[str]) -> None:
+        """Declares a function by its IR types, unless it is there. A conflict is a MirError."""
+        wanted = result, tuple(parameters)
+        match, existing = self._index.get(f"@{name}"), self.function(name)
+        if match is None:
+            if self.added.setdefault(name, wanted) != wanted:
+                raise MirError(f"@{name} is needed with two different types")
+            return
+        if not existing or wanted != (
+            existing.result.type,
+            tuple(p.type for p in existing.parameters),
+        ):
+            raise self._error(
+                match, f"this conflicts with `{_prototype(name, *wanted)}`, which a call needs"
+            )
+
+    def printed(self, function_names: Iterable[str]) -> str:
+        """The document with the added declarations. Created IR must define every MIR function."""
+        if not self.added:
+            return self.text
+        stubs = dict.fromkeys(() if self.text else function_names, ("void", ()))
+        lines = [
+            f"define {_prototype(name, *types)} {{ unreachable }}"
+            if name in stubs
+            else f"declare {_prototype(name, *types)}"
+            for name, types in {**stubs, **dict(sorted(self.added.items()))}.items()
+        ]
+        text = self.text or "--- |\n...\n"
+        indent = re.search(r"\n( +)\S", text)
+        after = re.compile(r"\n(?=[^ \n])").search(text, indent.start() if indent else 0)
+        end = after.end() if after else len(text)
+        added = "".join(f"{indent[1] if indent else '  '}{line}\n" for line in lines)
+        return text[:end] + added + text[end:]
+
+    def _error(self, match: re.Match[str], cause: str) -> MirError:
+        start = match.start() + 1
+        shown = self.text[start : self.text.find("\n", start)]
+        line = self.line + self.text.count("\n", 0, start)
+        return MirError(cause, Location(self.file, line, shown.find("@") + 1 or 1, shown))
+
+
+def _prototype(name: str, result: str, parameters: Iterable[str]) -> str:
+    return f"{result} @{quote_name(name)}({', '.join(parameters)})"

@@ -1,0 +1,137 @@
+"""A function's YAML keys. They are kept as text, and only those asked for are loaded."""
+
+from __future__ import annotations
+
+import functools
+import re
+import textwrap
+from typing import Any
+
+import attrs
+
+from mir import limits
+from mir.errors import Location, MirError
+
+_PLAIN_ENTRY = re.compile(r"\s*[\w-]+:[ \t]+([\w.$][\w.$-]*)\s*")
+
+
+@attrs.frozen
+class Section:
+    """One top-level key with all its lines, the last newline included."""
+
+    text: str
+    line: int = 0
+
+
+@attrs.define
+class Header:
+    file: str
+    sections: dict[str, Section]  # in the file's order; "" holds what precedes the first key
+
+    def get(self, key: str, *nested: str) -> Any:
+        """The value at this path of keys, or None. Scalars are strings. Do not change it."""
+        if key not in self.sections:
+            return None
+        text, line = self.sections[key].text, self.sections[key].line
+        if plain := _PLAIN_ENTRY.fullmatch(text):
+            return None if nested else plain[1]
+        if nested and _is_block_mapping(text):
+            # Loading one entry of llc's long machineFunctionInfo is ten times faster.
+            entry = _find_entry(text, nested[0])
+            if entry is None:
+                return None
+            line += text.count("\n", 0, entry.start())
+            key, nested, text = nested[0], nested[1:], entry[0]
+        try:
+            value = _load(text)
+        except _YamlFault as fault:
+            cause, row, column = fault.args
+            lines = text.rstrip("\n").split("\n")
+            row = min(row, len(lines) - 1)
+            raise MirError(cause, Location(self.file, line + row, column + 1, lines[row])) from None
+        for name in (key, *nested):
+            value = value.get(name) if isinstance(value, dict) else None
+        return value
+
+    def set(self, key: str, value: Any) -> None:
+        """Gives a key a new value, which is written out afresh."""
+        import yaml
+
+        if key not in self.sections:
+            items = list(self.sections.items())
+            at = list(self.sections).index("body") if "body" in self.sections else 1
+            self.sections = dict([*items[:at], (key, Section("")), *items[at:]])
+        dumped = yaml.safe_dump({key: value}, sort_keys=False, width=limits.LINE_LENGTH)
+        # Scalars were loaded as strings, and llc wants its numbers and booleans bare.
+        dumped = re.sub(r"(?m)(: |- )'(true|false|-?\d+)'$", r"\1\2", dumped)
+        name = self.sections["name"].text
+        self.set_text(key, textwrap.indent(dumped, name[: len(name) - len(name.lstrip(" "))]))
+
+    def set_text(self, key: str, text: str) -> None:
+        """Replaces the lines of a key that is there."""
+        self.sections[key] = attrs.evolve(self.sections[key], text=text)
+
+    def error(self, key: str, cause: str, fragment: str = "") -> MirError:
+        """An error at the key, or at the first mention of `fragment` under it."""
+        section = self.sections[key]
+        row = section.text.count("\n", 0, max(section.text.find(fragment), 0))
+        location = Location(self.file, section.line + row, 1, section.text.split("\n")[row])
+        return MirError(cause, location.at(fragment))
+
+
+def _is_block_mapping(text: str) -> bool:
+    return bool(re.match(r"[^:\n]*:[ \t]*\n\s*\w+:", text)) and not re.search(r"[&*\"]|'\s*:", text)
+
+
+def _find_entry(text: str, key: str) -> re.Match[str] | None:
+    return re.search(
+        rf"(?m)^( +){re.escape(key)} *:.*\n(?:(?:\1[ \t}}].*|[ \t]*(?:#.*)?)\n)*", text
+    )
+
+
+class _YamlFault(Exception):
+    """A cause, a row and a column."""
+
+
+@functools.lru_cache(maxsize=256)
+def _load(text: str) -> Any:
+    """Builds lists, dicts and strings only, with no recursion. An alias shares its anchor's."""
+    import yaml
+
+    stack: list[list[Any]] = [[]]
+    opened: list[str | None] = []
+    anchors: dict[str | None, Any] = {}
+    try:
+        for event in yaml.parse(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
+            place = event.start_mark.line, event.start_mark.column
+            if isinstance(event, yaml.CollectionStartEvent):
+                if len(stack) > limits.YAML_DEPTH:
+                    raise _YamlFault(f"YAML nests past the limit of {limits.YAML_DEPTH}", *place)
+                stack.append([])
+                opened.append(event.anchor)
+            elif isinstance(event, yaml.CollectionEndEvent):
+                value: Any = stack.pop()
+                if isinstance(event, yaml.MappingEndEvent):
+                    if not all(isinstance(key, str) for key in value[::2]):
+                        raise _YamlFault("a YAML key must be a word", *place)
+                    value = dict(zip(value[::2], value[1::2], strict=True))
+                anchors[opened.pop()] = value
+                stack[-1].append(value)
+            elif isinstance(event, yaml.AliasEvent):
+                # Only scalars, so that nothing loaded is larger than its text.
+                if not isinstance(anchors.get(event.anchor), str):
+                    raise _YamlFault("a YAML alias must name a scalar under the same key", *place)
+                stack[-1].append(anchors[event.anchor])
+            elif isinstance(event, yaml.ScalarEvent):
+                anchors[event.anchor] = event.value
+                stack[-1].append(event.value)
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark
+        place = (mark.line, mark.column) if mark else (0, 0)
+        raise _YamlFault(f"bad YAML: {error.problem}", *place) from None
+    except (yaml.YAMLError, UnicodeError):
+        cleaned = "".join(c if c.isprintable() or c in "\n\t" else "?" for c in text)
+        if cleaned != text:  # such as Latin-1 in a comment
+            return _load(cleaned)
+        raise _YamlFault("bad YAML: a character that it does not allow", 0, 0) from None
+    return stack[0][0] if stack[0] else None

@@ -1,0 +1,180 @@
+"""Instructions, and the forms that they share.
+
+Real MIR repeats a few hundred instruction shapes with other virtual registers. A Form is such a
+shape: it is parsed, verified and looked up once, and an Instruction adds only the register names.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import attrs
+
+from mir.memory import MemoryOperand
+from mir.operands import BlockRef, IntrinsicID, Operand, Register
+
+if TYPE_CHECKING:
+    from mir.block import Block
+
+PHI_OPCODES = frozenset({"G_PHI", "PHI"})
+
+
+@attrs.frozen(eq=False)
+class Form:
+    """An instruction but for the names of its virtual registers. Hashed by identity."""
+
+    opcode: str
+    results: tuple[Register, ...] = ()
+    operands: tuple[Operand, ...] = ()
+    flags: tuple[str, ...] = ()
+    memory: tuple[MemoryOperand, ...] = ()
+    extras: tuple[str, ...] = ()  # debug-location and the like, which follow the operands
+    brace: str = ""  # `{` opens a bundle and `}` closes one
+
+    operation: str = attrs.field(init=False)
+    immediates: tuple[Operand, ...] = attrs.field(init=False)
+    targets: tuple[int, ...] = attrs.field(init=False)  # the blocks that it may branch to
+    virtuals: tuple[Register, ...] = attrs.field(init=False)  # in the order of the text
+    is_plain: bool = attrs.field(init=False)  # its registers are all virtual and explicit
+
+    def __attrs_post_init__(self) -> None:
+        registers = [*self.results, *(op for op in self.operands if isinstance(op, Register))]
+        others = [op for op in self.operands if not isinstance(op, Register)]
+        operation = self.opcode
+        if others and isinstance(others[0], IntrinsicID) and "INTRIN" in self.opcode:
+            operation = others[0].name
+            del others[0]
+        blocks = [op.number for op in others if isinstance(op, BlockRef)]
+        derived = {
+            "operation": operation,
+            "immediates": tuple(others),
+            "targets": () if self.opcode in PHI_OPCODES else tuple(blocks),
+            "virtuals": tuple(register for register in registers if register.is_virtual),
+            "is_plain": all(r.is_virtual and not r.is_implicit and not r.is_def for r in registers),
+        }
+        for name, value in derived.items():
+            object.__setattr__(self, name, value)
+
+    def defs_and_uses(self, virtuals: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The explicit registers of this form when its virtual registers have these names."""
+        names = iter(virtuals)
+        defs = [next(names) if result.is_virtual else result.name for result in self.results]
+        uses = []
+        for operand in self.operands:
+            if isinstance(operand, Register):
+                name = next(names) if operand.is_virtual else operand.name
+                if not operand.is_implicit:
+                    (defs if operand.is_def else uses).append(name)
+        return tuple(defs), tuple(uses)
+
+
+@attrs.define(eq=False, repr=False, weakref_slot=False)
+class Instruction:
+    """One instruction. Read it freely, but change it only through a Builder."""
+
+    form: Form
+    virtuals: tuple[str, ...]  # every virtual register mentioned, in the order of the text
+    defs: tuple[str, ...]  # the explicit registers written
+    uses: tuple[str, ...]  # the explicit registers read
+    block: Block
+    line: int = 0  # in the input; a new instruction takes the line of the one that it is put by
+    text: str | None = None  # the line as it was read, until the instruction is changed
+    prev: Instruction | None = None
+    next: Instruction | None = None
+    trailing: str = ""  # the comments and blank lines that follow, each after a newline
+
+    @property
+    def opcode(self) -> str:
+        return self.form.opcode
+
+    @property
+    def operation(self) -> str:
+        """The intrinsic's name if it calls one, else the opcode. Tables are keyed by this."""
+        return self.form.operation
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        return self.form.flags
+
+    @property
+    def immediates(self) -> tuple[Operand, ...]:
+        """The operands that are neither registers nor the intrinsic's name."""
+        return self.form.immediates
+
+    @property
+    def memory(self) -> tuple[MemoryOperand, ...]:
+        return self.form.memory
+
+    @property
+    def results(self) -> tuple[Register, ...]:
+        """What stands left of the `=`."""
+        pairs = zip(self.form.results, self.defs, strict=False)
+        return tuple(_renamed(result, name) for result, name in pairs)
+
+    @property
+    def operands(self) -> tuple[Operand, ...]:
+        """Everything right of the opcode, implicit registers included."""
+        names = iter(self.virtuals[sum(result.is_virtual for result in self.form.results) :])
+        return tuple(
+            _renamed(op, next(names)) if isinstance(op, Register) and op.is_virtual else op
+            for op in self.form.operands
+        )
+
+    @property
+    def implicit_defs(self) -> tuple[str, ...]:
+        return self._flagged("implicit-def")
+
+    @property
+    def implicit_uses(self) -> tuple[str, ...]:
+        return self._flagged("implicit")
+
+    @property
+    def undef_uses(self) -> tuple[str, ...]:
+        """The registers read with the `undef` flag, whose value does not count."""
+        return self._flagged("undef")
+
+    @property
+    def writes(self) -> tuple[str, ...]:
+        """The virtual registers written, explicitly or not."""
+        return self.defs if self.form.is_plain else _virtual(self.defs + self.implicit_defs)
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        """The virtual registers read, explicitly or not."""
+        return self.uses if self.form.is_plain else _virtual(self.uses + self.implicit_uses)
+
+    @property
+    def is_phi(self) -> bool:
+        return self.form.opcode in PHI_OPCODES
+
+    @property
+    def incoming(self) -> list[tuple[str, int]]:
+        """A phi's values, each with the number of the block that it comes from."""
+        blocks = (op.number for op in self.form.immediates if isinstance(op, BlockRef))
+        return list(zip(self.uses, blocks, strict=False))
+
+    def _flagged(self, flag: str) -> tuple[str, ...]:
+        for template in self.form.operands:
+            if isinstance(template, Register) and flag in template.flags:
+                registers = (op for op in self.operands if isinstance(op, Register))
+                return tuple(register.name for register in registers if flag in register.flags)
+        return ()
+
+    def __str__(self) -> str:
+        from mir.printer import print_instruction
+
+        return print_instruction(self)
+
+    def __repr__(self) -> str:
+        return f"<{self}>"
+
+
+def _renamed(register: Register, name: str) -> Register:
+    if register.name == name:
+        return register
+    return Register(name, register.flags, register.subregister, register.annotation)
+
+
+def _virtual(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple([name for name in names if name[0] == "%"])

@@ -1,0 +1,67 @@
+"""A function's floating-point mode, from its IR attributes and its YAML, as llc takes them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from mir.embedded_ir import IRFunction
+from mir.environment import DenormalMode, FPMode
+from mir.header import Header
+from mir.target import Target
+
+_SHADER = re.compile(r"amdgpu_(ps|vs|gs|hs|es|ls|cs|cs_chain\w*)|cc ?(8[7-9]|9[0356]|10[45])")
+_TRUTH = {
+    **dict.fromkeys(("true", "yes", "on", "y"), True),
+    **dict.fromkeys(("false", "no", "off", "n"), False),
+}
+_INFO = "machineFunctionInfo"
+
+
+def read_mode(target: Target, header: Header, ir: IRFunction | None) -> FPMode:
+    float_denormals, other_denormals = _denormals_in_ir(ir.attributes if ir else {})
+    # With no target named, a `mode:` key can only be AMDGPU's, and to ignore it would be unsound.
+    if target and target.generation is None:
+        return FPMode(True, True, float_denormals, other_denormals)
+    mode = header.get(_INFO, "mode") or {}
+    if not isinstance(mode, dict):
+        raise header.error(_INFO, "`mode` must hold keys such as `ieee: false`", "mode")
+
+    def bit(key: str) -> bool:
+        value = mode.get(key, "true")
+        if not isinstance(value, str) or value.lower() not in _TRUTH:
+            raise header.error(_INFO, f"`{key}` must be true or false", key)
+        return _TRUTH[value.lower()]
+
+    def in_yaml(prefix: str) -> DenormalMode:
+        kept = (bit(f"{prefix}-{side}-denormals") for side in ("output", "input"))
+        return DenormalMode.parse(",".join("ieee" if keep else "preserve-sign" for keep in kept))
+
+    ieee, dx10_clamp = bit("ieee"), bit("dx10-clamp")
+    if (target.generation or 0) >= 12:  # no mode bits: the calling convention's default stays
+        ieee, dx10_clamp = not (ir and _SHADER.fullmatch(ir.calling_convention)), True
+    # Parts of llc follow the YAML and parts the IR, so flushing is certain only if both say so.
+    return FPMode(
+        ieee,
+        dx10_clamp,
+        in_yaml("fp32").join(float_denormals),
+        in_yaml("fp64-fp16").join(other_denormals),
+    )
+
+
+def _denormals_in_ir(attributes: Mapping[str, str]) -> tuple[DenormalMode, DenormalMode]:
+    other = attributes.get("denormal-fp-math", "ieee")
+    single = attributes.get("denormal-fp-math-f32", other)
+    if "denormal_fpenv" in attributes:  # the spelling after LLVM 22
+        spelled = attributes["denormal_fpenv"].replace("preservesign", "preserve-sign")
+        other, _, single = spelled.replace("positivezero", "positive-zero").partition("float:")
+        other = other.strip(" ,").replace("|", ",")
+        single = single.replace("|", ",") or other
+    return _denormal_mode(single), _denormal_mode(other)
+
+
+def _denormal_mode(text: str) -> DenormalMode:
+    try:
+        return DenormalMode.parse(text)
+    except ValueError:  # a word that we do not know may mean anything
+        return DenormalMode.parse("dynamic")

@@ -1,0 +1,192 @@
+"""The results and operands of each operation, for the verifier and for whatever generates code.
+
+A signature reads `RESULTS = OPERANDS`. Each slot is one of:
+
+    F G      floats                 B        a condition
+    I J K    integers               V W      vectors
+    P Q      pointers               E        a lane of V
+    T U      any type               s32      just that type
+    imm int float intpred floatpred block mask any      operands that are not registers
+
+Slots with one letter have one type. F to U and B may be vectors too. A slot that ends in `*`
+repeats, and `...` stands for any further operands. Constraints on the types follow a `|`:
+
+    lanes      all have one shape            wider, narrower   the result's lanes, than the operand's
+    size       results and operands have as many bits in all
+    condition  B is a scalar or has the result's shape
+"""
+
+from __future__ import annotations
+
+import attrs
+
+from mir.llt import LLT
+
+IMMEDIATE_SLOTS = frozenset({"imm", "int", "float", "intpred", "floatpred", "block", "mask", "any"})
+_CONSTRAINTS = frozenset({"lanes", "wider", "narrower", "size", "condition"})
+
+
+@attrs.frozen
+class Signature:
+    results: tuple[str, ...]
+    operands: tuple[str, ...]
+    constraints: tuple[str, ...] = ()
+
+    @classmethod
+    def parse(cls, text: str) -> Signature:
+        slots, _, constraints = text.partition("|")
+        results, _, operands = slots.replace(",", " ").rpartition("=")
+        signature = cls(tuple(results.split()), tuple(operands.split()), tuple(constraints.split()))
+        for slot in signature.results + signature.operands:
+            if slot.rstrip("*") not in {*"FGIJKPQTUBVWE", "...", *IMMEDIATE_SLOTS}:
+                LLT.parse(slot)
+        if unknown := set(signature.constraints) - _CONSTRAINTS:
+            raise ValueError(f"no constraint is called '{min(unknown)}'")
+        return signature
+
+
+def expand(slots: tuple[str, ...], count: int) -> list[str] | None:
+    """A slot for each of `count` operands, or None if that is the wrong number."""
+    last = slots[-1] if slots else ""
+    if last == "..." and count >= len(slots) - 1:
+        return [*slots[:-1], *["any"] * (count - len(slots) + 1)]
+    if last.endswith("*") and count >= len(slots):
+        return [*slots[:-1], *[last[:-1]] * (count - len(slots) + 1)]
+    return list(slots) if count == len(slots) else None
+
+
+_GENERIC = {
+    "T =": "IMPLICIT_DEF READCYCLECOUNTER READSTEADYCOUNTER GET_FPENV GET_FPMODE GET_ROUNDING STACKSAVE",
+    "T = T": "FREEZE CONSTANT_FOLD_BARRIER",
+    "T = T ...": "PHI",
+    "T = B T T | condition": "SELECT",
+    "T = U | size": "BITCAST",
+    # Integers
+    "I = int": "CONSTANT VSCALE",
+    "I = I": "ABS BSWAP BITREVERSE",
+    "I = I imm": "ASSERT_SEXT ASSERT_ZEXT SEXT_INREG",
+    "I = I I": """ADD SUB MUL SDIV UDIV SREM UREM AND OR XOR ABDS ABDU UAVGFLOOR UAVGCEIL SAVGFLOOR
+        SAVGCEIL UMULH SMULH UADDSAT SADDSAT USUBSAT SSUBSAT SMIN SMAX UMIN UMAX""",
+    "I I = I I": "SDIVREM UDIVREM",
+    "I = I J | lanes": "SHL LSHR ASHR ROTL ROTR USHLSAT SSHLSAT",
+    "I = I I J": "FSHL FSHR",
+    "I = I J J": "SBFX UBFX",
+    "I = I I imm": "SMULFIX UMULFIX SMULFIXSAT UMULFIXSAT SDIVFIX UDIVFIX SDIVFIXSAT UDIVFIXSAT",
+    "I B = I I": "UADDO USUBO SADDO SSUBO UMULO SMULO",
+    "I B = I I B": "UADDE USUBE SADDE SSUBE",
+    "I = J": "CTTZ CTTZ_ZERO_UNDEF CTLZ CTLZ_ZERO_UNDEF CTPOP",
+    "I = J | lanes wider": "ANYEXT SEXT ZEXT",
+    "I = J | lanes narrower": "TRUNC TRUNC_SSAT_S TRUNC_SSAT_U TRUNC_USAT_U",
+    "B = intpred I I | lanes": "ICMP",
+    "I = J J | lanes": "SCMP UCMP",
+    # Floats
+    "F = float": "FCONSTANT",
+    "F = F": """FNEG FABS FCANONICALIZE FSQRT STRICT_FSQRT FCEIL FFLOOR FRINT FNEARBYINT
+        INTRINSIC_TRUNC INTRINSIC_ROUND INTRINSIC_ROUNDEVEN FEXP FEXP2 FEXP10 FLOG FLOG2 FLOG10
+        FSIN FCOS FTAN FASIN FACOS FATAN FSINH FCOSH FTANH""",
+    "F = F F": """FADD FSUB FMUL FDIV FREM FPOW FATAN2 STRICT_FADD STRICT_FSUB STRICT_FMUL
+        STRICT_FDIV STRICT_FREM FMINNUM FMAXNUM FMINNUM_IEEE FMAXNUM_IEEE FMINIMUM FMAXIMUM
+        FMINIMUMNUM FMAXIMUMNUM""",
+    "F = F F F": "FMA FMAD STRICT_FMA",
+    "F F = F": "FSINCOS FMODF",
+    "F = F G": "FCOPYSIGN",
+    "F = F I": "FPOWI FLDEXP STRICT_FLDEXP",
+    "F I = F": "FFREXP",
+    "F = G | lanes wider": "FPEXT",
+    "F = G | lanes narrower": "FPTRUNC",
+    "F = G imm | lanes narrower": "INTRINSIC_FPTRUNC_ROUND",
+    "F = I | lanes": "SITOFP UITOFP",
+    "I = F | lanes": "FPTOSI FPTOUI FPTOSI_SAT FPTOUI_SAT LROUND LLROUND INTRINSIC_LRINT INTRINSIC_LLRINT",
+    "B = floatpred F F | lanes": "FCMP",
+    "B = F imm | lanes": "IS_FPCLASS",
+    # Pieces and lanes
+    "T = U imm": "EXTRACT",
+    "T = T U imm": "INSERT",
+    "T* = U | size": "UNMERGE_VALUES",
+    "T = U* | size": "MERGE_VALUES",
+    "V = E* | size": "BUILD_VECTOR",
+    "V = I*": "BUILD_VECTOR_TRUNC",
+    "V = W* | size": "CONCAT_VECTORS",
+    "V = T": "SPLAT_VECTOR",
+    "V = int": "STEP_VECTOR",
+    "T = V I": "EXTRACT_VECTOR_ELT",
+    "V = V T I": "INSERT_VECTOR_ELT",
+    "V = W imm": "EXTRACT_SUBVECTOR",
+    "V = V W imm": "INSERT_SUBVECTOR",
+    "T = U U mask": "SHUFFLE_VECTOR",
+    "V = V B V": "VECTOR_COMPRESS",
+    "G = F": """VECREDUCE_FADD VECREDUCE_FMUL VECREDUCE_FMAX VECREDUCE_FMIN VECREDUCE_FMAXIMUM
+        VECREDUCE_FMINIMUM""",
+    "G = G F": "VECREDUCE_SEQ_FADD VECREDUCE_SEQ_FMUL",
+    "J = I": """VECREDUCE_ADD VECREDUCE_MUL VECREDUCE_AND VECREDUCE_OR VECREDUCE_XOR VECREDUCE_SMAX
+        VECREDUCE_SMIN VECREDUCE_UMAX VECREDUCE_UMIN""",
+    # Pointers and memory
+    "P = any": "FRAME_INDEX GLOBAL_VALUE CONSTANT_POOL BLOCK_ADDR JUMP_TABLE",
+    "P = any imm T imm": "PTRAUTH_GLOBAL_VALUE",
+    "P = P imm": "ASSERT_ALIGN",
+    "P = P I": "PTR_ADD PTRMASK",
+    "P = Q | lanes": "ADDRSPACE_CAST",
+    "P = I | lanes": "INTTOPTR",
+    "I = P | lanes": "PTRTOINT",
+    "P = I imm": "DYN_STACKALLOC",
+    "T = P": "LOAD SEXTLOAD ZEXTLOAD",
+    "T P = P I imm": "INDEXED_LOAD INDEXED_SEXTLOAD INDEXED_ZEXTLOAD",
+    "P = T P I imm": "INDEXED_STORE",
+    "T P": "STORE",
+    "T = P T": """ATOMICRMW_XCHG ATOMICRMW_ADD ATOMICRMW_SUB ATOMICRMW_AND ATOMICRMW_NAND
+        ATOMICRMW_OR ATOMICRMW_XOR ATOMICRMW_MAX ATOMICRMW_MIN ATOMICRMW_UMAX ATOMICRMW_UMIN
+        ATOMICRMW_FADD ATOMICRMW_FSUB ATOMICRMW_FMAX ATOMICRMW_FMIN ATOMICRMW_FMAXIMUM
+        ATOMICRMW_FMINIMUM ATOMICRMW_UINC_WRAP ATOMICRMW_UDEC_WRAP ATOMICRMW_USUB_COND
+        ATOMICRMW_USUB_SAT""",
+    "T = P T T": "ATOMIC_CMPXCHG",
+    "T B = P T T": "ATOMIC_CMPXCHG_WITH_SUCCESS",
+    "T = P ...": "VAARG",
+    "T = any": "READ_REGISTER",
+    # Control
+    "block": "BR",
+    "B block": "BRCOND",
+}
+_AMDGPU = {
+    "F = F": "CLAMP",
+    "F = G": "RCP_IFLAG",
+    "F = F F": "FMIN_LEGACY FMAX_LEGACY",
+    "F = F F F": "FMED3",
+    "I = I I I": "SMED3 UMED3",
+    "F = I": "CVT_F32_UBYTE0 CVT_F32_UBYTE1 CVT_F32_UBYTE2 CVT_F32_UBYTE3",
+    "I = J": "FFBH_U32 FFBL_B32",
+}
+_AMDGCN_INTRINSICS = {
+    "F = F": "rcp rsq sqrt log exp2 sin cos fract frexp.mant",
+    "I = F": "frexp.exp",
+    "s32 = s32 s32": "fmul.legacy mbcnt.lo mbcnt.hi",
+    "F = F F F": "fmed3 div.fixup",
+    "F B = F F imm": "div.scale",
+    "F = F F F B": "div.fmas",
+    "F = F s32": "trig.preop",
+    "V = s32 s32": "cvt.pkrtz",
+    "B = F s32": "class",
+    "s32 =": "workitem.id.x workitem.id.y workitem.id.z",
+    "I = I s32 s32": "ubfe sbfe",
+    "T = T": "readfirstlane strict.wwm",
+    "T = T s32": "readlane",
+    "T = T T": "set.inactive",
+}
+
+SIGNATURES: dict[str, Signature] = {}
+
+
+def define_opcode(operation: str, signature: str) -> None:
+    """Gives an opcode or an intrinsic its signature, such as `"F = F F"`."""
+    SIGNATURES[operation] = Signature.parse(signature)
+
+
+for _prefix, _table in {
+    "G_": _GENERIC,
+    "G_AMDGPU_": _AMDGPU,
+    "llvm.amdgcn.": _AMDGCN_INTRINSICS,
+}.items():
+    for _text, _names in _table.items():
+        SIGNATURES.update(
+            dict.fromkeys((_prefix + n for n in _names.split()), Signature.parse(_text))
+        )
+define_opcode("COPY", "T = T")

@@ -1,0 +1,1 @@
+"""From bytes to functions: source, file (documents), document (YAML keys), body, line."""

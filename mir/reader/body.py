@@ -1,0 +1,153 @@
+"""Reads a function's blocks and instructions.
+
+This loop sees every line of the input. For most it only splits off the virtual registers, and
+finds that a line with the same remainder has been parsed before.
+"""
+
+from __future__ import annotations
+
+import re
+
+from mir.block import Block
+from mir.errors import Location, MirError
+from mir.function import Function
+from mir.instruction import Instruction
+from mir.opcodes import SIGNATURES
+from mir.operands import Opaque
+from mir.reader.document import Document
+from mir.reader.line import VIRTUAL_REGISTER, LineFault, ParsedLine, line_cache, parse_line
+from mir.syntax import without_comment
+
+_LABEL = re.compile(r"bb\.(\d{1,9})(?!\d).*:")
+_COMMON_OPCODES = ("SI_RETURN", "S_ENDPGM", "RET_ReallyLR", "G_INTRINSIC")
+
+
+def read_body(function: Function, document: Document) -> None:
+    section = document.header.sections.get("body")
+    if section is None:
+        return
+    function.leading, *lines = section.text[:-1].split("\n")
+    known = line_cache(function.target)
+    split, types, definitions = VIRTUAL_REGISTER.split, function.types, function.definitions
+    block: Block | None = None
+    last: Instruction | None = None
+    for number, text in enumerate(lines, section.line + 1):
+        pieces = split(text)
+        virtuals, remainder = tuple(pieces[1::2]), tuple(pieces[::2])
+        parsed = known.get(remainder)
+        if parsed is None or block is None:
+            if _read_other_line(function, text, number):
+                block = function.blocks[-1] if function.blocks else None
+                last = block.last if block else None
+                continue
+            parsed = _parse(function, text, number, block)
+            assert block is not None
+            if virtuals == parsed.virtuals:
+                known[remainder] = parsed
+            virtuals = parsed.virtuals
+
+        form = parsed.form
+        if form.is_plain:
+            defs, uses = virtuals[: len(form.results)], virtuals[len(form.results) :]
+        else:
+            defs, uses = form.defs_and_uses(virtuals)
+        instruction = Instruction(form, virtuals, defs, uses, block, number, text, last)
+        if last is None:
+            block.first = instruction
+        else:
+            last.next = instruction
+            if block.trailing:
+                last.trailing, block.trailing = last.trailing + block.trailing, ""
+        block.last = last = instruction
+
+        for index, type in parsed.types:
+            earlier = types.setdefault(virtuals[index], type)
+            if earlier is not type and earlier != type:
+                cause = (
+                    f"mismatched types: {virtuals[index]} is {earlier} elsewhere, but {type} here"
+                )
+                raise function.error(instruction, cause, virtuals[index])
+        for index, bank in parsed.banks:
+            function.banks[virtuals[index]] = bank
+        for index in parsed.written:
+            definitions.setdefault(virtuals[index], instruction)
+    _check_successors(function)
+    if not document.has_end:
+        _check_not_cut_off(function, last)
+
+
+def _parse(function: Function, text: str, number: int, block: Block | None) -> ParsedLine:
+    try:
+        parsed = parse_line(text, function.target)
+        if block is None:
+            raise LineFault("expected a block's label, such as `bb.0:`, before this instruction")
+    except LineFault as fault:
+        raise _error(function, number, text, *fault.args) from None
+    return parsed
+
+
+def _read_other_line(function: Function, text: str, number: int) -> bool:
+    """Takes in a line if it is no instruction."""
+    code = without_comment(text).strip()
+    block = function.blocks[-1] if function.blocks else None
+    if code.startswith("bb."):
+        label = _LABEL.fullmatch(code)
+        if not label:
+            raise _error(function, number, text, "expected a block's label, such as `bb.1:`")
+        if int(label[1]) in function.numbered_blocks:
+            raise _error(function, number, text, f"bb.{label[1]} is defined more than once")
+        function.append_block(int(label[1]), [text], number)
+    elif code.startswith(("successors:", "liveins:")):
+        if block is None or block.first is not None:
+            raise _error(function, number, text, "this must come right after a block's label")
+        block.heading.append(text)
+        if code.startswith("successors:"):
+            named = map(int, re.findall(r"%bb\.(\d{1,9})", code))
+            block.declared_successors = [*(block.declared_successors or ()), *named]
+    elif code and code[0] != "#" and code != "}" and not re.fullmatch(r"/\*.*\*/", code):
+        return False
+    elif block is None:
+        function.leading += "\n" + text
+    elif block.last is None:
+        block.heading.append(text)
+    elif code == "}":
+        block.last.trailing, block.trailing = f"{block.last.trailing}{block.trailing}\n{text}", ""
+    else:
+        block.trailing += "\n" + text
+    return True
+
+
+def _check_successors(function: Function) -> None:
+    for block in function.blocks:
+        for number in block.declared_successors or ():
+            if number not in function.numbered_blocks:
+                name = f"%bb.{number}"
+                row = next((row for row, line in enumerate(block.heading) if name in line), 0)
+                raise _error(
+                    function,
+                    block.line + row,
+                    block.heading[row],
+                    f"there is no block {name}",
+                    name,
+                )
+
+
+def _check_not_cut_off(function: Function, last: Instruction | None) -> None:
+    """Half of a word can pass for a target's own opcode or operand, so the last one is checked."""
+    if last is None:
+        return
+    if without_comment(last.text or "").rstrip().endswith(","):
+        raise function.error(last, "the input is cut off after a comma", ",")
+    if not last.operands:
+        word, whole_words = last.opcode, [*SIGNATURES, *_COMMON_OPCODES]
+    elif isinstance(last.operands[-1], Opaque):
+        word, whole_words = str(last.operands[-1]), ["implicit-def", "intrinsic", "killed"]
+    else:
+        return
+    if word not in whole_words and any(whole.startswith(word) for whole in whole_words):
+        raise function.error(last, f"the input is cut off in the middle of '{word}'", word)
+
+
+def _error(function: Function, number: int, text: str, cause: str, fragment: str = "") -> MirError:
+    column = len(text) - len(text.lstrip()) + 1
+    return MirError(cause, Location(function.header.file, number, column, text).at(fragment))

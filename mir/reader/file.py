@@ -1,0 +1,135 @@
+"""Reads a file one function at a time, so that a large one never has to fit in memory."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator
+from typing import TextIO
+
+import attrs
+
+from mir.embedded_ir import EmbeddedIR
+from mir.errors import Location, MirError
+from mir.function import Function
+from mir.modes import read_mode
+from mir.reader import pasted
+from mir.reader.body import read_body
+from mir.reader.document import Document, expand_tabs, read_document
+from mir.reader.source import not_mir_error, read_documents
+from mir.target import Target, choose_target
+from mir.verifier import check_loaded
+
+_CONTENT = re.compile(r"(?m)^(?!---\s|\.\.\.\s|%YAML)[ \t]*[^\s#;]")
+_DOCUMENT_END = re.compile(r"\n\.\.\.(?=\s).*")
+_CONTENT_OR_END = re.compile(r"(?m)^(\.\.\.|[ \t]*[^\s#;])")
+_IR_START = re.compile(r"---\s+(#.*\s+)*[|>]")
+_RUN_LINE = re.compile(r"RUN:((?:.*\\[ \t]*\n)*.*)")
+_PLAIN_IR = re.compile(r"(?m)^(define|declare|target (triple|datalayout)|source_filename) ")
+_FUNCTION_KEY = re.compile(r"""(?m)^[ \t]*["']?(name|body)["']?[ \t]*:""")
+
+
+@attrs.frozen
+class FileContext:
+    """What all of a file's functions share. With it, any process can parse any of them."""
+
+    file: str
+    target: Target
+    ir: EmbeddedIR
+
+    def parse(self, document: Document) -> Function:
+        ir = self.ir.function(document.name)
+        target = self.target.for_function(ir.attributes) if ir else self.target
+        header = document.header
+        function = Function(
+            document.name, header, target, read_mode(target, header, ir), ir, self.ir
+        )
+        read_body(function, document)
+        check_loaded(function)
+        return function
+
+
+def _cut_at_ends(pieces: Iterator[tuple[str, int]]) -> Iterator[tuple[str, int]]:
+    """After `...` a document may begin without `---`. Mere comments stay with the one before."""
+    for text, line in pieces:
+        start = 0
+        for end in _DOCUMENT_END.finditer(text):
+            following = _CONTENT_OR_END.search(text, end.end())
+            if following and following[0] != "...":
+                yield text[start : end.end() + 1], line
+                line += text.count("\n", start, end.end() + 1)
+                start = end.end() + 1
+        yield text[start:], line
+
+
+def _with_empty_ones_joined(pieces: Iterator[tuple[str, int]]) -> Iterator[tuple[str, int]]:
+    """A document with nothing in it is printed with the one before."""
+    text, line = next(pieces)
+    for following, its_line in pieces:
+        if _CONTENT.search(following) or _IR_START.match(following):
+            yield text, line
+            text, line = following, its_line
+        else:
+            text += following
+    yield text, line
+
+
+class FileReader:
+    """Reads the top of the file at once, then yields a Document for each function."""
+
+    def __init__(
+        self, stream: TextIO, file: str, triple: str | None, cpu: str | None, features: str | None
+    ) -> None:
+        pieces = _with_empty_ones_joined(_cut_at_ends(read_documents(stream, file)))
+        self.prologue = ""
+        ir, first = EmbeddedIR(), None
+        for text, line in pieces:
+            if not ir.text and _IR_START.match(text):
+                ir = EmbeddedIR(expand_tabs(text), file, line)
+            elif _CONTENT.search(text):
+                first = text, line
+                break
+            else:
+                self.prologue += text
+        if first is None and "\n..." not in ir.text:
+            cause = (
+                "the file ends inside its IR"
+                if ir.text
+                else "the file is empty: it holds no function"
+            )
+            raise MirError(cause, Location(file, ir.line + ir.text.count("\n", 0, -1)))
+        run = _RUN_LINE.search(self.prologue) or _RUN_LINE.search(
+            ir.text + (first[0] if first else "")
+        )
+        try:
+            target = choose_target(triple, cpu, features, ir.triple, run[1] if run else "")
+        except MirError as error:
+            raise MirError(error.cause, Location(file)) from None
+        self.context = FileContext(file, target, ir)
+        self._pieces = itertools.chain([first] if first else [], pieces)
+
+    def __iter__(self) -> Iterator[Document]:
+        names = set()
+        for text, line in self._pieces:
+            for document in self._documents(text, line):
+                if document.name in names:
+                    raise document.header.error(
+                        "name", f"a function called '{document.name}' came before"
+                    )
+                names.add(document.name)
+                yield document
+
+    def _documents(self, text: str, line: int) -> Iterator[Document]:
+        file = self.context.file
+        if _FUNCTION_KEY.search(text):
+            yield read_document(text, file, line)
+        elif pasted.is_dump(text):
+            yield from pasted.read_dumps(text, file, line)
+        elif line == 1 and _PLAIN_IR.search(text):
+            raise not_mir_error(file, "LLVM IR")
+        elif text.startswith("---") and _CONTENT.search(text):
+            raise MirError(
+                "a function needs a `name:` and a `body: |`", Location(file, line, 1, "---")
+            )
+        elif _CONTENT.search(text):
+            yield pasted.read_bare_body(text, file, line)

@@ -1,0 +1,105 @@
+"""Opens a file as people really save it, and cuts it into YAML documents as it is read."""
+
+from __future__ import annotations
+
+import codecs
+import contextlib
+import io
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterator
+from typing import TextIO
+
+from mir import limits
+from mir.errors import Location, MirError
+
+_CHUNK = 1 << 18
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+_BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
+_DOCUMENT_START = re.compile(r"\n(?=---\s)")
+
+
+def detect_encoding(start: bytes) -> tuple[str, str]:
+    """A codec and an error handler for a file that begins so. A BOM is left in the text.
+
+    Bytes that are not UTF-8, such as Latin-1 in a comment, are carried through unchanged.
+    """
+    for mark, encoding in _BYTE_ORDER_MARKS.items():
+        if start.startswith(mark):
+            return encoding, "replace"
+    for encoding, pattern in {
+        "utf-16-le": rb"([\t-~]\0){4}",
+        "utf-16-be": rb"(\0[\t-~]){4}",
+    }.items():
+        if re.match(pattern, start):
+            return encoding, "replace"
+    return "utf-8", "surrogateescape"
+
+
+@contextlib.contextmanager
+def open_source(path: str | os.PathLike[str]) -> Iterator[TextIO]:
+    """The file's text with `\\n` line ends; `-` is standard input."""
+    file = os.fspath(path)
+    with contextlib.ExitStack() as stack:
+        if file == "-" and not hasattr(sys.stdin, "buffer"):  # replaced by text, as in a test
+            yield sys.stdin
+            return
+        try:
+            raw = sys.stdin.buffer if file == "-" else stack.enter_context(open(file, "rb"))
+            buffered = (
+                raw
+                if isinstance(raw, io.BufferedReader)
+                else io.BufferedReader(io.BytesIO(raw.read()))
+            )
+            start = buffered.peek(8)
+        except OSError as error:
+            raise MirError(f"cannot read this: {error.strerror}", Location(file)) from None
+        if start.startswith(_BITCODE):
+            raise not_mir_error(file, "LLVM bitcode")
+        text = io.TextIOWrapper(buffered, *detect_encoding(start))
+        stack.callback(text.detach)
+        yield text
+
+
+def not_mir_error(file: str, what: str) -> MirError:
+    command = f"llc -global-isel -stop-before=legalizer {shlex.quote(file)} -o out.mir"
+    return MirError(f"this is {what}, not MIR; make MIR from it with: {command}", Location(file))
+
+
+def read_documents(stream: TextIO, file: str) -> Iterator[tuple[str, int]]:
+    """The text before the first `---` line and from each on, with the number of its first line."""
+    pending: list[str] = []
+    first_line = 1
+    for index, lines in enumerate(_whole_lines(stream, file)):
+        # A cut at the very start of a chunk needs a newline before it to be found.
+        first, *rest = _DOCUMENT_START.split("\n" + lines.removeprefix("\ufeff" * (not index)))
+        pending.append((first + "\n" if rest else first)[1:])
+        for position, piece in enumerate(rest, 1):
+            text = "".join(pending)
+            yield text, first_line
+            first_line += text.count("\n")
+            pending = [piece + "\n" * (position < len(rest))]
+    yield "".join(pending), first_line
+
+
+def _whole_lines(stream: TextIO, file: str) -> Iterator[str]:
+    line = 1
+    while chunk := stream.read(_CHUNK):
+        if "\0" in chunk:
+            line += chunk.count("\n", 0, chunk.index("\0"))
+            raise MirError("this is a binary file, not MIR text", Location(file, line))
+        line += chunk.count("\n")
+        if not chunk.endswith("\n"):
+            chunk += stream.readline(limits.LINE_LENGTH)
+            if len(chunk) - chunk.rfind("\n", 0, _CHUNK) > limits.LINE_LENGTH:
+                cause = f"this line is longer than the limit of {limits.LINE_LENGTH:,} characters"
+                raise MirError(cause, Location(file, line))
+            line += 1
+        yield chunk if chunk.endswith("\n") else chunk + "\n"

@@ -1,0 +1,142 @@
+"""What the IR needs to know of a target, and how a file and the flags choose one."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+import attrs
+
+from mir.cpus import CPUS
+from mir.environment import BooleanContents, Booleans
+from mir.errors import MirError, suggestion
+
+_ONE, _ONES = BooleanContents.ZERO_OR_ONE, BooleanContents.ZERO_OR_ALL_ONES
+
+
+@attrs.frozen(eq=False)
+class Architecture:
+    name: str
+    pattern: str  # a regular expression for the first word of its triples
+    booleans: Booleans = attrs.Factory(Booleans)
+    pointer_widths: Mapping[int, int] = attrs.Factory(dict)  # for address spaces unlike the rest
+
+
+_MIXED_POINTERS = {270: 32, 271: 32, 272: 64}
+_AMDGPU_POINTERS = {2: 32, 3: 32, 5: 32, 6: 32, 7: 160, 8: 128, 9: 192}
+_ARCHITECTURES = [
+    Architecture("amdgcn", r"amdgcn|amdgpu[\d.a-z]*", Booleans(_ONE, _ONE, _ONE), _AMDGPU_POINTERS),
+    Architecture("aarch64", r"(aarch64|arm64)\w*", Booleans(_ONE, _ONE, _ONES), _MIXED_POINTERS),
+    Architecture("riscv", r"riscv(32|64)\w*", Booleans(_ONE, _ONE, _ONE)),
+    Architecture("nvptx", r"nvptx(64)?", Booleans(_ONES, _ONES, _ONES), {6: 32}),
+    Architecture(
+        "x86", r"x86(_64h?)?|amd64|i[3-6]86", Booleans(_ONE, _ONE, _ONES), _MIXED_POINTERS
+    ),
+    Architecture("arm", r"(arm|thumb)[\w.]*", Booleans(_ONE, _ONE, _ONES)),
+]
+_32_BIT_TRIPLE = re.compile(
+    r"(\w+32|i[3-6]86|x86|(arm(?!64)|thumb)[\w.]*|mips(el)?|nvptx|ppc|powerpc|m68k|r600|sparc"
+    r"|hexagon|lanai|xtensa|csky)(-.*)?|.*(x32|ilp32)"
+)
+_AMDGPU_GENERATIONS = {
+    6: ("tahiti", "pitcairn", "verde", "oland", "hainan"),
+    7: ("bonaire", "hawaii", "kabini", "kaveri", "mullins", "generic-hsa"),
+    8: ("carrizo", "fiji", "iceland", "polaris10", "polaris11", "stoney", "tonga", "tongapro"),
+}
+
+
+def define_architecture(
+    name: str, booleans: Booleans | None = None, pointer_widths: Mapping[int, int] | None = None
+) -> None:
+    """Describes the target whose triples begin with `name`."""
+    known = Architecture(name, re.escape(name), booleans or Booleans(), dict(pointer_widths or {}))
+    _ARCHITECTURES.insert(0, known)
+
+
+@attrs.frozen
+class Target:
+    """A triple, a processor and its features. With no triple it is false, and has no `arch`."""
+
+    triple: str = ""
+    cpu: str = ""
+    features: tuple[str, ...] = ()  # as in -mattr: +fullfp16, -wavefrontsize32
+    _architecture: Architecture = attrs.field(init=False, eq=False, repr=False)
+
+    @_architecture.default
+    def _find_architecture(self) -> Architecture:
+        word = self.triple.replace("x86-64", "x86_64").partition("-")[0]
+        matches = (known for known in _ARCHITECTURES if re.fullmatch(known.pattern, word))
+        return next(matches, None) or Architecture(word, word)
+
+    def __bool__(self) -> bool:
+        return bool(self.triple)
+
+    @property
+    def arch(self) -> str:
+        """amdgcn, aarch64, riscv, nvptx, x86 or arm; else the triple's first word."""
+        return self._architecture.name
+
+    @property
+    def booleans(self) -> Booleans:
+        return self._architecture.booleans
+
+    @property
+    def generation(self) -> int | None:
+        """On AMDGPU, 6 for gfx6 up to 12 for gfx12. With no processor llc takes the oldest."""
+        if self.arch != "amdgcn":
+            return None
+        if numbered := re.fullmatch(r"gfx(\d{1,2})(?:\d\w|-.*)", self.cpu):
+            return int(numbered[1])
+        named = (number for number, cpus in _AMDGPU_GENERATIONS.items() if self.cpu in cpus)
+        return next(named, 7 if "amdhsa" in self.triple else 6)
+
+    @property
+    def wave_size(self) -> int | None:
+        """On AMDGPU, the lanes in a wave."""
+        if self.generation is None:
+            return None
+        return 64 if self.generation < 10 or self.has_feature("wavefrontsize64") else 32
+
+    def has_feature(self, name: str) -> bool:
+        """Whether -mattr or "target-features" turns it on. A processor's own are not known."""
+        return [f[0] for f in self.features if f[1:] == name][-1:] == ["+"]
+
+    def pointer_width(self, address_space: int) -> int:
+        usual = 32 if _32_BIT_TRIPLE.fullmatch(self.triple.replace("x86-64", "x86_64")) else 64
+        return self._architecture.pointer_widths.get(address_space, usual)
+
+    def for_function(self, attributes: Mapping[str, str]) -> Target:
+        """As in llc, a function's "target-cpu" wins over -mcpu, and -mattr over its features."""
+        features = _split_features(attributes.get("target-features", "")) + self.features
+        return Target(self.triple, attributes.get("target-cpu") or self.cpu, features)
+
+
+def choose_target(
+    triple: str | None, cpu: str | None, features: str | None, ir_triple: str, run_line: str
+) -> Target:
+    """The flags first, then the embedded IR, then the first RUN line."""
+    options = dict(
+        re.findall(r"""(?<!\S)--?(mtriple|march|mcpu|mattr)[= ]["']?([^\s"']+)""", run_line)
+    )
+    from_run = Target(options.get("mtriple") or options.get("march", ""))
+    target = Target(triple or ir_triple or from_run.triple)
+    if cpu and not target:
+        owners = [arch for arch in ("amdgcn", "nvptx") if cpu in CPUS[arch] - {"generic"}]
+        target = Target({"amdgcn": "amdgcn", "nvptx": "nvptx64"}[owners[0]]) if owners else target
+    known = CPUS.get(target.arch, ()) if target else frozenset().union(*CPUS.values())
+    if cpu and known and cpu not in known:
+        raise MirError(f"unknown processor '{cpu}'{suggestion(cpu, known)}")
+    if from_run and from_run.arch != target.arch:
+        options = {}
+    cpu = cpu or _cpu_in_triple(target.triple) or options.get("mcpu", "")
+    return Target(target.triple, cpu, _split_features(features or options.get("mattr", "")))
+
+
+def _cpu_in_triple(triple: str) -> str:
+    """After LLVM 22, `amdgpu9.00-amd-amdhsa` names gfx900, and `amdgpu9-...` its family."""
+    version = re.match(r"amdgpu(\d+)(?:\.(\w\w)\b)?", triple)
+    return f"gfx{version[1]}{version[2] or '-generic'}" if version else ""
+
+
+def _split_features(text: str) -> tuple[str, ...]:
+    return tuple(name if name[0] in "+-" else f"+{name}" for name in text.split(",") if name)
