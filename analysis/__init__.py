@@ -1,6 +1,7 @@
 """What is known of every value in a function: its bits, sign bits and floating-point classes."""
 
-import analysis.rules  # noqa: F401
+import analysis.rules
+import analysis.targets  # noqa: F401
 from analysis.context import Context
 from analysis.evaluation import transfer
 from analysis.fact import Fact

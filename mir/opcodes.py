@@ -154,22 +154,41 @@ _AMDGPU = {
     "I = I I I": "SMED3 UMED3",
     "F = I": "CVT_F32_UBYTE0 CVT_F32_UBYTE1 CVT_F32_UBYTE2 CVT_F32_UBYTE3",
     "I = J": "FFBH_U32 FFBL_B32",
+    "s64 B = s32 s32 s64": "MAD_U64_U32 MAD_I64_I32",
+    "T = T": "READANYLANE",
 }
 _AMDGCN_INTRINSICS = {
     "F = F": "rcp rsq sqrt log exp2 sin cos fract frexp.mant",
     "I = F": "frexp.exp",
-    "s32 = s32 s32": "fmul.legacy mbcnt.lo mbcnt.hi",
-    "F = F F F": "fmed3 div.fixup",
+    "s32 = s32 s32": "fmul.legacy mbcnt.lo mbcnt.hi mulhi.i24 mulhi.u24",
+    "I = s32 s32": "mul.i24 mul.u24",
+    "I = I": "sffbh",
+    "F = F F F": "fmed3 div.fixup fma.legacy",
     "F B = F F imm": "div.scale",
     "F = F F F B": "div.fmas",
     "F = F s32": "trig.preop",
     "V = s32 s32": "cvt.pkrtz",
     "B = F s32": "class",
-    "s32 =": "workitem.id.x workitem.id.y workitem.id.z",
+    "s32 =": "workitem.id.x workitem.id.y workitem.id.z groupstaticsize",
     "I = I s32 s32": "ubfe sbfe",
-    "T = T": "readfirstlane strict.wwm",
+    "T = T": "readfirstlane strict.wwm wwm",
     "T = T s32": "readlane",
     "T = T T": "set.inactive",
+}
+_AARCH64 = {
+    "V = T": "DUP",
+    "V = W I": "DUPLANE8 DUPLANE16 DUPLANE32 DUPLANE64",
+    "I = I any": "VASHR VLSHR",  # an immediate, or in older MIR a register
+    "T = W": "UADDLV SADDLV",
+    "I = J J | lanes wider": "UMULL SMULL",
+    "I = I I I": "BSP",
+    "I = F F | lanes": "FCMEQ FCMGE FCMGT",
+}
+_RISCV = {
+    "I = I I": "SLLW SRLW SRAW ROLW RORW DIVW DIVUW REMUW",
+    "I = I": "CLZW CTZW",
+    "I = F": "FCLASS",
+    "I =": "READ_VLENB",
 }
 
 SIGNATURES: dict[str, Signature] = {}
@@ -180,11 +199,13 @@ def define_opcode(operation: str, signature: str) -> None:
     SIGNATURES[operation] = Signature.parse(signature)
 
 
-for _prefix, _table in {
-    "G_": _GENERIC,
-    "G_AMDGPU_": _AMDGPU,
-    "llvm.amdgcn.": _AMDGCN_INTRINSICS,
-}.items():
+for _prefix, _table in (
+    ("G_", _GENERIC),
+    ("G_", _AARCH64),
+    ("G_", _RISCV),
+    ("G_AMDGPU_", _AMDGPU),
+    ("llvm.amdgcn.", _AMDGCN_INTRINSICS),
+):
     for _text, _names in _table.items():
         SIGNATURES.update(
             dict.fromkeys((_prefix + n for n in _names.split()), Signature.parse(_text))

@@ -107,6 +107,8 @@ def finish(op: Context, result: Floats, *operands: Fact, quiets: bool | None = N
 
     These have any sign and payload. They are quiet, unless the model lets an sNaN through.
     """
+    if "nsz" in op.flags:  # the engine sees to this only where a signature shows a float
+        result = result.with_either_zero()
     given = 0
     for operand in operands:
         given |= int(operand.classes) & NAN

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterable
 
+from analysis.algebra.bounds import Interval, by_sign, union
 from analysis.context import Context
 from analysis.fact import Fact
 from analysis.floats import reals, rounding
@@ -59,23 +59,21 @@ def round_to_whole_number(op: Context, x: Fact) -> Fact:
 def integers_in(x: Fact, *, signed: bool) -> Reals:
     """The integers of a fact. Each half of the range has its own ends, so an odd one is not 0."""
     values = Reals()
-    for half in (KnownBits(x.width, zero=x.bits.sign_bit), KnownBits(x.width, one=x.bits.sign_bit)):
-        if not (part := x.meet(half)).is_bottom:
-            low, high = (part.smin, part.smax) if signed else (part.umin, part.umax)
-            values = values.join(Reals.integers(low, high, part.bits.trailing_zeros))
+    for part in by_sign(x):
+        low, high = Interval.of(part, signed)
+        values = values.join(Reals.integers(low, high, part.bits.trailing_zeros))
     return values
 
 
 @float_rule("G_SITOFP", "G_UITOFP", reads=0)
 def int_to_float(op: Context, x: Fact) -> Fact:
+    if "nneg" in op.flags and op.operation == "G_UITOFP":
+        x = x.meet(KnownBits(x.width, zero=x.bits.sign_bit))
     return finish(op, rounded(op, integers_in(x, signed=op.operation == "G_SITOFP")))
 
 
-def _limits(op: Context) -> tuple[int, int]:
-    """The least and greatest value of the result type."""
-    if op.operation.startswith("G_FPTOUI"):
-        return 0, low_mask(op.width)
-    return -1 << op.width - 1, low_mask(op.width - 1)
+def _limits(op: Context) -> Interval:
+    return Interval.of_type(op.width, signed=not op.operation.startswith("G_FPTOUI"))
 
 
 def _whole_numbers(op: Context, x: Fact) -> tuple[list[tuple[int, int]], int]:
@@ -87,8 +85,7 @@ def _whole_numbers(op: Context, x: Fact) -> tuple[list[tuple[int, int]], int]:
 
 
 def _in_ranges(width: int, ranges: Iterable[tuple[int, int]]) -> Fact:
-    facts = (Fact.between(width, low, high) for low, high in ranges if low <= high)
-    return functools.reduce(Fact.join, facts, Fact.bottom(width))
+    return union(width, (Fact.between(width, low, high) for low, high in ranges if low <= high))
 
 
 def _that_fit(op: Context, x: Fact) -> Fact:

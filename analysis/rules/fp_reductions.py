@@ -9,9 +9,10 @@ import attrs
 
 from analysis.context import Context
 from analysis.fact import Fact
-from analysis.floats.lifting import float_rule
+from analysis.floats.lifting import float_rule, format_of
 from analysis.lanes import LANE_LIMIT, Lanes
 from analysis.rules import fp_arithmetic, fp_compare
+from mir.floats import FPClass
 
 _Step = Callable[[Fact, Fact], Fact]
 
@@ -88,8 +89,9 @@ def reduce_in_any_order(op: Context, vector: Lanes) -> Fact | None:
 def reduce_to_extremum(op: Context, vector: Lanes) -> Fact | None:
     if not _is_modelled(op):
         return None
-    # The order matters only if an sNaN can turn a number into a NaN that a later step ignores.
-    order_matters = op.env.minnum == "either" and not vector.common.never_snan
+    # The order matters if a step can change a number that has won, by a flush or by an sNaN.
+    order_matters = op.env.denormals(format_of(op)).may_flush and vector.common.may_be(FPClass.SUB)
+    order_matters |= op.env.minnum == "either" and not vector.common.never_snan
     if order_matters or len(vector) == 1 or not _is_listed(op):
         return _in_any_order(op, vector)
     return functools.reduce(_step(op), vector)

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+from analysis import signs
 from analysis.context import Context
 from analysis.fact import Fact
-from analysis.floats.lifting import float_rule, format_of
-from analysis.floats.sets import NAN
+from analysis.floats.lifting import float_rule
 from analysis.known_bits import KnownBits
 from analysis.registry import rule
+from mir.operands import FloatLiteral
 
 
 @rule("G_FCONSTANT")
 def fconstant(op: Context) -> Fact | None:
     literal = op.immediates[0]
     # The order of a ppc_fp128's halves in a register depends on the target.
-    if getattr(literal, "type_name", None) in (None, "ppc_fp128"):
+    if not isinstance(literal, FloatLiteral) or literal.type_name == "ppc_fp128":
         return None
     if literal.format and literal.format.width != op.width:
         return None
@@ -22,10 +23,7 @@ def fconstant(op: Context) -> Fact | None:
 
 
 def negated(x: Fact) -> Fact:
-    classes = int(x.classes)
-    # The eight classes of numbers, bits 2 to 9, are in order from -inf to +inf.
-    mirrored = int(f"{classes >> 2:08b}"[::-1], 2) << 2
-    return Fact.of(x.bits.flip(x.bits.sign_bit), format_of(x), classes=mirrored | classes & NAN)
+    return Fact.of(x.bits.flip(x.bits.sign_bit), x.format, classes=signs.negated(x.classes))
 
 
 def absolute(x: Fact) -> Fact:

@@ -1,0 +1,81 @@
+"""AArch64's target generic opcodes."""
+
+from __future__ import annotations
+
+import functools
+
+from analysis.algebra.bounds import union
+from analysis.context import Context
+from analysis.fact import Fact
+from analysis.known_bits import KnownBits
+from analysis.lanes import LANE_LIMIT, Lanes
+from analysis.registry import rule
+from analysis.rules.fp_compare import decide_fcmp
+from analysis.targets.generic import apply, resized
+
+_PREDICATES = {"G_FCMEQ": "oeq", "G_FCMGE": "oge", "G_FCMGT": "ogt"}
+
+
+@rule("G_DUP")
+def duplicate(op: Context, scalar: Fact) -> Fact | None:
+    """The scalar may be wider than a lane."""
+    return resized(scalar, op.width) if scalar.width >= op.width else None
+
+
+@rule(*(f"G_DUPLANE{width}" for width in (8, 16, 32, 64)), lanewise=False, poison=True)
+def duplicate_lane(op: Context, vector: Lanes, index: Lanes) -> Fact | None:
+    lane = index.common.value
+    if vector.common.width != op.width:
+        return None
+    return vector[lane] if lane is not None and lane < len(vector) else vector.common
+
+
+@rule("G_UMULL", "G_SMULL")
+def multiply_long(op: Context, x: Fact, y: Fact) -> Fact:
+    extension = "G_SEXT" if op.operation == "G_SMULL" else "G_ZEXT"
+    return apply("G_MUL", resized(x, op.width, extension), resized(y, op.width, extension))
+
+
+@rule("G_BSP")
+def bitwise_select(op: Context, mask: Fact, x: Fact, y: Fact) -> KnownBits:
+    """Where x and y agree the mask does not matter."""
+    return (mask.bits & x.bits | ~mask.bits & y.bits).meet(x.bits.join(y.bits))
+
+
+def _amount(op: Context, *register: Fact) -> Fact:
+    """An immediate, or in older MIR a constant register."""
+    return register[0] if register else Fact.constant(64, op.immediates[0].value)
+
+
+def _may_overshift(op: Context, x: Fact, *register: Fact) -> bool:
+    return _amount(op, *register).umax > op.width
+
+
+@rule("G_VASHR", "G_VLSHR", poison=_may_overshift)
+def shift_by_immediate(op: Context, x: Fact, *register: Fact) -> Fact:
+    """Unlike the generic shifts, these can shift by the whole width."""
+    amount = _amount(op, *register)
+    shift, extension = ("G_ASHR", "G_SEXT") if op.operation == "G_VASHR" else ("G_LSHR", "G_ZEXT")
+    return resized(apply(shift, resized(x, op.width + 1, extension), amount), op.width)
+
+
+@rule("G_UADDLV", "G_SADDLV", lanewise=False)
+def long_sum(op: Context, vector: Lanes) -> Lanes | None:
+    """The sum of the lanes at twice their width, in a register that is otherwise cleared."""
+    if len(vector) > LANE_LIMIT or op.operand_types[0].is_scalable:
+        return None
+    width, is_signed = 2 * vector.common.width, op.operation == "G_SADDLV"
+    terms = [resized(lane, width, "G_SEXT" if is_signed else "G_ZEXT") for lane in vector]
+    total = functools.reduce(functools.partial(apply, "G_ADD"), terms)
+    # Adding one lane at a time loses a bit at each step, which the bounds win back.
+    ends = [(lane.smin, lane.smax) if is_signed else (lane.umin, lane.umax) for lane in vector]
+    least, greatest = map(sum, zip(*ends, strict=True))
+    total = resized(total.meet(Fact.between(width, least, greatest)), op.width).as_format(op.format)
+    return Lanes.of([total] + [Fact.constant(op.width, 0, op.format)] * (op.type.lanes - 1))
+
+
+@rule(*_PREDICATES)
+def compare_to_mask(op: Context, x: Fact, y: Fact) -> Fact:
+    outcome = decide_fcmp(op, _PREDICATES[op.operation], x, y)
+    masks = [0, -1] if outcome is None else [-outcome]
+    return union(op.width, (Fact.constant(op.width, mask, op.format) for mask in masks))

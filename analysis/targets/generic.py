@@ -1,0 +1,25 @@
+"""Lets a target's rule say what its opcode does in terms of generic ones."""
+
+from __future__ import annotations
+
+from analysis.context import Context
+from analysis.evaluation import transfer
+from analysis.fact import Fact
+from mir.llt import LLT
+
+
+def apply(operation: str, *operands: Fact, width: int | None = None) -> Fact:
+    """The result of a generic integer opcode, by default as wide as its first operand.
+
+    The caller has ruled out poison and undefined behaviour, so the result has no taints.
+    """
+    types = tuple(LLT(operand.width) for operand in operands)
+    context = Context(operation, (LLT(width) if width else types[0],), types)
+    return transfer(context, *operands)[0].common.with_taints(False, False)
+
+
+def resized(x: Fact, width: int, extension: str = "G_ZEXT") -> Fact:
+    """Truncated or extended to the width."""
+    if x.width == width:
+        return x
+    return apply("G_TRUNC" if width < x.width else extension, x, width=width)
