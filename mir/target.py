@@ -97,6 +97,13 @@ class Target:
             return None
         return 64 if self.generation < 10 or self.has_feature("wavefrontsize64") else 32
 
+    @property
+    def stack_address_bits(self) -> int | None:
+        """On AMDGPU, the bits in a stack address: a wave's scratch memory is shared by its lanes."""
+        if self.generation is None:
+            return None
+        return (26 if self.generation >= 12 else 23) - (6 if self.wave_size == 64 else 5)
+
     def has_feature(self, name: str) -> bool:
         """Whether -mattr or "target-features" turns it on. A processor's own are not known."""
         return [f[0] for f in self.features if f[1:] == name][-1:] == ["+"]
