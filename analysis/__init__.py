@@ -7,16 +7,21 @@ from analysis.evaluation import transfer
 from analysis.fact import Fact
 from analysis.known_bits import KnownBits
 from analysis.lanes import Lanes
-from analysis.registry import RULES, Equivalent, Rule, override, recognizer, rule
+from analysis.queries import Derivation, Facts, analyze
+from analysis.registry import RULES, Equivalent, Rule, inverse, override, recognizer, rule
 
 __all__ = [
     "RULES",
     "Context",
+    "Derivation",
     "Equivalent",
     "Fact",
+    "Facts",
     "KnownBits",
     "Lanes",
     "Rule",
+    "analyze",
+    "inverse",
     "override",
     "recognizer",
     "rule",

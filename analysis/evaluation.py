@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,9 +11,10 @@ import attrs
 from analysis.context import Context
 from analysis.fact import Fact
 from analysis.known_bits import KnownBits
-from analysis.lanes import Lanes, columns
-from analysis.registry import RULES, Memo, Rule
+from analysis.lanes import Lanes, columns, lanewise
+from analysis.registry import INVERSES, RULES, Memo, Rule
 from mir.floats import FloatFormat, FPClass
+from mir.opcodes import IMMEDIATE_SLOTS, SIGNATURES, expand
 
 POISON_FLAGS = frozenset(
     {"nnan", "ninf", "nuw", "nsw", "nusw", "inbounds", "exact", "disjoint", "nneg", "samesign"}
@@ -44,6 +46,27 @@ def transfer(context: Context, *operands: Fact | Lanes) -> tuple[Lanes, ...]:
     return tuple(results)
 
 
+def narrow(context: Context, result: Lanes, operands: Sequence[Lanes]) -> list[Lanes]:
+    """What is left of a lane-wise operation's operands, given that its result is in `result`."""
+    inverse, context = INVERSES[context.operation], _without_undef_aliases(context, operands)
+
+    @functools.cache
+    def one_lane(outcome: Fact, *facts: Fact) -> list[Fact]:
+        if outcome.may_be_undef or outcome.is_bottom or any(fact.is_bottom for fact in facts):
+            return list(facts)
+        read = map(Fact.as_format, facts, context.operand_formats)
+        pairs = zip(facts, inverse(context, outcome, *read), strict=True)
+        # What one use of an undef has shown says nothing of the next.
+        return [fact if fact.may_be_undef else fact.meet(narrowed) for fact, narrowed in pairs]
+
+    rows = zip(
+        *(one_lane(*column) for column in columns((result, *operands), result.count)), strict=True
+    )
+    return [
+        lanewise(Fact.meet, lanes, Lanes.of(row)) for lanes, row in zip(operands, rows, strict=True)
+    ]
+
+
 def _without_undef_aliases(context: Context, operands: Sequence[Lanes]) -> Context:
     """Two uses of a register that derives from undef are two values."""
     aliases = tuple(
@@ -54,7 +77,8 @@ def _without_undef_aliases(context: Context, operands: Sequence[Lanes]) -> Conte
 
 
 def _each_lane(rule: Rule, context: Context, operands: Sequence[Lanes]) -> list[Lanes]:
-    inputs = columns(operands, context.type.lanes)
+    counts = {type.lanes for type in context.types}
+    inputs = columns(operands, counts.pop() if len(counts) == 1 else 1)
     if len(inputs) == 1:
         facts = _one_lane(rule, context, inputs[0])
         return [
@@ -93,13 +117,15 @@ def _one_lane(rule: Rule, context: Context, operands: Sequence[Fact]) -> list[Fa
 
 
 def _all_lanes(rule: Rule, context: Context, operands: Sequence[Lanes]) -> list[Lanes]:
+    shapes = zip(context.types, context.formats, strict=True)
+    if rule.strict and any(_is_unreached(lanes.common) for lanes in operands):
+        return [Lanes.splat(Fact.bottom(type.width, format), type.lanes) for type, format in shapes]
     poison, undef = _makes_poison(rule, context, operands), False
     if rule.strict:
         poison = poison or any(lanes.common.may_be_poison for lanes in operands)
         undef = any(lanes.common.may_be_undef for lanes in operands)
     results = []
-    claims = _claims(rule, context, operands)
-    for claim, type, format in zip(claims, context.types, context.formats, strict=True):
+    for claim, (type, format) in zip(_claims(rule, context, operands), shapes, strict=True):
         if type.is_scalable and isinstance(claim, Lanes):
             claim = claim.common
         lanes = _as_lanes(claim, type.lanes, type.width, format)
@@ -107,6 +133,10 @@ def _all_lanes(rule: Rule, context: Context, operands: Sequence[Lanes]) -> list[
             lanes = lanes.map(lambda fact: fact.tainted(poison=poison, undef=undef))
         results.append(lanes)
     return results
+
+
+def _is_unreached(fact: Fact) -> bool:
+    return fact.is_bottom and not fact.may_be_poison
 
 
 def _makes_poison(rule: Rule, context: Context, operands: Sequence[Fact | Lanes]) -> bool:
@@ -140,12 +170,19 @@ def _as_fact(claim: Fact | KnownBits | int | None, width: int, format: FloatForm
     return claim.as_format(format) if isinstance(claim, Fact) else Fact.of(claim, format)
 
 
-def _float_operands(context: Context) -> Sequence[bool]:
-    return [False] * len(context.operand_types)
+def _float_operands(context: Context) -> list[bool]:
+    signature, count = SIGNATURES.get(context.operation), len(context.operand_types)
+    slots = (
+        [slot for slot in signature.operands if slot not in IMMEDIATE_SLOTS] if signature else []
+    )
+    return [slot in ("F", "G") for slot in expand(tuple(slots), count) or [""] * count]
 
 
-def _float_results(context: Context) -> Sequence[bool]:
-    return [False] * len(context.types)
+def _float_results(context: Context) -> list[bool]:
+    """On what only moves bits, such as a select or a load, the flags speak of the result."""
+    signature, count = SIGNATURES.get(context.operation), len(context.types)
+    slots = expand(signature.results, count) if signature else None
+    return [slot in ("F", "G") or (slot in "TVU" and count == 1) for slot in slots or "T" * count]
 
 
 def _apply_value_flags(

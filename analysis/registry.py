@@ -120,6 +120,7 @@ def inverse(*operations: str) -> Callable[[_Transfer], _Transfer]:
 
     def register(narrow: _Transfer) -> _Transfer:
         INVERSES.update(dict.fromkeys(operations, narrow))
+        _clear_memos()
         return narrow
 
     return register
@@ -134,6 +135,7 @@ def recognizer(*operations: str) -> Callable[[Recognizer], Recognizer]:
     def register(recognize: Recognizer) -> Recognizer:
         for operation in operations:
             RECOGNIZERS.setdefault(operation, []).append(recognize)
+        _clear_memos()
         return recognize
 
     return register
@@ -144,5 +146,9 @@ def _install(operation: str, new: Rule | None) -> None:
         RULES[operation] = new
     else:
         RULES.pop(operation, None)
+    _clear_memos()
+
+
+def _clear_memos() -> None:
     for memo in _MEMOS:
         memo.clear()

@@ -70,8 +70,7 @@ def within(fact: Fact, interval: Interval, signed: bool) -> Fact:
     for part in by_sign(fact):
         offset = 1 << fact.width if signed and part.bits.one & part.bits.sign_bit else 0
         least, greatest = interval.least + offset, interval.greatest + offset
-        # What either bound settles can let the other settle more.
-        part = part.meet(at_least(at_most(at_least(part.bits, least), greatest), least))
+        part = part.meet(_bits_between(part.bits, least, greatest))
         if fact.format:
             part = part.meet(_classes_between(fact.format, least, greatest))
         result = result.join(part)
@@ -80,6 +79,13 @@ def within(fact: Fact, interval: Interval, signed: bool) -> Fact:
 
 def nonzero(fact: Fact) -> Fact:
     return within(fact, Interval(1, fact.bits.mask), signed=False)
+
+
+def _bits_between(bits: KnownBits, least: int, greatest: int) -> KnownBits:
+    # What either bound settles can let the other settle more.
+    while (narrower := at_most(at_least(bits, least), greatest)) != bits:
+        bits = narrower
+    return bits
 
 
 def _classes_between(format: FloatFormat, least: int, greatest: int) -> FPClass:

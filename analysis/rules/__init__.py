@@ -12,6 +12,7 @@ from analysis.rules import (  # noqa: F401
     fp_reductions,
     fp_signs,
     inverses,
+    memory,
     moves,
     vectors,
 )

@@ -1,0 +1,291 @@
+"""The fixpoint engine. It names no opcode, and never recurses.
+
+Facts are computed on demand, operands first. Only the registers on a cycle of the SSA graph are
+iterated: from bottom upwards, so the result is the most optimistic one that is consistent.
+
+Every solved register has a rank, which is greater than the ranks of all that it reads, unless they
+share a cycle. After an edit, facts are recomputed in that order until they stop changing. Whatever
+is on a cycle, or might now be, is forgotten with all that depends on it, and solved again when it
+is asked for. So the facts are always those of a fresh analysis.
+"""
+
+from __future__ import annotations
+
+import heapq
+import weakref
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from analysis.evaluator import Evaluator
+from analysis.fact import Fact
+from analysis.known_bits import KnownBits, low_mask
+from analysis.lanes import Lanes
+from analysis.registry import RECOGNIZER_REACH
+from analysis.steps import Planner, Step, uniform
+from mir import Environment, Function, Instruction
+from mir.function import Edit
+from mir.graphs import ssa_graph
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+# A 64-bit counter settles in fewer changes than this. A wider one is hurried along.
+_PATIENCE = 80
+_RANK_GAP = 2**-20  # leaves room for a long sequence in place of one instruction
+
+
+class Engine:
+    def __init__(self, function: Function, env: Environment) -> None:
+        self.function = function
+        self.planner = Planner(function)
+        self.evaluator = Evaluator(function, env)
+        self.values: dict[str, Lanes] = {}
+        self._ranks: dict[str, float] = {}
+        self._top_rank = 0.0
+        self._on_cycles: set[str] = set()
+
+        self._edits: list[Edit] = []
+        self._inserted: set[Instruction] = set()
+        self._indirect: list[Step] = []  # steps that depend on more than their operands
+        self._watchers: dict[str, set[str]] = {}  # the same steps by register, once edits begin
+        self._from_control_flow: set[str] = set()
+        function.observers.append(self._edits.append)
+        weakref.finalize(self, function.observers.remove, self._edits.append).atexit = False
+
+    def value(self, register: str) -> Lanes:
+        if self._edits:
+            self._follow_edits()
+        if register not in self.values:
+            self._solve(register)
+        return self.values[register]
+
+    def step(self, instruction: Instruction) -> Step:
+        if self._edits:
+            self._follow_edits()
+        return self.planner.plan(instruction)
+
+    # Solving
+
+    def _solve(self, register: str) -> None:
+        values, stack = self.values, [register]
+        waiting: dict[str, Step] = {}
+        while stack:
+            register = stack[-1]
+            if register in values:
+                stack.pop()
+            elif step := waiting.get(register) or self._plan(register):
+                missing = [read for read in step.reads if read not in values]
+                if not missing:
+                    self._record(step, self.evaluator.results(step, values), self._rank(step))
+                elif register in waiting:  # met again on the way to what it reads
+                    self._solve_cycles(register)
+                else:
+                    waiting[register] = step
+                    stack += missing
+
+    def _plan(self, register: str) -> Step | None:
+        """None, with the register solved, if SSA form gives it no one definition."""
+        instruction = self.function.definition(register)
+        if instruction is not None and register in instruction.defs:
+            return self.planner.plan(instruction)
+        self.values[register], self._ranks[register] = uniform(self.function, register), 0
+        return None
+
+    def _rank(self, step: Step) -> float:
+        if step.instruction in self._inserted:
+            # As low as can be, so that it can come before instructions that are solved already.
+            rank = max(map(self._ranks.__getitem__, step.reads), default=0) + _RANK_GAP
+            self._top_rank = max(self._top_rank, rank)
+            return rank
+        self._top_rank += 1
+        return self._top_rank
+
+    def _record(self, step: Step, results: Iterable[Lanes], rank: float) -> None:
+        instruction, not_ssa = step.instruction, self.function.not_ssa
+        for register, lanes in zip(instruction.defs, results, strict=True):
+            if register not in not_ssa:
+                self.values[register], self._ranks[register] = lanes, rank
+        if step.reads is not instruction.uses or step.given:
+            self._indirect.append(step)
+
+    def _solve_cycles(self, register: str) -> None:
+        """Solves all that a register depends on, one strongly connected component at a time."""
+        import networkx as nx
+
+        steps = self._unsolved_cone(register)
+        distinct = dict.fromkeys(steps.values())
+        graph = ssa_graph(step.instruction for step in distinct)
+        for name, step in steps.items():
+            if step.reads is not step.instruction.reads:
+                graph.remove_edges_from([(read, name) for read in step.instruction.reads])
+                graph.add_edges_from((read, name) for read in step.reads)
+        # Tarjan's algorithm finds a component after all that it leads to.
+        for component in reversed(list(nx.strongly_connected_components(graph))):
+            first = min(component)
+            if first in steps and first not in self.values:
+                if len(component) > 1 or graph.has_edge(first, first):
+                    self._iterate([steps[name] for name in _operands_first(graph, first)])
+                else:
+                    step = steps[first]
+                    self._record(step, self.evaluator.results(step, self.values), self._rank(step))
+            graph.remove_nodes_from(component)
+
+    def _unsolved_cone(self, register: str) -> dict[str, Step]:
+        steps: dict[str, Step] = {}
+        pending = [register]
+        while pending:
+            register = pending.pop()
+            if (
+                register not in steps
+                and register not in self.values
+                and (step := self._plan(register))
+            ):
+                steps.update(
+                    (name, step)
+                    for name in step.instruction.defs
+                    if name not in self.function.not_ssa
+                )
+                pending += step.reads
+        return steps
+
+    def _iterate(self, cycle: list[Step]) -> None:
+        """Sweeps a component in order, revisiting only the steps whose inputs have changed."""
+        cycle = list(dict.fromkeys(cycle))
+        function, values = self.function, self.values
+        self._top_rank += 1
+        readers: dict[str, list[int]] = {}
+        # Without a phi, a cycle has no first value to start from.
+        is_grounded = any(step.instruction.is_phi for step in cycle)
+        for position, step in enumerate(cycle):
+            defs = step.instruction.defs
+            start = (
+                uniform(function, name, Fact.bottom) if is_grounded else uniform(function, name)
+                for name in defs
+            )
+            self._record(step, start, self._top_rank)
+            self._on_cycles.update(defs)
+            for read in step.reads:
+                readers.setdefault(read, []).append(position)
+
+        changes = [0] * len(cycle)
+        queue = [(0, position) for position in range(len(cycle))]
+        queued = set(range(len(cycle)))
+        while queue:
+            sweep, position = heapq.heappop(queue)
+            queued.remove(position)
+            step = cycle[position]
+            for name, result in zip(
+                step.instruction.defs, self.evaluator.results(step, values), strict=True
+            ):
+                old = values.get(name)
+                if old is None or (new := old.join(result)) is old:
+                    continue
+                changes[position] += 1
+                is_slow = changes[position] > _PATIENCE and step.instruction.is_phi
+                values[name] = _widened(old, new) if is_slow else new
+                for reader in readers.get(name, ()):
+                    if reader not in queued:
+                        queued.add(reader)
+                        heapq.heappush(queue, (sweep + (reader <= position), reader))
+
+    # Following edits
+
+    def _follow_edits(self) -> None:
+        edits = self._edits.copy()
+        self._edits.clear()
+        self._index_indirect_steps()
+        control_flow = any(edit.changes_control_flow for edit in edits)
+        self.planner.follow_edits(control_flow=control_flow)
+        changed = set(self._changed_by_control_flow() if control_flow else ())
+        for edit in edits:
+            changed.update(edit.registers)
+            if edit.instruction is not None:
+                self._inserted.add(edit.instruction)
+                changed.update(_physical_readers_after(edit.instruction))
+        # A step may have looked at a definition itself, and not just at its facts.
+        suspects = changed.union(*map(self._dependents, changed))
+        self._repair(suspects)
+
+    def _repair(self, suspects: set[str]) -> None:
+        values, ranks = self.values, self._ranks
+        queue = sorted((ranks[register], register) for register in suspects if register in values)
+        queued = {register for _, register in queue}
+        while queue:
+            rank, register = heapq.heappop(queue)
+            queued.discard(register)
+            if register not in values:
+                continue
+            source = self.function.definition(register)
+            defs = source.defs if source and register in source.defs else (register,)
+            if not self._on_cycles.isdisjoint(defs):
+                self._forget(defs)
+                continue
+            old = {name: values.pop(name, None) for name in defs}
+            self._solve(register)
+            step = self._plan(register)
+            if step and any(ranks[read] >= rank for read in step.reads):
+                self._forget(defs)
+                continue
+            for name in defs:
+                if name in values:
+                    ranks[name] = rank
+                if values.get(name) is not old[name]:
+                    for user in self._dependents(name):
+                        if user in values and user not in queued:
+                            queued.add(user)
+                            heapq.heappush(queue, (ranks[user], user))
+
+    def _forget(self, registers: Iterable[str]) -> None:
+        pending = list(registers)
+        while pending:
+            register = pending.pop()
+            if self.values.pop(register, None) is not None:
+                self._on_cycles.discard(register)
+                pending += self._dependents(register)
+
+    def _dependents(self, register: str) -> list[str]:
+        self._index_indirect_steps()
+        users = [name for user in self.function.users(register) for name in user.defs]
+        return [*users, *self._watchers.get(register, ())]
+
+    def _index_indirect_steps(self) -> None:
+        while self._indirect:
+            step = self._indirect.pop()
+            defs = step.instruction.defs
+            for register in (*step.reads, *step.seen):
+                self._watchers.setdefault(register, set()).update(defs)
+            if step.given or step.instruction.is_phi:
+                self._from_control_flow.update(defs)
+
+    def _changed_by_control_flow(self) -> Iterator[str]:
+        yield from self._from_control_flow
+        for number in self.planner.unreachable:
+            for instruction in self.function.block(number):
+                yield from instruction.writes
+
+
+def _operands_first(graph: nx.DiGraph[str], start: str) -> Iterator[str]:
+    """An order that depends only on the component, and not on which query led to it."""
+    import networkx as nx
+
+    return nx.dfs_postorder_nodes(graph.reverse(copy=False), start)
+
+
+def _widened(old: Lanes, new: Lanes) -> Lanes:
+    """Gives up on lanes, and on every bit from the lowest one that is still changing."""
+    fact = new.common
+    lost = old.common.bits.known & ~fact.bits.known
+    kept = low_mask((lost & -lost).bit_length() - 1 if lost else fact.width)
+    bits = KnownBits(fact.width, fact.bits.zero & kept, fact.bits.one & kept)
+    return Lanes.splat(fact.join(Fact.of(bits, fact.format, classes=fact.classes)), new.count)
+
+
+def _physical_readers_after(edited: Instruction) -> Iterator[str]:
+    """The results that a recognizer, or a search for a register's source, may have tied to it."""
+    instruction = edited.next
+    for _ in range(RECOGNIZER_REACH):
+        if instruction is None:
+            return
+        if not instruction.form.is_plain:
+            yield from instruction.writes
+        instruction = instruction.next

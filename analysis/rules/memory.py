@@ -1,0 +1,90 @@
+"""Pointers and loads. Memory holds fixed bits or poison, and nothing else is known of it."""
+
+from __future__ import annotations
+
+from analysis.algebra import arithmetic
+from analysis.algebra.bounds import Interval, union, within
+from analysis.context import Context
+from analysis.fact import Fact
+from analysis.known_bits import KnownBits
+from analysis.registry import rule
+from analysis.rules.moves import aligned
+from mir import Function, Instruction, StackRef
+
+# The bits that a load reads into each lane, and the half-open intervals of its !range.
+_Access = tuple[int | None, tuple[tuple[int, int], ...]]
+
+
+@rule("G_INTTOPTR", "G_PTRTOINT")
+def pointer_cast(op: Context, source: Fact) -> Fact:
+    if op.width > source.width:
+        return op.result(source.bits.zext(op.width))
+    sign_bits = source.sign_bits - (source.width - op.width)
+    return op.result(source.bits.trunc(op.width), sign_bits=sign_bits)
+
+
+@rule("G_PTR_ADD")
+def pointer_add(op: Context, base: Fact, offset: Fact) -> KnownBits:
+    # Whether a narrow offset carries into the bits above it depends on the kind of pointer.
+    width = min(op.width, offset.width)
+    return arithmetic.add(base.bits.trunc(width), offset.bits.trunc(width)).anyext(op.width)
+
+
+@rule("G_PTRMASK")
+def pointer_mask(op: Context, pointer: Fact, mask: Fact) -> KnownBits:
+    return pointer.bits & mask.bits.anyext(max(op.width, mask.width)).trunc(op.width)
+
+
+def _stack_place(function: Function, instruction: Instruction) -> tuple[int, int | None]:
+    reference = instruction.immediates[0]
+    found = function.stack_object(reference) if isinstance(reference, StackRef) else None
+    return found.alignment if found else 1, function.target.stack_address_bits
+
+
+@rule("G_FRAME_INDEX", inspect=_stack_place)
+def frame_index(op: Context) -> KnownBits:
+    alignment, address_bits = op.detail or (1, None)
+    address = KnownBits(min(address_bits or op.width, op.width)).zext(op.width)
+    return address.meet(aligned(op.width, alignment))
+
+
+@rule("G_DYN_STACKALLOC")
+def stack_allocation(op: Context, size: Fact) -> KnownBits:
+    return aligned(op.width, op.immediates[0].value)
+
+
+def _access(function: Function, instruction: Instruction) -> _Access:
+    if len(instruction.memory) != 1:
+        return None, ()
+    (memory,), type = instruction.memory, function.types[instruction.defs[0]]
+    size = memory.type.size if memory.type and memory.type.is_scalable == type.is_scalable else 0
+    width, rest = divmod(size, type.lanes)
+    if rest or not 0 < width <= type.width:
+        return None, ()
+    return width, tuple(function.range_of(memory))
+
+
+@rule("G_LOAD", "G_ZEXTLOAD", "G_SEXTLOAD", poison=True, inspect=_access)
+@rule("G_INDEXED_LOAD", "G_INDEXED_ZEXTLOAD", "G_INDEXED_SEXTLOAD", poison=True, inspect=_access)
+def load(op: Context, *address: Fact) -> Fact | KnownBits | None:
+    width, ranges = op.detail or (None, ())
+    if width is None:
+        return None
+    loaded = Fact.top(width, op.format if width == op.width else None)
+    if ranges:
+        loaded = union(width, (_in_range(loaded, start, stop) for start, stop in ranges))
+    if width == op.width:
+        return loaded
+    if "SEXT" in op.operation:
+        return op.result(loaded.bits.sext(op.width), sign_bits=loaded.sign_bits + op.width - width)
+    return loaded.bits.zext(op.width) if "ZEXT" in op.operation else loaded.bits.anyext(op.width)
+
+
+def _in_range(values: Fact, start: int, stop: int) -> Fact:
+    """A range runs upwards from its start, and may wrap around."""
+    mask = values.bits.mask
+    first, last = start & mask, stop - 1 & mask
+    if first <= last:
+        return within(values, Interval(first, last), signed=False)
+    upper = within(values, Interval(first, mask), signed=False)
+    return upper.join(within(values, Interval(0, last), signed=False))

@@ -1,0 +1,73 @@
+"""Values that come from physical registers: a function's arguments and its calls' results."""
+
+from __future__ import annotations
+
+import enum
+
+from analysis.registry import RECOGNIZER_REACH
+from mir import FPClass, Function, Instruction
+from mir.arguments import FloatArgument, float_arguments
+
+
+class Source(enum.Enum):
+    """Where the bits in a physical register came from."""
+
+    ARGUMENT = "argument"  # real bits
+    CALL = "result of a call"  # perhaps poison
+    UNKNOWN = "physical register"  # perhaps poison or undef
+
+
+def source_of(copy: Instruction) -> Source:
+    """Registers overlap in ways that we have no tables for, so any write at all is in the way."""
+    register, earlier, block = copy.uses[0], copy.prev, copy.block
+    for _ in range(RECOGNIZER_REACH):
+        if earlier is None:
+            is_first = block is block.function.blocks[0] and not block.predecessors
+            return Source.ARGUMENT if is_first else Source.UNKNOWN
+        if not earlier.form.is_plain:
+            if register in earlier.implicit_defs and earlier.opcode != "IMPLICIT_DEF":
+                return Source.CALL
+            if writes_physical(earlier):
+                break
+        earlier = earlier.prev
+    return Source.UNKNOWN
+
+
+def writes_physical(instruction: Instruction) -> bool:
+    return any(name[0] == "$" for name in instruction.defs + instruction.implicit_defs)
+
+
+class Promises:
+    """The `nofpclass` attributes of a function's parameters."""
+
+    def __init__(self, function: Function) -> None:
+        self._function = function
+        self._arguments: dict[tuple[str, ...], FloatArgument] = {}
+        if function.ir and any("nofpclass" in each.text for each in function.ir.parameters):
+            arguments = float_arguments(function)
+            self._arguments = {each.registers: each for each in arguments if each.nofpclass}
+
+    def __bool__(self) -> bool:
+        return bool(self._arguments)
+
+    def excluded(self, instruction: Instruction) -> FPClass:
+        """The classes ruled out of the instruction's result, if that is a parameter's value.
+
+        A parameter is a live-in copy, or a truncation or a merge of such copies.
+        """
+        copies: list[Instruction | None] = [instruction]
+        if instruction.opcode in ("G_TRUNC", "G_MERGE_VALUES"):
+            copies = [self._function.definition(use) for use in instruction.uses]
+        registers = []
+        for copy in copies:
+            if copy is None or copy.opcode != "COPY" or len(copy.uses) != 1:
+                return FPClass.NONE
+            if copy.uses[0][0] != "$" or source_of(copy) is not Source.ARGUMENT:
+                return FPClass.NONE
+            registers.append(copy.uses[0])
+        argument = self._arguments.get(tuple(registers))
+        type = self._function.types.get(instruction.defs[0])
+        if argument is None or type is None or (type.is_vector and instruction.opcode == "G_TRUNC"):
+            return FPClass.NONE
+        is_whole = (type.float_format, type.lanes) == (argument.format, argument.lanes)
+        return argument.nofpclass if is_whole else FPClass.NONE

@@ -1,0 +1,137 @@
+"""Turns an instruction into a step: the registers that its facts depend on, and how."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import attrs
+
+from analysis.fact import Fact
+from analysis.guards import NEVER, Guard, GuardFinder
+from analysis.lanes import Lanes
+from analysis.registry import RECOGNIZERS, Equivalent, Memo
+from analysis.sources import Promises, Source, source_of
+from mir import FloatFormat, FPClass, Function, Instruction, Register
+from mir.instruction import Form
+from mir.typecheck import type_fault
+
+_CHOOSERS = ("G_SELECT", "G_PHI", "PHI")
+_IS_ORDINARY = Memo()
+
+
+@attrs.define(eq=False)
+class Step:
+    instruction: Instruction
+    operands: tuple[str, ...]  # those that the rule is given
+    reads: tuple[str, ...]  # every register whose facts count
+    equivalent: Equivalent | None = None
+    guards: Sequence[Guard | None] = ()  # if there are any, one for each operand
+    seen: Sequence[str] = ()  # registers whose definitions were looked at to find the guards
+    excluded: FPClass | None = None  # by `nofpclass`
+    given: tuple[str, tuple[Lanes, ...]] | None = None  # in place of a rule: why, and the results
+
+
+def anything(width: int, format: FloatFormat | None) -> Fact:
+    """What is known of a value that SSA form does not describe."""
+    return Fact.top(width, format).with_taints(poison=True, undef=True)
+
+
+def uniform(function: Function, register: str, make: Callable[..., Fact] = anything) -> Lanes:
+    """The same fact in each lane of a register. One without a type has a lane of no bits."""
+    type = function.types.get(register)
+    if type is None:
+        return Lanes.splat(anything(0, None))
+    return Lanes.splat(make(type.width, function.float_format(register)), type.lanes)
+
+
+class Planner:
+    """Looks at the shape of one function's code, never at facts."""
+
+    def __init__(self, function: Function) -> None:
+        self._function = function
+        self._promises = Promises(function) or None
+        self.follow_edits(control_flow=True)
+
+    def follow_edits(self, *, control_flow: bool) -> None:
+        self._finder = GuardFinder(self._function)
+        if control_flow:
+            self.unreachable = _unreachable_blocks(self._function)
+
+    def plan(self, instruction: Instruction) -> Step:
+        if self.unreachable and instruction.block.number in self.unreachable:
+            return self._given(instruction, "never reached", Fact.bottom)
+        form, uses = instruction.form, instruction.uses
+        if (is_ordinary := _IS_ORDINARY.get(form)) is None:
+            is_special = form.opcode in _CHOOSERS or form.operation in RECOGNIZERS
+            is_ordinary = _has_usual_operands(form) and not is_special
+            _IS_ORDINARY.remember(form, is_ordinary)
+        step = Step(instruction, uses, uses) if is_ordinary else self._special(instruction)
+        if self._promises:
+            step.excluded = self._promises.excluded(instruction) or None
+        return step
+
+    def _special(self, instruction: Instruction) -> Step:
+        form, uses = instruction.form, instruction.uses
+        for recognize in RECOGNIZERS.get(form.operation, ()):
+            if equivalent := recognize(self._function, instruction):
+                return Step(instruction, equivalent.operands, equivalent.operands, equivalent)
+        if not _has_usual_operands(form):
+            return self._unusual(instruction)
+        if form.opcode in _CHOOSERS and is_well_typed(self._function, instruction):
+            return self._choice(instruction)
+        return Step(instruction, uses, uses)
+
+    def _unusual(self, instruction: Instruction) -> Step:
+        uses = instruction.uses
+        if instruction.opcode != "COPY" or len(uses) != 1 or uses[0][0] != "$":
+            return self._given(instruction, "operand without a generic value", anything)
+        source = Source.UNKNOWN if instruction.undef_uses else source_of(instruction)
+        taints = source is not Source.ARGUMENT, source is Source.UNKNOWN
+        return self._given(
+            instruction, source.value, lambda *shape: Fact.top(*shape).with_taints(*taints)
+        )
+
+    def _given(self, instruction: Instruction, reason: str, make: Callable[..., Fact]) -> Step:
+        results = tuple([uniform(self._function, name, make) for name in instruction.defs])
+        return Step(instruction, (), (), given=(reason, results))
+
+    def _choice(self, instruction: Instruction) -> Step:
+        seen: set[str] = set()
+        operands, guards = instruction.uses, self._finder.guards(instruction, seen)
+        if self.unreachable and instruction.is_phi:
+            taken = [source not in self.unreachable for _, source in instruction.incoming]
+            guards = [guard if live else NEVER for guard, live in zip(guards, taken, strict=True)]
+        reads = list(operands)
+        for guard in guards:
+            if guard:
+                reads += [condition.register for condition in guard.conditions]
+                for each in guard.tests + guard.arm:
+                    reads += each.virtuals
+        return Step(
+            instruction, operands, tuple(reads), None, guards if any(guards) else (), tuple(seen)
+        )
+
+
+def is_well_typed(function: Function, instruction: Instruction) -> bool:
+    types = tuple(map(function.types.get, instruction.virtuals))
+    if not all(type and type.width for type in types):
+        return False
+    return not type_fault(instruction.form, types, True)
+
+
+def _has_usual_operands(form: Form) -> bool:
+    """Whether every explicit register is virtual, whole and really read."""
+    return all(
+        operand.is_virtual and not operand.subregister and "undef" not in operand.flags
+        for operand in (*form.results, *form.operands)
+        if isinstance(operand, Register) and not operand.is_implicit
+    )
+
+
+def _unreachable_blocks(function: Function) -> set[int]:
+    if len(function.blocks) < 2:
+        return set()
+    import networkx as nx
+
+    entry = function.blocks[0].number
+    return set(function.cfg) - nx.descendants(function.cfg, entry) - {entry}
