@@ -38,6 +38,9 @@ _32_BIT_TRIPLE = re.compile(
     r"(\w+32|i[3-6]86|x86|(arm(?!64)|thumb)[\w.]*|mips(el)?|nvptx|ppc|powerpc|m68k|r600|sparc"
     r"|hexagon|lanai|xtensa|csky)(-.*)?|.*(x32|ilp32)"
 )
+_BIG_ENDIAN_ARCH = re.compile(
+    r"\w+_be|\w+eb(v\w+)?|riscv\d+be|mips(64)?|p(ower)?pc(64)?|m68k|sparc(v9|64)?|s390x|lanai"
+)
 _AMDGPU_GENERATIONS = {
     6: ("tahiti", "pitcairn", "verde", "oland", "hainan"),
     7: ("bonaire", "hawaii", "kabini", "kaveri", "mullins", "generic-hsa"),
@@ -75,6 +78,10 @@ class Target:
     def arch(self) -> str:
         """amdgcn, aarch64, riscv, nvptx, x86 or arm; else the triple's first word."""
         return self._architecture.name
+
+    @property
+    def is_big_endian(self) -> bool:
+        return bool(_BIG_ENDIAN_ARCH.fullmatch(self.triple.partition("-")[0]))
 
     @property
     def booleans(self) -> Booleans:
