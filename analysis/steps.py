@@ -116,7 +116,7 @@ def is_well_typed(function: Function, instruction: Instruction) -> bool:
     types = tuple(map(function.types.get, instruction.virtuals))
     if not all(type and type.width for type in types):
         return False
-    return not type_fault(instruction.form, types, True)
+    return not type_fault(instruction.form, types)
 
 
 def _has_usual_operands(form: Form) -> bool:

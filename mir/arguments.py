@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 _ORDINARY_CONVENTIONS = ("", "ccc", "fastcc")
 _TYPE = re.compile(
     r"(?:<(?P<lanes>[2-9]|[1-9]\d) x )?"
-    r"(?:(?P<float>half|bfloat|float|double)|i(?P<bits>1|8|16|32|64)|ptr(?: addrspace\((?P<space>\d)\))?)>?"
+    r"(?:(?P<float>half|bfloat|float|double)|i(?P<bits>1|8|16|32|64)"
+    r"|ptr(?: addrspace\((?P<space>\d)\))?)>?"
 )
 # Each of these takes a parameter out of the usual sequence of registers.
 _ELSEWHERE = re.compile(r"\b(inreg|byval|byref|sret|nest|inalloca|preallocated|swift\w+)\b")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from fractions import Fraction
+from typing import TYPE_CHECKING
 
 import attrs
 
@@ -24,6 +24,9 @@ from mir.operands import (
     Register,
 )
 from mir.printer import indentation
+
+if TYPE_CHECKING:
+    from fractions import Fraction
 
 OperandLike = Operand | str | int | Block  # a str is a register, and an int an immediate
 ResultLike = LLT | str | Register  # a type makes a new register
@@ -134,7 +137,7 @@ class Builder:
         if format is None:
             raise ValueError(f"{type} has no floating-point format")
         if value is not None:
-            bits = literals.nearest(format, Fraction(value))
+            bits = literals.nearest(format, *value.as_integer_ratio())
         literal = FloatLiteral(format.name, bits)
         return self._splat(type, self.build("G_FCONSTANT", type.element, literal))
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterable
 
 import attrs
@@ -63,6 +62,8 @@ def printable(text: str) -> str:
 
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A clause that offers the known names nearest to a wrong one."""
+    import difflib
+
     names = sorted(known)
     nearest = difflib.get_close_matches(name[:200], names, n=3, cutoff=0.5)
     if nearest:

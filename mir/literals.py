@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import decimal
+import operator
 import re
-from fractions import Fraction
 
 from mir.floats import DOUBLE, FORMATS, FloatFormat
 
@@ -64,28 +63,34 @@ def spell_float(type_name: str, bits: int) -> str:
     double = _convert(FORMATS[type_name], DOUBLE, bits)
     if double & DOUBLE.infinity != DOUBLE.infinity:
         sign = "-" * (double >= DOUBLE.sign_bit)
-        short = f"{sign}{float(_magnitude(DOUBLE, double)):.5e}".replace("e", "0e")
+        short = f"{sign}{operator.truediv(*_magnitude(DOUBLE, double)):.5e}".replace("e", "0e")
         if _read_spelled(DOUBLE, short) == double:
             return short
     return f"0x{double:016X}"
 
 
-def nearest(format: FloatFormat, value: Fraction) -> int:
-    """The bits of the float nearest to `value`, ties to even."""
-    magnitude = abs(value)
-    if not magnitude:
+def nearest(format: FloatFormat, numerator: int, denominator: int) -> int:
+    """The bits of the float nearest to a ratio, ties to even. The denominator is positive."""
+    sign, numerator = format.sign_bit * (numerator < 0), abs(numerator)
+    if not numerator:
         return 0
-    exponent = magnitude.numerator.bit_length() - magnitude.denominator.bit_length()
-    exponent = max(exponent - (magnitude < Fraction(2) ** exponent), 1 - format.bias)
-    significand = round(magnitude / Fraction(2) ** (exponent - format.fraction_bits))
+    exponent = numerator.bit_length() - denominator.bit_length()
+    exponent -= numerator << max(-exponent, 0) < denominator << max(exponent, 0)
+    exponent = max(exponent, 1 - format.bias)
+    shift = format.fraction_bits - exponent
+    denominator <<= max(-shift, 0)
+    significand, rest = divmod(numerator << max(shift, 0), denominator)
+    significand += 2 * rest + significand % 2 > denominator
     # The significand's leading one adds to the exponent field, and so does a carry out of it.
     bits = (exponent + format.bias - 1 << format.fraction_bits) + significand
-    return min(bits, format.infinity) | format.sign_bit * (value < 0)
+    return sign | min(bits, format.infinity)
 
 
 def _read_raw(type_name: str, prefix: str, digits: str) -> int:
     width, letter = FLOAT_TYPES[type_name]
     bits = int(digits, 16)
+    if prefix == "0x" and type_name == "double" and bits < 1 << 64:
+        return bits
     if prefix == "0x" and type_name in FORMATS and bits < 1 << 64:
         format = FORMATS[type_name]
         narrowed = _convert(DOUBLE, format, bits)
@@ -120,26 +125,34 @@ def _read_spelled(format: FloatFormat, text: str) -> int:
     # Past this reach every value is zero or infinite, and the power would take long to compute.
     reach = 2 * format.bias + format.fraction_bits + 4 * len(text)
     scale = max(-reach, min(reach, scale + int(exponent or 0)))
-    return sign | nearest(format, significand * Fraction(base) ** scale)
+    return sign | nearest(format, *_ratio(significand, base, scale))
 
 
 def _convert(source: FloatFormat, result: FloatFormat, bits: int) -> int:
     """Changes format. A NaN's payload is shifted, so that it stays quiet or signaling."""
     sign = result.sign_bit * (bits >= source.sign_bit)
     if bits & source.infinity != source.infinity:
-        return sign | nearest(result, _magnitude(source, bits))
+        return sign | nearest(result, *_magnitude(source, bits))
     payload = (bits & source.fraction_mask) << result.fraction_bits >> source.fraction_bits
     return sign | result.infinity | payload
 
 
-def _magnitude(format: FloatFormat, bits: int) -> Fraction:
+def _magnitude(format: FloatFormat, bits: int) -> tuple[int, int]:
     field = (bits & format.infinity) >> format.fraction_bits
     significand = bits & format.fraction_mask | bool(field) << format.fraction_bits
-    return significand * Fraction(2) ** (max(field, 1) - format.bias - format.fraction_bits)
+    return _ratio(significand, 2, max(field, 1) - format.bias - format.fraction_bits)
+
+
+def _ratio(significand: int, base: int, scale: int) -> tuple[int, int]:
+    return significand * base ** max(scale, 0), base ** max(-scale, 0)
 
 
 def _from_decimal(digits: str) -> int:
-    return int(decimal.Decimal(digits))  # int() alone refuses more than 4,300 digits
+    if len(digits) < 600:
+        return int(digits)
+    import decimal
+
+    return int(decimal.Decimal(digits))  # int() can be set to refuse more than 640 digits
 
 
 def _swap_halves(bits: int) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from typing import Any, ClassVar
 
 import attrs
 
@@ -17,8 +18,18 @@ _SYNTAX = re.compile(
 _FORMAT_BY_WIDTH = {16: HALF, 32: FLOAT, 64: DOUBLE}
 
 
-@attrs.frozen(cache_hash=True)
-class LLT:
+class _Interned(type):
+    """Makes equal types one object. Every memo is keyed by types, and identity hashes fastest."""
+
+    _instances: ClassVar[dict[tuple[object, ...], object]] = {}
+
+    def __call__(cls, *arguments: Any, **keywords: Any) -> Any:
+        made = super().__call__(*arguments, **keywords)
+        return cls._instances.setdefault(made.__reduce__()[1], made)
+
+
+@attrs.frozen(eq=False)
+class LLT(metaclass=_Interned):
     """A register's type. `width` is that of the scalar or of one lane."""
 
     width: int
@@ -79,6 +90,10 @@ class LLT:
     def with_width(self, width: int, kind: str = "s") -> LLT:
         """The same shape with another scalar in each lane."""
         return LLT(width, self.lanes, self.is_vector, self.is_scalable, kind)
+
+    def __reduce__(self) -> tuple[type[LLT], tuple[object, ...]]:
+        shape = self.width, self.lanes, self.is_vector, self.is_scalable
+        return LLT, (*shape, self.kind, self.address_space)
 
     def __str__(self) -> str:
         element = f"{self.kind}{self.address_space if self.is_pointer else self.width}"

@@ -191,6 +191,9 @@ _RISCV = {
     "I =": "READ_VLENB",
 }
 
+GENERIC = frozenset(
+    {"COPY", *(f"G_{name}" for names in _GENERIC.values() for name in names.split())}
+)
 SIGNATURES: dict[str, Signature] = {}
 
 

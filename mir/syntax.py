@@ -10,6 +10,8 @@ _UP_TO_COMMENT = re.compile(r'(?:[^";/]++|"[^"]*+"|/\*[^*]*+\*/|/)*+(?=;)')
 
 def split_commas(text: str) -> list[str]:
     """The stripped pieces between the commas that are outside all brackets and quotes."""
+    if "," not in text and not _STRUCTURE.search(text):
+        return [text.strip()] if text.strip() else []
     pieces, start, depth = [], 0, 0
     for token in _STRUCTURE.finditer(text):
         depth += (token[0] in "([{<") - (token[0] in ">}])")

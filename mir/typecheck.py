@@ -11,10 +11,8 @@ from mir import operands as kinds
 from mir.instruction import Form
 from mir.literals import FLOAT_TYPES
 from mir.llt import LLT
-from mir.opcodes import IMMEDIATE_SLOTS, SIGNATURES, Signature, expand
+from mir.opcodes import GENERIC, IMMEDIATE_SLOTS, SIGNATURES, Signature, expand
 from mir.operands import BlockRef, Immediate, IntrinsicID, Operand, Predicate, Register
-
-WRONG_PREDICATE = "has the wrong kind of predicate"
 
 _IMMEDIATE_KINDS: dict[str, tuple[type, str]] = {
     "imm": (Immediate, "a number"),
@@ -50,8 +48,8 @@ def _literal_fits(typed: _Typed) -> bool:
     literal, result = typed.immediates[0], typed.results[0]
     if isinstance(literal, kinds.FloatLiteral):
         return not result.is_vector and FLOAT_TYPES[literal.type_name][0] == result.width
-    is_integer = isinstance(literal, kinds.IntLiteral)
-    return is_integer and not result.is_vector and getattr(literal, "width") == result.width  # noqa: B009
+    assert isinstance(literal, kinds.IntLiteral)
+    return not result.is_vector and literal.width == result.width
 
 
 def _mask_fits(typed: _Typed) -> bool:
@@ -121,16 +119,22 @@ def explicit_operands(form: Form) -> list[Operand]:
     ]
 
 
+@attrs.frozen
+class TypeFault:
+    cause: str
+    is_fatal: bool = True  # otherwise llc may let it pass, and LLVM's own tests hold such cases
+
+
 @functools.lru_cache(maxsize=1 << 14)
-def type_fault(form: Form, types: tuple[LLT | None, ...], knows_pointers: bool) -> str | None:
+def type_fault(form: Form, types: tuple[LLT | None, ...]) -> TypeFault | None:
     """What is wrong with an instruction whose virtual registers have these types, if anything."""
     signature = SIGNATURES.get(form.operation)
-    return next(_faults(form, signature, iter(types), knows_pointers), None) if signature else None
+    fault = next(_faults(form, signature, iter(types)), None) if signature else None
+    # llc hardly checks a target's own operations.
+    return attrs.evolve(fault, is_fatal=False) if fault and form.operation not in GENERIC else fault
 
 
-def _faults(
-    form: Form, signature: Signature, types: Iterator[LLT | None], knows_pointers: bool
-) -> Iterator[str]:
+def _faults(form: Form, signature: Signature, types: Iterator[LLT | None]) -> Iterator[TypeFault]:
     name, operands = form.operation, explicit_operands(form)
     slots: list[str] = []
     for noun, wanted, found in (
@@ -141,13 +145,15 @@ def _faults(
         if expanded is None:
             count = len(wanted) - (wanted[-1:] == ("...",))
             at_least = "at least " * any(slot[-1] in "*." for slot in wanted)
-            yield f"{name} takes {at_least}{count} {noun}{'s' * (count != 1)}, not {len(found)}"
+            yield TypeFault(
+                f"{name} takes {at_least}{count} {noun}{'s' * (count != 1)}, not {len(found)}"
+            )
             return
         slots += expanded
     if name == "G_PHI":
         slots = ["T", *["T", "block"] * (len(operands) // 2)]
         if len(operands) % 2:
-            yield "G_PHI takes pairs of a value and a block"
+            yield TypeFault("G_PHI takes pairs of a value and a block")
 
     bound: dict[str, LLT] = {}
     found_types = []
@@ -157,32 +163,36 @@ def _faults(
         if slot in IMMEDIATE_SLOTS:
             kind, description = _IMMEDIATE_KINDS[slot]
             if not isinstance(operand, kind):
-                yield f"{name} needs {description}, not {_describe(operand)}"
+                yield TypeFault(f"{name} needs {description}, not {_describe(operand)}")
             elif isinstance(operand, Predicate) and operand.is_float != (slot == "floatpred"):
-                yield f"{name} {WRONG_PREDICATE}: it needs {description}"
+                yield TypeFault(f"{name} needs {description}, not `{operand}`", is_fatal=False)
         elif not isinstance(operand, Register):
-            yield f"{name} needs a register, not {_describe(operand)}"
+            yield TypeFault(f"{name} needs a register, not {_describe(operand)}")
         elif type is None:
             if name != "COPY":
-                yield f"{name} needs virtual registers that have a type, such as %1:_(s32)"
+                yield TypeFault(
+                    f"{name} needs virtual registers that have a type, such as %1:_(s32)"
+                )
         else:
             found_types.append(type)
             wanted_type = bound.setdefault(slot, type) if slot.isupper() else LLT.parse(slot)
             if not _same(type, wanted_type) and not operand.subregister:
-                yield f"mismatched types: {name} needs {wanted_type} here too, not {type}"
+                yield TypeFault(
+                    f"mismatched types: {name} needs {wanted_type} here too, not {type}"
+                )
             elif slot in "VW" and not type.is_vector:
-                yield f"mismatched types: {name} needs a vector, not {type}"
+                yield TypeFault(f"mismatched types: {name} needs a vector, not {type}")
 
     if "E" in bound and not _same(bound["E"], bound["V"].element):
-        yield f"mismatched types: a lane of {bound['V']} is not {bound['E']}"
-    if not knows_pointers and any(type.is_pointer for type in found_types):
-        return
+        yield TypeFault(f"mismatched types: a lane of {bound['V']} is not {bound['E']}")
+    # A pointer's width is a guess on a target that we do not know.
+    is_certain = not any(type.is_pointer for type in found_types)
     count = len(form.results)
     typed = _Typed(found_types[:count], found_types[count:], form.immediates)
     checks = [_CONSTRAINTS[constraint] for constraint in signature.constraints]
     for holds, description in checks + ([_PARTICULAR[name]] if name in _PARTICULAR else []):
         if not holds(typed):
-            yield f"mismatched types: {name} needs {description}"
+            yield TypeFault(f"mismatched types: {name} needs {description}", is_certain)
 
 
 def _same(left: LLT, right: LLT) -> bool:

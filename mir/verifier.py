@@ -6,74 +6,101 @@ faults in `Function.ssa_faults` and nothing known of the registers concerned.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 
+from mir.block import Block
 from mir.errors import MirError
 from mir.function import Function
 from mir.instruction import PHI_OPCODES, Instruction
-from mir.typecheck import WRONG_PREDICATE, type_fault
+from mir.typecheck import type_fault
 
 _MOST_FAULTS = 100  # reported for one function
+_Fault = tuple[str, MirError]  # a register of which nothing can be known, and why
 
 
 def verify(function: Function) -> None:
-    """Raises a MirError for the function's first fault. Use it after editing."""
-    for _, fault in _ssa_faults(function):
+    """Raises a MirError for a fault in the function, if it has any. Use it after editing."""
+    for _, fault in _faults(function):
         raise fault
 
 
 def check_loaded(function: Function) -> None:
-    """Raises on a malformed function, and records its SSA faults."""
-    for register, fault in _ssa_faults(function):
-        if function.header.get("isSSA") == "true" and "more than once" in fault.cause:
-            raise fault
+    """Raises on a malformed function, and records the faults that llc lets pass."""
+    for register, fault in _faults(function):
         if register not in function.not_ssa and len(function.ssa_faults) < _MOST_FAULTS:
             function.ssa_faults.append(fault)
         function.not_ssa.add(register)
 
 
-def _ssa_faults(function: Function) -> Iterator[tuple[str, MirError]]:
-    """Yields each SSA fault with its register, and raises on any other."""
-    type_of, knows_pointers = function.types.get, bool(function.target)
-    defined: set[str] = set()
-    distant: list[tuple[Instruction, str]] = []  # uses of what their own block has not defined
-    phis = []
-    for block in function.blocks:
-        local: set[str] = set()
-        for instruction in block:
+def _faults(function: Function) -> Iterator[_Fault]:
+    code = {block: list(block) for block in function.blocks}
+    instructions = list(itertools.chain.from_iterable(code.values()))
+    yield from _type_faults(function, instructions)
+    yield from _definition_faults(function, code)
+
+
+def _type_faults(function: Function, instructions: list[Instruction]) -> Iterator[_Fault]:
+    type_of = function.types.get
+    # Most instructions repeat another's form and types, and share its verdict.
+    typed = [(each.form, *map(type_of, each.virtuals)) for each in instructions]
+    faults = {key: fault for key in set(typed) if (fault := type_fault(key[0], key[1:]))}
+    for instruction, key in zip(instructions, typed, strict=True) if faults else ():
+        if fault := faults.get(key):
+            _check_known(function, instruction)
+            error = function.error(instruction, fault.cause, instruction.opcode)
+            if fault.is_fatal:
+                raise error
+            yield from ((register, error) for register in instruction.writes or [""])
+
+
+def _definition_faults(
+    function: Function, code: dict[Block, list[Instruction]]
+) -> Iterator[_Fault]:
+    """Walks the dominator tree with the registers whose definitions dominate the point reached."""
+    for instruction in itertools.chain.from_iterable(code.values()):
+        if instruction.form.targets:
+            _check_blocks(function, instruction, instruction.form.targets)
+    dominators, definitions = function.dominators, function.definitions
+    unreachable = [block for block in code if not dominators.is_reachable(block.number)]
+    available: set[str] = set()
+    scopes: list[tuple[int, list[str]]] = []
+    for block in [*map(function.block, dominators.preorder), *unreachable]:
+        while scopes and scopes[-1][0] != dominators.parent.get(block.number):
+            available.difference_update(scopes.pop()[1])
+        defined: list[str] = []
+        scopes.append((block.number, defined))
+        for instruction in code[block]:
             form = instruction.form
-            if cause := type_fault(form, tuple(map(type_of, instruction.virtuals)), knows_pointers):
-                _check_known(function, instruction)
-                fault = function.error(instruction, cause, instruction.opcode)
-                # llc checks neither an intrinsic's types nor a predicate's kind.
-                is_tolerated = form.operation != form.opcode or WRONG_PREDICATE in cause
-                if not is_tolerated or " takes " in cause or not instruction.writes:
-                    raise fault
-                yield from ((register, fault) for register in instruction.writes)
-            if form.targets:
-                _check_blocks(function, instruction, form.targets)
-            if not instruction.virtuals:
-                continue
-            reads, writes = instruction.reads, instruction.writes
+            if form.is_plain:
+                reads, writes = instruction.uses, instruction.defs
+            else:
+                reads, writes = instruction.reads, instruction.writes
             if form.opcode in PHI_OPCODES:
-                phis.append(instruction)
-            elif not local.issuperset(reads):
-                distant += [(instruction, read) for read in reads if read not in local]
+                yield from _phi_faults(function, instruction)
+            elif not available.issuperset(reads):
+                for register in reads:
+                    if register not in available and (
+                        cause := _unavailable(function, instruction, register, block.number)
+                    ):
+                        yield register, function.error(instruction, cause, register)
             for register in writes:
-                if register in defined:
-                    first = function.definitions[register].line
-                    cause = f"{register} is defined more than once (first on line {first})"
-                    yield register, function.error(instruction, cause)
-                defined.add(register)
-                local.add(register)
-    for instruction, register in distant:
-        if cause := _unavailable(function, instruction, register, instruction.block.number):
-            yield register, function.error(instruction, cause, register)
-    for phi in phis:
-        yield from _phi_faults(function, phi)
+                if definitions.get(register) is not instruction or register in available:
+                    yield register, _redefinition(function, instruction, register)
+                available.add(register)
+            defined += writes
 
 
-def _phi_faults(function: Function, phi: Instruction) -> Iterator[tuple[str, MirError]]:
+def _redefinition(function: Function, instruction: Instruction, register: str) -> MirError:
+    other = function.definitions.get(register, instruction)
+    cause = f"{register} is defined more than once (also on line {other.line}), so this is not SSA"
+    fault = function.error(instruction, cause)
+    if function.header.get("isSSA") == "true":
+        raise fault
+    return fault
+
+
+def _phi_faults(function: Function, phi: Instruction) -> Iterator[_Fault]:
     sources = [source for _, source in phi.incoming]
     _check_blocks(function, phi, tuple(sources))
     if phi.prev is not None and not phi.prev.is_phi:

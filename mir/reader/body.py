@@ -32,8 +32,8 @@ def read_body(function: Function, document: Document) -> None:
     block: Block | None = None
     last: Instruction | None = None
     for number, text in enumerate(lines, section.line + 1):
-        pieces = split(text)
-        virtuals, remainder = tuple(pieces[1::2]), tuple(pieces[::2])
+        pieces = tuple(split(text))
+        virtuals, remainder = pieces[1::2], pieces[::2]
         parsed = known.get(remainder)
         if parsed is None or block is None:
             if _read_other_line(function, text, number):
@@ -46,9 +46,9 @@ def read_body(function: Function, document: Document) -> None:
                 known[remainder] = parsed
             virtuals = parsed.virtuals
 
-        form = parsed.form
+        form, _, result_count, typed, banked, written = parsed
         if form.is_plain:
-            defs, uses = virtuals[: len(form.results)], virtuals[len(form.results) :]
+            defs, uses = virtuals[:result_count], virtuals[result_count:]
         else:
             defs, uses = form.defs_and_uses(virtuals)
         instruction = Instruction(form, virtuals, defs, uses, block, number, text, last)
@@ -60,16 +60,16 @@ def read_body(function: Function, document: Document) -> None:
                 last.trailing, block.trailing = last.trailing + block.trailing, ""
         block.last = last = instruction
 
-        for index, type in parsed.types:
+        for index, type in typed:
             earlier = types.setdefault(virtuals[index], type)
-            if earlier is not type and earlier != type:
+            if earlier is not type:
                 cause = (
                     f"mismatched types: {virtuals[index]} is {earlier} elsewhere, but {type} here"
                 )
                 raise function.error(instruction, cause, virtuals[index])
-        for index, bank in parsed.banks:
+        for index, bank in banked:
             function.banks[virtuals[index]] = bank
-        for index in parsed.written:
+        for index in written:
             definitions.setdefault(virtuals[index], instruction)
     _check_successors(function)
     if not document.has_end:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 
 import attrs
@@ -28,13 +29,14 @@ def read_document(text: str, file: str, line: int) -> Document:
     text = expand_tabs(text)
     first = _FIRST_KEY.search(text)
     indent = first[1] if first else ""
-    lead, *pieces = re.split(rf"\n(?={indent}[^\s#\]}}-]|\.\.\.\s)", "\n" + text[:-1] + "\n")
+    lead, *pieces = re.split(rf"\n(?={indent}[^\s#\]}}-]|\.\.\.\s|(?<=[\s\S]\n)---\s)", "\n" + text)
     sections = {"": Section((lead + "\n")[1:], line)}
     line += lead.count("\n")
     for index, piece in enumerate(pieces, 1):
         piece += "\n" * (index < len(pieces))
-        if "..." in sections:  # only comments and empty documents can follow
-            sections["..."] = Section(sections["..."].text + piece, sections["..."].line)
+        if "..." in sections or piece.startswith("---"):  # only empty documents can follow
+            ending = sections.get("...", Section("", line))
+            sections["..."] = Section(ending.text + piece, ending.line)
             continue
         match = _KEY.match(piece)
         key = match and (match[1] or "...")
@@ -71,20 +73,20 @@ def _stray_line(sections: dict[str, Section]) -> str:
 def _check_unread_keys(header: Header) -> None:
     """Loads a key that we would only copy, if its brackets suggest that it is broken or deep."""
     for key, section in header.sections.items():
-        text = section.text
-        if key not in ("", "body", "...") and len(text) > 8:
-            opened = text.count("[") + text.count("{")
-            if opened != text.count("]") + text.count("}") or (
-                opened > 2 * text.count("\n") + 8
-                or " " * limits.YAML_DEPTH in text
-                or "- - " in text
-            ):
-                header.get(key)
+        if key not in ("", "body", "...") and _is_suspect(section.text):
+            header.get(key)
+
+
+@functools.lru_cache(maxsize=256)
+def _is_suspect(text: str) -> bool:
+    opened, closed = text.count("[") + text.count("{"), text.count("]") + text.count("}")
+    is_deep = opened > 2 * text.count("\n") + 8 or " " * limits.YAML_DEPTH in text or "- - " in text
+    return opened != closed or is_deep
 
 
 def expand_tabs(text: str) -> str:
     """YAML forbids tabs in indentation. A tab is one level, unless spaces show it to be more."""
-    if "\n\t" not in text and "\n \t" not in text:
+    if "\t" not in text or not re.search(r"\n ?\t", text):
         return text
     runs = [len(run) for run in re.findall(r"\n( +)[^\s;#]", text)]
     width = 2 if not runs else 4 if max(runs) < 4 else 8

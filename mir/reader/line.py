@@ -62,6 +62,7 @@ class ParsedLine(NamedTuple):
 
     form: Form
     virtuals: tuple[str, ...]
+    result_count: int
     types: tuple[tuple[int, LLT], ...]
     banks: tuple[tuple[int, str], ...]
     written: tuple[int, ...]
@@ -93,7 +94,7 @@ def parse_line(text: str, target: Target) -> ParsedLine:
         banks += [(index, bank)] if bank and bank != "_" else []
         written += [index] if index < result_count or register.is_def else []
     names = tuple(register.name for register in form.virtuals)
-    return ParsedLine(form, names, tuple(types), tuple(banks), tuple(written))
+    return ParsedLine(form, names, result_count, tuple(types), tuple(banks), tuple(written))
 
 
 def _parse_form(code: str, target: Target) -> Form:
@@ -146,15 +147,9 @@ def _annotation(text: str, target: Target) -> tuple[str | None, LLT | None]:
 
 def _type(text: str, target: Target) -> LLT:
     try:
-        return _shared(LLT.parse(text, target.pointer_width))
+        return LLT.parse(text, target.pointer_width)
     except ValueError as error:
         raise LineFault(str(error), text) from None
-
-
-@functools.lru_cache(maxsize=1 << 10)
-def _shared(type: LLT) -> LLT:
-    """Equal types become one object, which is then quick to compare."""
-    return type
 
 
 def _int_literal(match: re.Match[str]) -> Operand:
