@@ -12,6 +12,7 @@ import attrs
 from mir import limits
 from mir.errors import Location, MirError
 
+_TOO_DEEP = f"YAML nests past the limit of {limits.YAML_DEPTH}"
 _PLAIN_ENTRY = re.compile(r"\s*[\w-]+:[ \t]+([\w.$][\w.$-]*)\s*")
 
 
@@ -106,7 +107,7 @@ def _load(text: str) -> Any:
             place = event.start_mark.line, event.start_mark.column
             if isinstance(event, yaml.CollectionStartEvent):
                 if len(stack) > limits.YAML_DEPTH:
-                    raise _YamlFault(f"YAML nests past the limit of {limits.YAML_DEPTH}", *place)
+                    raise _YamlFault(_TOO_DEEP, *place)
                 stack.append([])
                 opened.append(event.anchor)
             elif isinstance(event, yaml.CollectionEndEvent):
@@ -128,7 +129,8 @@ def _load(text: str) -> Any:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         place = (mark.line, mark.column) if mark else (0, 0)
-        raise _YamlFault(f"bad YAML: {error.problem}", *place) from None
+        is_deep = "nesting" in str(error.problem)  # libyaml looks ahead, and may see it first
+        raise _YamlFault(_TOO_DEEP if is_deep else f"bad YAML: {error.problem}", *place) from None
     except (yaml.YAMLError, UnicodeError):
         cleaned = "".join(c if c.isprintable() or c in "\n\t" else "?" for c in text)
         if cleaned != text:  # such as Latin-1 in a comment

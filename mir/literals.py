@@ -66,7 +66,7 @@ def spell_float(type_name: str, bits: int) -> str:
         short = f"{sign}{operator.truediv(*_magnitude(DOUBLE, double)):.5e}".replace("e", "0e")
         if _read_spelled(DOUBLE, short) == double:
             return short
-    return f"0x{double:016X}"
+    return f"0x{double:X}"
 
 
 def nearest(format: FloatFormat, numerator: int, denominator: int) -> int:

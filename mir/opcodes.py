@@ -11,7 +11,8 @@ A signature reads `RESULTS = OPERANDS`. Each slot is one of:
 Slots with one letter have one type. F to U and B may be vectors too. A slot that ends in `*`
 repeats, and `...` stands for any further operands. Constraints on the types follow a `|`:
 
-    lanes      all have one shape            wider, narrower   the result's lanes, than the operand's
+    lanes      all have one shape
+    wider      the result's lanes are wider than the operand's; likewise narrower
     size       results and operands have as many bits in all
     condition  B is a scalar or has the result's shape
 """
@@ -56,9 +57,10 @@ def expand(slots: tuple[str, ...], count: int) -> list[str] | None:
 
 
 _GENERIC = {
-    "T =": "IMPLICIT_DEF READCYCLECOUNTER READSTEADYCOUNTER GET_FPENV GET_FPMODE GET_ROUNDING STACKSAVE",
+    "T =": """IMPLICIT_DEF READCYCLECOUNTER READSTEADYCOUNTER GET_FPENV GET_FPMODE
+        GET_ROUNDING STACKSAVE""",
     "T = T": "FREEZE CONSTANT_FOLD_BARRIER",
-    "T = T ...": "PHI",
+    "T = ...": "PHI",
     "T = B T T | condition": "SELECT",
     "T = U | size": "BITCAST",
     # Integers
@@ -96,7 +98,8 @@ _GENERIC = {
     "F = G | lanes narrower": "FPTRUNC",
     "F = G imm | lanes narrower": "INTRINSIC_FPTRUNC_ROUND",
     "F = I | lanes": "SITOFP UITOFP",
-    "I = F | lanes": "FPTOSI FPTOUI FPTOSI_SAT FPTOUI_SAT LROUND LLROUND INTRINSIC_LRINT INTRINSIC_LLRINT",
+    "I = F | lanes": """FPTOSI FPTOUI FPTOSI_SAT FPTOUI_SAT LROUND LLROUND INTRINSIC_LRINT
+        INTRINSIC_LLRINT""",
     "B = floatpred F F | lanes": "FCMP",
     "B = F imm | lanes": "IS_FPCLASS",
     # Pieces and lanes

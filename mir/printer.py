@@ -12,6 +12,7 @@ from mir.opcodes import SIGNATURES
 from mir.operands import Register
 from mir.syntax import without_comment
 
+_YAML_COMMENT_LINE = re.compile(r"#|\s+#(?!dbg_|\d)")  # IR has #dbg_value(...) and #0
 _UP_TO_YAML_COMMENT = re.compile(r"""(?:[^'"#]++|'[^']*+'|"[^"]*+"|(?<=\S)#)*+(?=#)""")
 
 
@@ -33,7 +34,7 @@ def drop_comments(text: str, *, is_code: bool) -> str:
     kept = []
     for number, line in enumerate(text.split("\n")):
         code = line
-        if "#" in line and (not is_code or not number or line.lstrip()[0] == "#"):
+        if "#" in line and (not is_code or not number or _YAML_COMMENT_LINE.match(line)):
             before = _UP_TO_YAML_COMMENT.match(line)
             code = before[0].rstrip() if before else line
         elif is_code:

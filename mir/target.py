@@ -112,7 +112,7 @@ class Target:
         return (26 if self.generation >= 12 else 23) - (6 if self.wave_size == 64 else 5)
 
     def has_feature(self, name: str) -> bool:
-        """Whether -mattr or "target-features" turns it on. A processor's own are not known."""
+        """Whether -mattr or "target-features" turns it on. A processor's own are unknown."""
         return [f[0] for f in self.features if f[1:] == name][-1:] == ["+"]
 
     def pointer_width(self, address_space: int) -> int:
@@ -120,7 +120,7 @@ class Target:
         return self._architecture.pointer_widths.get(address_space, usual)
 
     def for_function(self, attributes: Mapping[str, str]) -> Target:
-        """As in llc, a function's "target-cpu" wins over -mcpu, and -mattr over its features."""
+        """As in llc, "target-cpu" wins over -mcpu, and -mattr over "target-features"."""
         features = _split_features(attributes.get("target-features", "")) + self.features
         return Target(self.triple, attributes.get("target-cpu") or self.cpu, features)
 

@@ -13,6 +13,7 @@ from mir.header import Header, Section
 
 _FIRST_KEY = re.compile(r"(?m)^( *)[\w'\"]")
 _KEY = re.compile(r""" *["']?([\w-]+)["']?[ \t]*:(?=\s)|\.\.\.(?=\s)""")
+_LEADING_BLANKS = re.compile(r"\|([ \t]*(?:\n[ \t]*+(?=\n))++)")
 _BODY_KEY = re.compile(r"[^:]*:\s*(?:[|>][-+\d]*|''|\"\"|(?=\n\Z))[ \t]*(?:#.*)?(?=\n)")
 
 
@@ -26,7 +27,7 @@ class Document:
 
 
 def read_document(text: str, file: str, line: int) -> Document:
-    text = expand_tabs(text)
+    text = mend_indentation(text)
     first = _FIRST_KEY.search(text)
     indent = first[1] if first else ""
     lead, *pieces = re.split(rf"\n(?={indent}[^\s#\]}}-]|\.\.\.\s|(?<=[\s\S]\n)---\s)", "\n" + text)
@@ -84,10 +85,13 @@ def _is_suspect(text: str) -> bool:
     return opened != closed or is_deep
 
 
-def expand_tabs(text: str) -> str:
+def mend_indentation(text: str) -> str:
     """YAML forbids tabs in indentation. A tab is one level, unless spaces show it to be more."""
+    # YAML also refuses a blank line at the top of a block if it is longer than the indentation.
+    text = _LEADING_BLANKS.sub(lambda blanks: "|" + re.sub(r"[ \t]{3,}|\t", "", blanks[1]), text)
     if "\t" not in text or not re.search(r"\n ?\t", text):
         return text
+    text = re.sub(r"(?m)^ ?\t[ \t]*$", "", text)
     runs = [len(run) for run in re.findall(r"\n( +)[^\s;#]", text)]
     width = 2 if not runs else 4 if max(runs) < 4 else 8
     return re.sub(r"(?m)^ ?\t[ \t]*", lambda indent: indent[0].expandtabs(width), text)

@@ -15,7 +15,7 @@ from mir.function import Function
 from mir.modes import read_mode
 from mir.reader import pasted
 from mir.reader.body import read_body
-from mir.reader.document import Document, expand_tabs, read_document
+from mir.reader.document import Document, mend_indentation, read_document
 from mir.reader.source import not_mir_error, read_documents
 from mir.target import Target, choose_target
 from mir.verifier import check_loaded
@@ -85,7 +85,7 @@ class FileReader:
         ir, first = EmbeddedIR(), None
         for text, line in pieces:
             if not ir.text and _IR_START.match(text):
-                ir = EmbeddedIR(expand_tabs(text), file, line)
+                ir = EmbeddedIR(mend_indentation(text), file, line)
             elif _CONTENT.search(text):
                 first = text, line
                 break

@@ -30,8 +30,8 @@ _REGISTER = re.compile(
     re.ASCII,
 )
 _STARTS_REGISTER = re.compile(rf"(?:{_REGISTER_FLAGS})(?:\s|$)|\$|%(?!{_NOT_REGISTERS})|_[\s,]")
-_FLAGS = """frame-setup frame-destroy nnan ninf nsz arcp contract afn reassoc nuw nsw exact nofpexcept
-    nomerge unpredictable noconvergent nneg disjoint nusw samesign inbounds"""
+_FLAGS = """frame-setup frame-destroy nnan ninf nsz arcp contract afn reassoc nuw nsw exact
+    nofpexcept nomerge unpredictable noconvergent nneg disjoint nusw samesign inbounds"""
 _OPCODE = re.compile(
     rf"((?:(?:{'|'.join(_FLAGS.split())})\s+|[a-z]+\s+(?=G_))*+)([A-Za-z_]\w*)(?:\s+|$|(?=[%$]))",
     re.ASCII,

@@ -61,7 +61,10 @@ def read_dumps(text: str, file: str, line: int) -> Iterator[Document]:
 
 
 def read_bare_body(text: str, file: str, line: int) -> Document:
-    return _wrap(_BARE_NAME, {}, re.sub(r"(?m)^\.\.\.[ \t]*$", "", text), file, line, has_end=False)
+    body = re.sub(r"(?m)^\.\.\.[ \t]*$", "", text)
+    # llc accepts neither live-ins nor phis without this key.
+    keys = {"tracksRegLiveness": " true"} if re.search(r"liveins:|= (G_)?PHI ", body) else {}
+    return _wrap(_BARE_NAME, keys, body, file, line, has_end=False)
 
 
 def _wrap(

@@ -9,6 +9,7 @@ from tests.support import function_of, llc
 LOOP = """
 bb.0:
   successors: %bb.1
+  liveins: $vgpr0
   %0:_(s32) = COPY $vgpr0
   %c:_(s1) = G_TRUNC %0(s32)
 bb.1:

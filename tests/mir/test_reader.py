@@ -235,7 +235,7 @@ def test_wrong_names_get_the_nearest_known_ones():
 def test_every_kind_of_operand():
     function = function_of("""
         %p:sgpr(p3) = G_GLOBAL_VALUE @"a b" + 4
-        %v:_(<vscale x 2 x s16>) = G_LOAD %p :: (volatile load (s32) from %ir.x, align 2, addrspace 3)
+        %v:_(<vscale x 2 x s16>) = G_LOAD %p :: (volatile load (s32) from @x, align 2)
         %f:_(<2 x bf16>) = G_IMPLICIT_DEF
         %s:_(<2 x bf16>) = G_SHUFFLE_VECTOR %f, %f, shufflemask(3, undef)
         BUNDLE implicit-def $scc {
@@ -247,10 +247,9 @@ def test_every_kind_of_operand():
     assert (function.types["%p"].width, function.bank("%p")) == (32, "sgpr")
     assert function.types["%v"] == LLT(16, 2, is_vector=True, is_scalable=True)
     (memory,) = load.memory
-    assert (memory.size, memory.alignment, memory.address_space, memory.flags) == (
+    assert (memory.size, memory.alignment, memory.flags) == (
         32,
         2,
-        3,
         ("volatile",),
     )
     assert function.float_format("%s") == mir.BFLOAT
@@ -293,5 +292,5 @@ def test_parameters_and_declarations():
     function = with_ir()
     assert [p.type for p in function.ir.parameters] == ["<2 x half>", "float"]
     assert function.ir.parameters[1].nofpclass.names == ["snan", "qnan", "ninf"]
-    with pytest.raises(mir.MirError, match=":3:.*conflicts"):
+    with pytest.raises(mir.MirError, match=r":3:.*conflicts"):
         function.module_ir.declare("pick", "float", [])

@@ -8,11 +8,14 @@ from tests.support import SHARED
 pytestmark = pytest.mark.needs("llc-22")
 
 PROGRAM = """
-extern int table[]; extern float other(float, int *); typedef float pair __attribute__((vector_size(8)));
+extern int table[]; extern float other(float, int *);
 float pick(float x, int n, long double *wide) {
   int slot = n; __asm__ volatile("# a; b, c" : "+r"(slot));
   for (int i = 0; i < n; i++) x = __builtin_fminf(x, other(x * 0.1f, &slot) + table[i]);
-  switch (n) { case 1: return 2; case 2: return x; case 3: return -x; case 4: return x * x; case 5: x++; }
+  switch (n) {
+    case 1: return 2; case 2: return x; case 3: return -x;
+    case 4: return x * x; case 5: x++;
+  }
   return __atomic_fetch_add(table, 1, 5) ? x : 0;
 }
 int sum(int *p, unsigned char n) { int s = 0; while (n--) s += *p++ >> 3; return p ? s : -1; }
