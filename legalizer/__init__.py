@@ -1,0 +1,26 @@
+"""A floating-point legalizer: rule tables, lowerings that use facts, and few canonicalizes."""
+
+import legalizer.targets  # noqa: F401
+from legalizer.driver import legalize
+from legalizer.predicates import all_of, has_flag, is_vector, type_is, width_is
+from legalizer.report import Action, Report, Saving, Step
+from legalizer.site import Site
+from legalizer.table import RuleSet, Table, register_target, table_for
+
+__all__ = [
+    "Action",
+    "Report",
+    "RuleSet",
+    "Saving",
+    "Site",
+    "Step",
+    "Table",
+    "all_of",
+    "has_flag",
+    "is_vector",
+    "legalize",
+    "register_target",
+    "table_for",
+    "type_is",
+    "width_is",
+]

@@ -1,0 +1,1 @@
+"""Lowerings, one family of operations a module. The targets' tables choose among them."""

@@ -1,0 +1,71 @@
+"""What the legalizer did to a function, and which fact saved what."""
+
+from __future__ import annotations
+
+import enum
+
+import attrs
+
+
+class Action(enum.StrEnum):
+    """What a rule does with an instruction, in LLVM's words."""
+
+    LEGAL = "legal"
+    WIDEN = "widen"
+    SPLIT = "split"
+    LOWER = "lower"
+    LIBCALL = "libcall"
+    CUSTOM = "custom"
+    UNSUPPORTED = "unsupported"
+
+
+@attrs.frozen
+class Step:
+    """One rule applied. An instruction that a lowering made has the line of its original."""
+
+    line: int
+    instruction: str
+    action: Action
+    rule: str
+
+    def __str__(self) -> str:
+        return f"{self.instruction}: {self.action}" + f" ({self.rule})" * bool(self.rule)
+
+
+@attrs.frozen
+class Saving:
+    """Code that was left out or removed, and the fact that allowed it."""
+
+    line: int
+    what: str
+    because: str
+
+    def __str__(self) -> str:
+        return f"saved {self.what}: {self.because}"
+
+
+@attrs.define
+class Report:
+    function: str
+    steps: list[Step] = attrs.Factory(list)
+    savings: list[Saving] = attrs.Factory(list)
+    quiet_operands: int = 0  # the operands that had to be quiet
+    inserted: list[str] = attrs.Factory(list)  # the results of the new canonicalizes
+    removed: list[str] = attrs.Factory(list)  # the results of the input's needless ones
+    skipped: str = ""  # why the whole function was left as it is
+
+    @property
+    def changes(self) -> list[Step]:
+        return [step for step in self.steps if step.action is not Action.LEGAL]
+
+    def __str__(self) -> str:
+        if self.skipped:
+            return f"{self.function}: skipped: {self.skipped}"
+        entries: list[Step | Saving] = [*self.changes, *self.savings]
+        entries.sort(key=lambda entry: entry.line)
+        summary = (
+            f"{self.function}: {len(self.changes)} lowered, "
+            f"{len(self.inserted)} canonicalizes inserted for {self.quiet_operands} operands, "
+            f"{len(self.removed)} removed"
+        )
+        return "\n".join([summary, *(f"  line {entry.line}: {entry}" for entry in entries)])

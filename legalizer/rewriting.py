@@ -1,0 +1,123 @@
+"""Applies a table's rules until every instruction is legal.
+
+A lowering builds its code beside the original, which stays until all have run. Only then do the
+new values take the old ones' names, so no lowering sees the work of another.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import attrs
+
+from legalizer.report import Action, Step
+from legalizer.site import Job, Site
+from legalizer.table import Rule, Table
+from mir import Instruction
+from mir.function import Edit
+
+_DEPTH_LIMIT = 32  # of lowerings within lowerings; ours need four
+
+
+@attrs.frozen
+class _Replacement:
+    original: Instruction
+    results: tuple[str, ...]
+    made: frozenset[str]  # the registers that its lowering defined
+
+
+class _Rewriter:
+    def __init__(self, job: Job, table: Table) -> None:
+        self._job, self._table = job, table
+        self._touched: dict[Instruction, None] = {}
+        self._replacements: list[_Replacement] = []
+
+    def observe(self, edit: Edit) -> None:
+        if edit.instruction is not None:
+            self._touched[edit.instruction] = None
+
+    def legalize(self, root: Instruction) -> None:
+        """Depth first, so that a rule that loops is stopped before it has multiplied."""
+        job, rules = self._job, self._table.rules
+        pending = [(root, 0)]
+        while pending:
+            instruction, depth = pending.pop()
+            is_final = instruction in job.wants_quiet or instruction in job.renamed
+            if is_final or instruction.operation not in rules or not _is_linked(instruction):
+                continue
+            text = (instruction.text or str(instruction)).strip()
+            rule = self._apply_first(Site(instruction, job))
+            if rule.action is not Action.LEGAL or not depth:
+                job.report.steps.append(Step(instruction.line, text, rule.action, rule.name))
+            if self._touched and depth == _DEPTH_LIMIT:
+                cause = f"the rules loop, at `{rule.action} {rule.name}` of {instruction.operation}"
+                raise Site(root, job).error(cause)
+            pending += [(new, depth + 1) for new in reversed(self._touched)]
+
+    def _apply_first(self, site: Site) -> Rule:
+        self._touched = {}
+        for rule in self._table[site.operation].rules:
+            if rule.when is not None and not rule.when(site):
+                continue
+            if rule.action is Action.UNSUPPORTED:
+                raise site.error(rule.name)
+            if rule.lowering is None:
+                return rule
+            site.builder.before(site.instruction)
+            results = rule.lowering(site)
+            if results is not None:
+                self._replace(site, rule, (results,) if isinstance(results, str) else (*results,))
+                return rule
+            if self._touched or site.instruction in self._job.renamed:
+                return rule
+        raise site.error(f"no rule of the {self._table.name} table applies")
+
+    def _replace(self, site: Site, rule: Rule, results: tuple[str, ...]) -> None:
+        original, types = site.instruction, site.function.types
+        wanted, given = ([str(types.get(r)) for r in side] for side in (original.defs, results))
+        if wanted != given:
+            raise site.error(f"{rule.name} gave ({', '.join(given)}) for ({', '.join(wanted)})")
+        if set(results) & set(original.defs):
+            raise site.error(f"{rule.name} gave the instruction's own result as its replacement")
+        self._touched.pop(original, None)
+        made = frozenset(register for new in self._touched for register in new.defs)
+        self._replacements.append(_Replacement(original, results, made))
+
+    def commit(self) -> None:
+        """Inner lowerings first, so that an outer one finds its results' final definitions."""
+        job = self._job
+        for instruction, operation in job.renamed.items():
+            job.builder.update(instruction, operation=operation)
+        job.renamed.clear()
+        for replacement in reversed(self._replacements):
+            original, results = replacement.original, replacement.results
+            for old, new in zip(original.defs, results, strict=True):
+                if new in replacement.made and results.count(new) == 1:
+                    self._rename(new, old)
+                else:
+                    job.builder.before(original).build("COPY", old, new)
+            job.builder.erase(original)
+            job.wants_quiet.pop(original, None)
+
+    def _rename(self, temporary: str, name: str) -> None:
+        function, builder = self._job.function, self._job.builder
+        definition = function.definitions[temporary]
+        builder.update(definition, results=[name if r == temporary else r for r in definition.defs])
+        builder.replace_uses(temporary, name)
+        del function.types[temporary]
+
+
+def _is_linked(instruction: Instruction) -> bool:
+    return (instruction.prev.next if instruction.prev else instruction.block.first) is instruction
+
+
+def rewrite(job: Job, table: Table, instructions: Iterable[Instruction]) -> None:
+    """Legalizes these instructions, and whatever their lowerings make."""
+    rewriter = _Rewriter(job, table)
+    job.function.observers.append(rewriter.observe)
+    try:
+        for instruction in instructions:
+            rewriter.legalize(instruction)
+    finally:
+        job.function.observers.remove(rewriter.observe)
+    rewriter.commit()

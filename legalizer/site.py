@@ -1,0 +1,136 @@
+"""One instruction as a predicate or a lowering sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Literal
+
+import attrs
+
+from legalizer.report import Report, Saving
+from mir import LLT, Builder, Environment, FPClass, Function, Instruction, MirError, Target
+from mir.builder import OperandLike
+
+if TYPE_CHECKING:
+    from analysis import Fact, Facts
+
+MathMode = Literal["native", "library"]
+
+
+@attrs.define(eq=False)
+class Job:
+    """What all the sites of one function share."""
+
+    function: Function
+    facts: Facts
+    math: MathMode
+    report: Report
+    builder: Builder
+    wants_quiet: dict[Instruction, None] = attrs.Factory(dict)
+    renamed: dict[Instruction, str] = attrs.Factory(dict)
+
+
+@attrs.define(eq=False)
+class Site:
+    """The instruction, its surroundings, and the means to replace it.
+
+    Replacements take effect together, once every instruction has been lowered. So the facts of
+    an operand are always those that the input gave it, in whatever order the rules run.
+    """
+
+    instruction: Instruction
+    _job: Job
+
+    @property
+    def function(self) -> Function:
+        return self._job.function
+
+    @property
+    def target(self) -> Target:
+        return self._job.function.target
+
+    @property
+    def facts(self) -> Facts:
+        return self._job.facts
+
+    @property
+    def env(self) -> Environment:
+        return self._job.facts.env
+
+    @property
+    def math(self) -> MathMode:
+        return self._job.math
+
+    @property
+    def builder(self) -> Builder:
+        """When a lowering starts, its cursor is just before the instruction."""
+        return self._job.builder
+
+    @property
+    def operation(self) -> str:
+        return self.instruction.operation
+
+    @property
+    def uses(self) -> tuple[str, ...]:
+        return self.instruction.uses
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        return self.instruction.flags
+
+    @property
+    def type(self) -> LLT:
+        """That of the first result or, if there is none, of the first operand."""
+        return self.type_of((self.instruction.defs or self.uses)[0])
+
+    def type_of(self, register: str) -> LLT:
+        if register not in self.function.types:
+            raise self.error(f"{register} has no generic type")
+        return self.function.types[register]
+
+    def fact(self, register: str) -> Fact:
+        """What holds of every lane of an operand, less what this instruction's flags rule out."""
+        fact = self.facts.fact(register)
+        if "nnan" in self.flags:
+            fact = fact.without(FPClass.NAN)
+        return fact.without(FPClass.INF) if "ninf" in self.flags else fact
+
+    def build(
+        self, operation: str, type: LLT, *operands: OperandLike, flags: Iterable[str] = ()
+    ) -> str:
+        """A new instruction with one result, which is legalized in its turn."""
+        return self.builder.build(operation, type, *operands, flags=flags)
+
+    def become(self, operation: str) -> None:
+        """Changes only the instruction's operation, to one that is taken to be legal."""
+        self._job.renamed[self.instruction] = operation
+
+    def require_quiet(self, result: str | None = None) -> None:
+        """No operand of this instruction, or of the new one with this result, may be an sNaN.
+
+        That instruction is taken to be legal. Canonicalizes are placed when all are known.
+        """
+        instruction = self.instruction if result is None else self.function.definition(result)
+        if instruction is None:
+            raise ValueError(f"no instruction defines {result}")
+        self._job.wants_quiet[instruction] = None
+
+    def saved(self, what: str, because: str) -> None:
+        """Tells the report, as in `site.saved("the NaN select", "%3 is never NaN")`."""
+        self._job.report.savings.append(Saving(self.instruction.line, what, because))
+
+    def error(self, cause: str) -> MirError:
+        """An error to raise, which names the instruction."""
+        types = self.function.types
+        typed = [types[register] for register in self.instruction.virtuals if register in types]
+        of_types = " of " + " and ".join(map(str, dict.fromkeys(typed))) if typed else ""
+        return self.function.error(
+            self.instruction, f"cannot legalize {self.operation}{of_types}: {cause}"
+        )
+
+
+Predicate = Callable[[Site], bool]
+
+# A lowering returns the registers that now hold the results. One that returns None has called
+# `become` or has edited the function itself; if it did neither, the next rule is tried.
+Lowering = Callable[[Site], str | Sequence[str] | None]

@@ -1,0 +1,132 @@
+"""Rule tables. They are immutable: every method returns a new rule set or table."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+import attrs
+
+from legalizer import reshape
+from legalizer.predicates import type_is
+from legalizer.report import Action
+from legalizer.site import Lowering, Predicate
+from mir import LLT, MirError, Target
+
+
+@attrs.frozen
+class Rule:
+    action: Action
+    when: Predicate | None = None
+    lowering: Lowering | None = None
+    name: str = ""  # for the report; of an unsupported operation, the reason
+
+
+@attrs.frozen
+class RuleSet:
+    """The rules for one operation. The first that applies decides; if none does, it is refused."""
+
+    rules: tuple[Rule, ...] = ()
+
+    def legal(self, when: Predicate | None = None) -> RuleSet:
+        """Left as it is: the target has it, or llc legalizes it rightly."""
+        return self._then(Rule(Action.LEGAL, when))
+
+    def legal_for(self, *types: LLT) -> RuleSet:
+        return self.legal(type_is(*types))
+
+    def widen(self, to: LLT, when: Predicate | None = None) -> RuleSet:
+        """Floats narrower than the scalar `to` are extended to it, and the results rounded back."""
+        rule = Rule(Action.WIDEN, when, lambda site: reshape.widen(site, to), f"to {to}")
+        return self._then(rule)
+
+    def split(self, lanes: int, when: Predicate | None = None) -> RuleSet:
+        """A longer vector is computed in pieces of this many lanes."""
+        if lanes < 1:
+            raise ValueError("a piece has at least one lane")
+        name = f"into {lanes} lanes" if lanes > 1 else "into scalars"
+        return self._then(Rule(Action.SPLIT, when, lambda site: reshape.split(site, lanes), name))
+
+    def scalarize(self, when: Predicate | None = None) -> RuleSet:
+        return self.split(1, when)
+
+    def lower(self, lowering: Lowering, when: Predicate | None = None) -> RuleSet:
+        """Rewritten in other generic operations."""
+        return self._then(Rule(Action.LOWER, when, lowering, _name_of(lowering)))
+
+    def libcall(self, lowering: Lowering, when: Predicate | None = None) -> RuleSet:
+        """Rewritten as a call."""
+        return self._then(Rule(Action.LIBCALL, when, lowering, _name_of(lowering)))
+
+    def custom(self, lowering: Lowering, when: Predicate | None = None) -> RuleSet:
+        """Rewritten in a way of the target's own."""
+        return self._then(Rule(Action.CUSTOM, when, lowering, _name_of(lowering)))
+
+    def unsupported(self, reason: str, when: Predicate | None = None) -> RuleSet:
+        return self._then(Rule(Action.UNSUPPORTED, when, None, reason))
+
+    def __add__(self, other: RuleSet) -> RuleSet:
+        return RuleSet(self.rules + other.rules)
+
+    def _then(self, rule: Rule) -> RuleSet:
+        return RuleSet((*self.rules, rule))
+
+
+def _name_of(lowering: Lowering) -> str:
+    return getattr(lowering, "__name__", type(lowering).__name__)
+
+
+_LEFT_ALONE = RuleSet().legal()
+
+
+def _by_operation(rules: Mapping[str, RuleSet]) -> Mapping[str, RuleSet]:
+    return {name: rule_set for names, rule_set in rules.items() for name in names.split()}
+
+
+@attrs.frozen(eq=False)
+class Table:
+    """A target's rule sets. A key is an opcode or an intrinsic's name, or several with spaces.
+
+    An operation that has no rule set is left alone.
+    """
+
+    name: str
+    rules: Mapping[str, RuleSet] = attrs.field(factory=dict, converter=_by_operation)
+
+    def __getitem__(self, operation: str) -> RuleSet:
+        return self.rules.get(operation, _LEFT_ALONE)
+
+    def replace(self, rules: Mapping[str, RuleSet]) -> Table:
+        """A table with these rule sets in place of this one's."""
+        return attrs.evolve(self, rules={**self.rules, **_by_operation(rules)})
+
+    def override(self, rules: Mapping[str, RuleSet]) -> Table:
+        """A table that tries these rules first, and then this one's."""
+        return self.replace({name: new + self[name] for name, new in _by_operation(rules).items()})
+
+
+TableMaker = Callable[[Target], Table]
+
+_MAKERS: dict[str, TableMaker] = {}
+_TABLES: dict[Target, Table] = {}
+
+
+def register_target(arch: str) -> Callable[[TableMaker], TableMaker]:
+    """Decorates the function that makes the table for each target with this `arch`."""
+
+    def register(maker: TableMaker) -> TableMaker:
+        _MAKERS[arch] = maker
+        _TABLES.clear()
+        return maker
+
+    return register
+
+
+def table_for(target: Target) -> Table:
+    if target not in _TABLES:
+        if not target:
+            raise MirError("no target is named: give -mtriple and -mcpu")
+        if target.arch not in _MAKERS:
+            known = ", ".join(sorted(_MAKERS))
+            raise MirError(f"there are no legalizer rules for {target.arch}, only for {known}")
+        _TABLES[target] = _MAKERS[target.arch](target)
+    return _TABLES[target]
