@@ -60,14 +60,17 @@ def load_module(arguments: argparse.Namespace, file: str) -> mir.Module:
 
 
 def load_function(arguments: argparse.Namespace, file: str) -> mir.Function:
+    return choose_function(arguments, load_module(arguments, file))
+
+
+def choose_function(arguments: argparse.Namespace, module: mir.Module) -> mir.Function:
     """The function that --function names, or the file's only one."""
-    module = load_module(arguments, file)
     if arguments.function is not None:
         return module[arguments.function]
     if len(module) != 1:
         names = ", ".join(list(module.functions)[:8]) + ", ..." * (len(module) > 8)
         cause = f"choose one of the {len(module)} functions with --function: {names}"
         raise mir.MirError(
-            cause if len(module) else "there is no function here", mir.Location(file)
+            cause if len(module) else "there is no function here", mir.Location(module.file)
         )
     return next(iter(module))

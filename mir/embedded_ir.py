@@ -101,6 +101,13 @@ class EmbeddedIR:
         """The text of a node such as `!3`; a node written in place is its own text."""
         return self._field(reference, "metadata") if reference[1:].isdigit() else reference
 
+    def variable(self, name: str) -> str:
+        """What follows the `=` on a global variable's line; empty if there is none."""
+        match = self._index.get(f"@{name}")
+        if match is None or match["kind"]:
+            return ""
+        return self.text[match.end() : self.text.find("\n", match.end())]
+
     def function(self, name: str) -> IRFunction | None:
         match = self._index.get(f"@{name}")
         if match is None or not match["kind"]:

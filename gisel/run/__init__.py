@@ -1,0 +1,1 @@
+"""The two ends of `gisel run`: reading its inputs, and showing what came out."""

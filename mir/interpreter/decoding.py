@@ -1,0 +1,199 @@
+"""Turns instructions into closures over the table of register values, once for many runs."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+from mir.block import Block, is_return
+from mir.errors import MirError
+from mir.function import Function
+from mir.instruction import Instruction
+from mir.interpreter.lifting import Compute, lift
+from mir.interpreter.machine import LEAVE, Observer
+from mir.interpreter.operation import Operation
+from mir.interpreter.registry import IGNORED, SEMANTICS, Kind
+from mir.interpreter.undef import used
+from mir.interpreter.values import Value
+from mir.llt import LLT
+from mir.operands import Register, ShuffleMask
+
+if TYPE_CHECKING:
+    from mir.interpreter.program import Program
+
+Values = dict[str, Value]
+Step = Callable[[Values], int | None]  # gives the next block's number if control goes there
+Reader = Callable[[Values], Value]
+
+_TAIL_CALL_MARKS = ("_TC", "TCRETURN", "TAIL")
+
+
+@attrs.frozen
+class Code:
+    """A decoded block."""
+
+    phis: dict[int, list[tuple[Instruction, Reader]]]  # by the block that control comes from
+    steps: list[tuple[Instruction, Step]]
+    cost: int  # in steps
+    fallthrough: int
+
+    def enter(self, source: int, values: Values, observer: Observer | None) -> None:
+        """Runs the phis, all at once, for control that comes from block `source`."""
+        incoming = [(phi, read(values)) for phi, read in self.phis.get(source, ())]
+        for phi, value in incoming:
+            values[phi.defs[0]] = value
+            if observer:
+                observer(phi, phi.defs[0], value)
+
+
+def undefined_registers(function: Function) -> set[str]:
+    """The registers that may hold an undefined lane. Only their users pay for looking."""
+    found: set[str] = set()
+    pending = [
+        instruction
+        for instruction in function.instructions()
+        if instruction.opcode.endswith("IMPLICIT_DEF")
+        or any(
+            None in part.lanes
+            if isinstance(part, ShuffleMask)
+            else isinstance(part, Register) and "undef" in part.flags
+            for part in instruction.form.operands
+        )
+    ]
+    while pending:
+        instruction = pending.pop()
+        for register in instruction.writes:
+            if register not in found and instruction.opcode != "G_FREEZE":
+                found.add(register)
+                pending += function.users(register)
+    return found
+
+
+def decode(program: Program, block: Block) -> Code:
+    phis: dict[int, list[tuple[Instruction, Reader]]] = {}
+    steps = []
+    for instruction in block:
+        if instruction.is_phi:
+            op, compute = _prepare(program, instruction)
+            for register, source in instruction.incoming:
+                read = _reader(op, register, op.type, register in instruction.undef_uses)
+                phis.setdefault(source, []).append((instruction, _then(read, compute)))
+        elif instruction.operation not in IGNORED:
+            try:
+                steps.append((instruction, _step(program, instruction)))
+            except MirError as error:
+                steps.append((instruction, _failing(error)))
+    following = block.fallthrough
+    return Code(phis, steps, len(steps) + 1, following.number if following else LEAVE)
+
+
+def _then(read: Reader, compute: Compute) -> Reader:
+    return lambda values: compute(read(values))
+
+
+def _failing(error: MirError) -> Step:
+    """An instruction that cannot run is an error only if it is reached."""
+
+    def step(values: Values) -> None:
+        raise MirError(error.cause, error.location)
+
+    return step
+
+
+def _prepare(program: Program, instruction: Instruction) -> tuple[Operation, Compute]:
+    op = Operation.of(program.function, instruction, program.env, program.vscale)
+    op.running, semantics = program.running, op.semantics
+    if any(register.subregister for register in instruction.form.virtuals):
+        op.unsupported("subregister indices are not supported")
+    sees_undef = not program.undefined.isdisjoint(instruction.uses) or bool(instruction.undef_uses)
+    return op, lift(op, semantics, sees_undef=sees_undef)
+
+
+def _reader(op: Operation, register: str, type: LLT, is_undef: bool) -> Reader:
+    if is_undef:
+        return lambda values: op.undefined(type)
+    if register[0] == "%":
+        return operator.itemgetter(register)
+    return lambda values: op.machine.registers.read(register, type)
+
+
+def _is_plain_return(function: Function, opcode: str) -> bool:
+    if opcode == "BLR" and function.target.arch == "aarch64":
+        return False
+    return is_return(opcode) and not any(mark in opcode for mark in _TAIL_CALL_MARKS)
+
+
+def _return(program: Program, instruction: Instruction) -> Step:
+    types, running = program.function.types, program.running
+    virtual = [register for register in instruction.reads if register in types]
+    physical = [register for register in instruction.implicit_uses if register[0] == "$"]
+
+    def step(values: Values) -> int:
+        machine = running.machine
+        assert machine is not None
+        for register in physical:
+            if register not in machine.registers.results:
+                machine.registers.keep_result(register)
+        machine.returned = [(values[register], types[register]) for register in virtual]
+        return LEAVE
+
+    return step
+
+
+def _step(program: Program, instruction: Instruction) -> Step:
+    if instruction.operation not in SEMANTICS and _is_plain_return(
+        program.function, instruction.opcode
+    ):
+        return _return(program, instruction)
+    op, compute = _prepare(program, instruction)
+    defs, uses = instruction.defs, instruction.uses
+    is_simple = instruction.form.is_plain and not instruction.undef_uses
+    if is_simple and len(defs) == 1 and op.semantics.kind is not Kind.EFFECT:
+        return _simple_step(compute, defs[0], uses)
+    return _general_step(op, compute, instruction)
+
+
+def _simple_step(compute: Compute, result: str, uses: tuple[str, ...]) -> Step:
+    """Nearly every instruction is of this shape, so it is spelled out for speed."""
+    if len(uses) > 1:
+        fetch = operator.itemgetter(*uses)
+
+        def step(values: Values) -> None:
+            values[result] = compute(*fetch(values))
+    elif uses:
+        (only,) = uses
+
+        def step(values: Values) -> None:
+            values[result] = compute(values[only])
+    else:
+
+        def step(values: Values) -> None:
+            values[result] = compute()
+
+    return step
+
+
+def _general_step(op: Operation, compute: Compute, instruction: Instruction) -> Step:
+    readers = [
+        _reader(op, register, type, register in instruction.undef_uses)
+        for register, type in zip(instruction.uses, op.operand_types, strict=True)
+    ]
+    targets = list(zip(instruction.defs, op.types, strict=True))
+    is_effect = op.semantics.kind is Kind.EFFECT
+
+    def step(values: Values) -> int | None:
+        machine = op.machine
+        result: Any = compute(*[read(values) for read in readers])
+        results = (result,) if len(targets) == 1 else result or ()
+        for (register, type), value in zip(targets, results, strict=False):
+            if register[0] == "%":
+                values[register] = value
+            elif value is not None or not is_effect:  # a call's link register is not a result
+                machine.registers.write(register, type, used(value))
+        target, machine.target = machine.target, None
+        return target
+
+    return step

@@ -1,0 +1,64 @@
+"""What the embedded IR says of a global variable. Only arrays of one scalar type are understood."""
+
+from __future__ import annotations
+
+import math
+import re
+
+import attrs
+
+from mir.floats import FORMATS
+from mir.function import Function
+from mir.literals import read_float, read_integer
+
+_SCALAR = r"half|bfloat|float|double|i(?:8|16|32|64)\b"
+_DEFINITION = re.compile(
+    rf"\b(?P<kind>constant|global) (?P<counts>(?:\[\d{{1,9}} x )*)"
+    rf"(?P<scalar>{_SCALAR})\]*(?P<rest>.*)"
+)
+_LARGEST = 1 << 24
+
+
+@attrs.frozen
+class Variable:
+    space: int = 0
+    alignment: int = 16
+    size: int = 0  # in bytes; 0 if unknown
+    constant: bytes = b""
+
+
+def read_variable(function: Function, name: str) -> Variable | None:
+    text = function.module_ir.variable(name)
+    if not text:
+        return None
+    space = re.search(r"addrspace\((\d{1,8})\).*\b(constant|global)\b", text[:200])
+    alignment = re.search(r", align ([1-9]\d{0,5})\b", text)
+    variable = Variable(int(space[1]) if space else 0, int(alignment[1]) if alignment else 16)
+    match = _DEFINITION.search(text)
+    if not match:
+        return variable
+    scalar = match["scalar"]
+    width = FORMATS[scalar].width if scalar in FORMATS else int(scalar[1:])
+    size = math.prod(map(int, re.findall(r"\d+", match["counts"]))) * width // 8
+    contents = b""
+    if match["kind"] == "constant" and size <= _LARGEST:
+        contents = _contents(
+            scalar + match["rest"], scalar, width, size, function.target.is_big_endian
+        )
+    return attrs.evolve(variable, size=size, constant=contents if len(contents) == size else b"")
+
+
+def _contents(text: str, scalar: str, width: int, size: int, is_big_endian: bool) -> bytes:
+    if text.startswith(f"{scalar} zeroinitializer"):
+        return bytes(size)
+    if string := re.match(r'i8 c"([^"]*)"', text):
+        escaped = string[1].encode(errors="replace")
+        return re.sub(rb"\\([\dA-Fa-f]{2})", lambda code: bytes([int(code[1], 16)]), escaped)
+    try:
+        elements = [
+            read_float(scalar, literal) if scalar in FORMATS else read_integer(literal, width)
+            for literal in re.findall(rf"\b{scalar} ([-+\w.()]+)", text)
+        ]
+    except ValueError:
+        return b""
+    return b"".join(e.to_bytes(width // 8, "big" if is_big_endian else "little") for e in elements)

@@ -1,0 +1,206 @@
+"""AMDGPU's arithmetic opcodes and intrinsics. What is unsettled in hardware is a choice."""
+
+from __future__ import annotations
+
+import functools
+
+from mir import softfloat as sf
+from mir.environment import DenormalMode, Flush
+from mir.floats import FLOAT, FloatFormat
+from mir.interpreter.floating import any_nan
+from mir.interpreter.opcodes.approximate import Exact, approximately
+from mir.interpreter.opcodes.floats import holds
+from mir.interpreter.opcodes.integer import trailing_zeros
+from mir.interpreter.opcodes.minmax import flushed_or_not
+from mir.interpreter.operation import Operation
+from mir.interpreter.registry import Kind, Nans, define, float_semantics, never_flushed, semantics
+from mir.interpreter.values import Lane, Value, ones, signed
+from mir.softfloat import Rounding
+
+ALWAYS_FLUSHED = DenormalMode((Flush.SIGNED_ZERO,), (Flush.SIGNED_ZERO,))
+
+
+def generation(op: Operation) -> int:
+    """6 for gfx6, and so on; 0 if no GPU is named."""
+    return (op.function.target.generation or 0) if op.function else 0
+
+
+@float_semantics(
+    "G_AMDGPU_FMIN_LEGACY", "G_AMDGPU_FMAX_LEGACY", nans=Nans.KERNEL, denormals=flushed_or_not
+)
+def legacy_extreme(op: Operation, a: int, b: int) -> int:
+    if op.name == "G_AMDGPU_FMIN_LEGACY":
+        return a if holds("olt", op.format, a, b) else b
+    # Accounts of the max differ on whether a tie, such as two zeros, goes to `a`.
+    return op.pick(*(a if holds(order, op.format, a, b) else b for order in ("ogt", "oge")))
+
+
+def _hardware_min(format: FloatFormat, a: int, b: int, *, signals: bool) -> int:
+    numbers = [bits for bits in (a, b) if not sf.is_nan(format, bits)]
+    if not numbers or (signals and (sf.is_snan(format, a) or sf.is_snan(format, b))):
+        return sf.propagate_nan(format, a, b)
+    return min(numbers, key=functools.partial(sf.rank, format))
+
+
+@float_semantics(
+    "G_AMDGPU_FMED3", "llvm.amdgcn.fmed3", nans=Nans.CANONICAL, denormals=flushed_or_not
+)
+def median(op: Operation, a: int, b: int, c: int) -> int:
+    format = op.format
+    if not any(sf.is_nan(format, bits) for bits in (a, b, c)):
+        return sorted((a, b, c), key=functools.partial(sf.rank, format))[1]
+
+    def least(signals: bool) -> int:
+        first = _hardware_min(format, a, b, signals=signals)
+        return _hardware_min(format, first, c, signals=signals)
+
+    ieee = op.env.mode.ieee
+    return op.pick(least(False), least(ieee)) if generation(op) >= 12 else least(ieee)
+
+
+@float_semantics("G_AMDGPU_CLAMP", nans=Nans.KERNEL, denormals=flushed_or_not)
+def clamp(op: Operation, a: int) -> int:
+    format = op.format
+    if sf.is_nan(format, a):
+        if generation(op) >= 12:
+            return any_nan(op, format, 0, a)
+        return 0 if op.env.mode.dx10_clamp else any_nan(op, format, a)
+    if a == format.sign_bit:
+        return op.pick(0, a)
+    return 0 if a & format.sign_bit else min(a, sf.one(format))
+
+
+@float_semantics(*(f"G_AMDGPU_CVT_F32_UBYTE{byte}" for byte in range(4)), signature="i->f")
+def byte_to_float(op: Operation, a: int) -> int:
+    return sf.from_int(op.format, a >> 8 * int(op.name[-1]) & 0xFF)
+
+
+def reciprocal(format: FloatFormat, a: int, rounding: Rounding = Rounding.NEAREST_EVEN) -> int:
+    return sf.divide(format, sf.one(format), a, rounding)
+
+
+_APPROXIMATIONS: dict[str, Exact] = {
+    "llvm.amdgcn.rcp": reciprocal,
+    "G_AMDGPU_RCP_IFLAG": reciprocal,
+    "llvm.amdgcn.rsq": sf.rsqrt,
+    "llvm.amdgcn.sqrt": sf.sqrt,
+    "llvm.amdgcn.log": sf.log2,
+    "llvm.amdgcn.exp2": sf.exp2,
+}
+_ULPS = {"half": 0.51, "double": 1 << 29}
+
+
+def _no_float_denormals(op: Operation, format: FloatFormat) -> DenormalMode:
+    return ALWAYS_FLUSHED if format == FLOAT else op.env.denormals(format)
+
+
+@float_semantics(*_APPROXIMATIONS, denormals=_no_float_denormals)
+def approximation(op: Operation, a: int) -> int:
+    return approximately(op, _APPROXIMATIONS[op.name], a, ulps=_ULPS.get(op.format.name, 1))
+
+
+@float_semantics("llvm.amdgcn.sin", "llvm.amdgcn.cos")
+def of_turns(op: Operation, a: int) -> int:
+    format = op.format
+    exact = functools.partial(sf.sin if op.name.endswith("sin") else sf.cos, turns=True)
+    result = approximately(op, exact, a, most=sf.one(format))
+    if sf.is_zero(format, result) and not sf.is_zero(format, a):
+        return op.pick(result, result ^ format.sign_bit)
+    if sf.from_int(format, 256) < sf.magnitude(format, a) < format.infinity:
+        return op.pick(result, exact(format, 0))  # older GPUs give up out here
+    return result
+
+
+@float_semantics("llvm.amdgcn.fract")
+def fraction(op: Operation, a: int) -> int:
+    format = op.format
+    rest = sf.subtract(format, a, sf.round_to_integral(format, a, Rounding.DOWNWARD))
+    capped = rest if sf.is_nan(format, rest) else min(rest, sf.one(format) - 1)
+    if generation(op) in (6, 7):
+        return op.pick(capped, 0 if sf.is_inf(format, a) else rest)
+    return capped
+
+
+@float_semantics("llvm.amdgcn.frexp.mant")
+def mantissa(op: Operation, a: int) -> int:
+    if generation(op) == 6 and sf.is_inf(op.format, a):
+        return op.pick(a, op.format.quiet_nan)  # llc guards this case on gfx6
+    return sf.frexp(op.format, a)[0]
+
+
+@float_semantics("llvm.amdgcn.frexp.exp", signature="f->i")
+def exponent(op: Operation, a: int) -> int:
+    return sf.frexp(op.source_format, a)[1]
+
+
+@float_semantics("llvm.amdgcn.fmul.legacy", "llvm.amdgcn.fma.legacy")
+def legacy_product(op: Operation, a: int, b: int, *addend: int) -> int:
+    if sf.is_zero(op.format, a) or sf.is_zero(op.format, b):
+        a = b = 0
+    return sf.fma(op.format, a, b, addend[0]) if addend else sf.multiply(op.format, a, b)
+
+
+@float_semantics("llvm.amdgcn.class", signature="fi->i", denormals=never_flushed)
+def is_in_class(op: Operation, a: int, mask: int) -> bool:
+    return bool(op.source_format.classify(a).value & mask)
+
+
+@define(Kind.VALUE, "llvm.amdgcn.cvt.pkrtz")
+def pack_toward_zero(op: Operation, a: Lane, b: Lane) -> Value:
+    convert = op.on_lanes("G_INTRINSIC_FPTRUNC_ROUND", operands=1, immediate=0, converts=True)
+    return convert(a), convert(b)
+
+
+@semantics("G_AMDGPU_FFBH_U32")
+def first_bit_high(op: Operation, a: int) -> int:
+    return op.operand_types[0].width - a.bit_length() if a else -1
+
+
+@semantics("G_AMDGPU_FFBL_B32")
+def first_bit_low(op: Operation, a: int) -> int:
+    return trailing_zeros(a, -1)
+
+
+@semantics("llvm.amdgcn.sffbh")
+def first_bit_unlike_sign(op: Operation, a: int) -> int:
+    return first_bit_high(op, min(a, a ^ ones(op.width)))
+
+
+@semantics("G_AMDGPU_SMED3", "G_AMDGPU_UMED3")
+def integer_median(op: Operation, *operands: int) -> int:
+    is_signed = op.name == "G_AMDGPU_SMED3"
+    return sorted(signed(bits, op.width) if is_signed else bits for bits in operands)[1]
+
+
+@semantics("llvm.amdgcn.ubfe", "llvm.amdgcn.sbfe")
+def bit_field(op: Operation, a: int, offset: int, width: int) -> int:
+    offset %= op.width
+    width = min(width % op.width, op.width - offset)
+    field = a >> offset & ones(width)
+    return signed(field, width) if width and op.name.endswith("sbfe") else field
+
+
+@semantics(*(f"llvm.amdgcn.{stem}.{sign}24" for stem in ("mul", "mulhi") for sign in "iu"))
+def multiply_24(op: Operation, *operands: int) -> int:
+    a, b = (bits & ones(24) for bits in operands)
+    product = signed(a, 24) * signed(b, 24) if op.name.endswith("i24") else a * b
+    return product >> 32 if "mulhi" in op.name else product
+
+
+@semantics("G_AMDGPU_MAD_U64_U32")
+def multiply_add_wide(op: Operation, a: int, b: int, c: int) -> tuple[int, int]:
+    total = a * b + c
+    return total, total >> op.width
+
+
+@semantics("G_AMDGPU_MAD_I64_I32")
+def multiply_add_wide_signed(op: Operation, a: int, b: int, c: int) -> tuple[int, int]:
+    width = op.operand_types[0].width
+    total = signed(a, width) * signed(b, width) + signed(c, op.width)
+    return total, total >> op.width & 1
+
+
+@semantics("G_AMDGPU_CVT_PK_I16_I32", lanewise=False)
+def pack_saturating(op: Operation, *operands: Lane) -> Value:
+    clamped = (x if x is None else max(-0x8000, min(signed(x, 32), 0x7FFF)) for x in operands)
+    return tuple(x if x is None else x & 0xFFFF for x in clamped)

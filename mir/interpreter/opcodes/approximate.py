@@ -1,0 +1,141 @@
+"""Results that are only promised to lie near the true one, and the library-style opcodes."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+
+from mir import softfloat as sf
+from mir.floats import FloatFormat
+from mir.interpreter.operation import Operation
+from mir.interpreter.registry import float_semantics
+from mir.interpreter.values import signed
+
+Exact = Callable[..., int]  # takes a format and floats
+
+LIBRARY_ULPS = 4
+_FINER_BITS = 16
+
+
+@functools.cache
+def _finer(format: FloatFormat) -> FloatFormat:
+    """A format with the same range, whose patterns count fractions of the last place."""
+    return FloatFormat("finer", format.exponent_bits, format.fraction_bits + _FINER_BITS)
+
+
+def approximately(
+    op: Operation,
+    exact: Exact,
+    *operands: int,
+    ulps: float = LIBRARY_ULPS,
+    least: int = 0,
+    most: int | None = None,
+) -> int:
+    """A choice of the floats within `ulps` of the true result, by default the nearest.
+
+    The sign is kept, and the magnitude stays from `least` to `most`. Special cases are exact: those
+    with a zero, infinite or NaN operand or result.
+    """
+    format = op.format
+    nearest = exact(format, *operands)
+    for bits in (nearest, *operands):
+        if not 0 < sf.magnitude(format, bits) < format.infinity:
+            return nearest
+
+    @functools.cache
+    def bounds() -> tuple[int, int]:
+        finer = _finer(format)
+        true = sf.magnitude(finer, exact(finer, *(bits << _FINER_BITS for bits in operands)))
+        # In a tiny format a few units would span binades, which no library is allowed.
+        error = math.floor(min(ulps, 1 << max(format.fraction_bits - 2, 0)) * (1 << _FINER_BITS))
+        lowest, highest = -(error - true >> _FINER_BITS), true + error >> _FINER_BITS
+        return max(lowest, least), min(highest, most or format.infinity)
+
+    def admit(bits: int) -> int:
+        lowest, highest = bounds()
+        return nearest & format.sign_bit | max(lowest, min(sf.magnitude(format, bits), highest))
+
+    return op.any_of(format.width, admit, nearest)
+
+
+@functools.cache
+def _half_pi(format: FloatFormat) -> int:
+    return sf.asin(format, sf.one(format))
+
+
+@functools.cache
+def _pi(format: FloatFormat) -> int:
+    return sf.acos(format, format.sign_bit | sf.one(format))
+
+
+# Each function, and the greatest magnitude in its range.
+_BOUNDED: dict[str, tuple[Exact, Callable[[FloatFormat], int | None]]] = {
+    "G_FSIN": (sf.sin, sf.one),
+    "G_FCOS": (sf.cos, sf.one),
+    "G_FTANH": (sf.tanh, sf.one),
+    "G_FASIN": (sf.asin, _half_pi),
+    "G_FATAN": (sf.atan, _half_pi),
+    "G_FACOS": (sf.acos, _pi),
+    "G_FATAN2": (sf.atan2, _pi),
+    "G_FTAN": (sf.tan, lambda _: None),
+    "G_FSINH": (sf.sinh, lambda _: None),
+    "G_FLOG": (sf.log, lambda _: None),
+    "G_FLOG2": (sf.log2, lambda _: None),
+    "G_FLOG10": (sf.log10, lambda _: None),
+}
+_EXPONENTIALS = {"G_FEXP": sf.exp, "G_FEXP2": sf.exp2, "G_FEXP10": sf.exp10}
+
+
+@float_semantics(*_BOUNDED, approximable=True)
+def bounded(op: Operation, *operands: int) -> int:
+    exact, greatest = _BOUNDED[op.name]
+    return approximately(op, exact, *operands, most=greatest(op.format))
+
+
+@float_semantics("G_FSINCOS", approximable=True)
+def sine_and_cosine(op: Operation, a: int) -> tuple[int, int]:
+    one = sf.one(op.format)
+    return approximately(op, sf.sin, a, most=one), approximately(op, sf.cos, a, most=one)
+
+
+@float_semantics("G_FCOSH", approximable=True)
+def hyperbolic_cosine(op: Operation, a: int) -> int:
+    return approximately(op, sf.cosh, a, least=sf.one(op.format))
+
+
+def _growing_or_fading(
+    op: Operation, exact: Exact, *operands: int, grows: bool, ulps: float
+) -> int:
+    one = sf.one(op.format)
+    least, most = (one, None) if grows else (0, one)
+    return approximately(op, exact, *operands, ulps=ulps, least=least, most=most)
+
+
+@float_semantics(*_EXPONENTIALS, approximable=True)
+def exponential(op: Operation, a: int) -> int:
+    grows = not a & op.format.sign_bit
+    return _growing_or_fading(op, _EXPONENTIALS[op.name], a, grows=grows, ulps=LIBRARY_ULPS)
+
+
+def _power(op: Operation, exact: Exact, *operands: int, is_positive: bool, ulps: float) -> int:
+    format, one = op.format, sf.one(op.format)
+    base = sf.magnitude(format, operands[0])
+    if any(sf.is_snan(format, bits) for bits in operands):
+        # pow(1, NaN) and pow(NaN, 0) are 1, but a signaling NaN need not count as a quiet one.
+        return op.pick(exact(format, *operands), sf.propagate_nan(format, *operands))
+    if base == one:
+        return exact(format, *operands)
+    return _growing_or_fading(op, exact, *operands, grows=(base > one) == is_positive, ulps=ulps)
+
+
+@float_semantics("G_FPOW", approximable=True)
+def power(op: Operation, a: int, b: int) -> int:
+    return _power(op, sf.pow, a, b, is_positive=not b & op.format.sign_bit, ulps=LIBRARY_ULPS)
+
+
+@float_semantics("G_FPOWI", signature="fi->f", approximable=True)
+def integer_power(op: Operation, a: int, bits: int) -> int:
+    count = signed(bits, op.operand_types[1].width)
+    ulps = LIBRARY_ULPS + abs(count) if count else 0  # each multiplication may round
+    return _power(op, functools.partial(sf.pown, power=count), a, is_positive=count > 0, ulps=ulps)
