@@ -59,6 +59,28 @@ class Engine:
             self._solve(register)
         return self.values[register]
 
+    def solve_all(self) -> None:
+        """In control-flow order, nearly every instruction is like one that has been seen."""
+        if self._edits:
+            self._follow_edits()
+        function, values, ranks = self.function, self.values, self._ranks
+        is_ordinary, recall = self.planner.is_ordinary, self.evaluator.recall
+        is_ssa = not function.not_ssa
+        for number in (*self.planner.order, *self.planner.unreachable):
+            for instruction in function.block(number):
+                defs = instruction.defs
+                if len(defs) == 1 and is_ssa and is_ordinary(instruction):
+                    register = defs[0]
+                    if register not in values and (results := recall(instruction, values)):
+                        values[register] = results[0]
+                        ranks[register] = self._top_rank = self._top_rank + 1
+                        continue
+                for register in defs:
+                    if register not in values and register in function.types:
+                        self._solve(register)
+        for register in function.types.keys() - values.keys():
+            self._solve(register)
+
     def step(self, instruction: Instruction) -> Step:
         if self._edits:
             self._follow_edits()

@@ -21,11 +21,20 @@ POISON_FLAGS = frozenset(
 )
 _VALUE_FLAGS = frozenset({"nnan", "ninf", "nsz"})
 _NO_RULE = Rule(lambda *_: None, lanewise=False, poison=True)
+_RESULTS = Memo()
 _LANE_RESULTS = Memo()
 
 
 def transfer(context: Context, *operands: Fact | Lanes) -> tuple[Lanes, ...]:
     """The facts of each result of an operation. A `Fact` stands for every lane of its operand."""
+    results: tuple[Lanes, ...] | None = _RESULTS.get(key := (context, *operands))
+    if results is None:
+        results = _transfer(context, operands)
+        _RESULTS.remember(key, results)
+    return results
+
+
+def _transfer(context: Context, operands: Sequence[Fact | Lanes]) -> tuple[Lanes, ...]:
     rule = RULES.get(context.operation, _NO_RULE)
     values = [
         _as_lanes(operand, type.lanes, type.width, format)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from analysis.context import Context
 from analysis.evaluation import narrow, transfer
@@ -47,6 +47,13 @@ class Evaluator:
             for name, guard in zip(step.operands, guards, strict=True)
         ]
 
+    def recall(
+        self, instruction: Instruction, values: Mapping[str, Lanes]
+    ) -> tuple[Lanes, ...] | None:
+        """What `apply` has given for a like instruction, if it has seen one with these operands."""
+        found = _RESULTS.get(self._key(instruction, map(values.get, instruction.uses)))
+        return found[0] if found else None
+
     def apply(
         self,
         instruction: Instruction,
@@ -54,61 +61,63 @@ class Evaluator:
         equivalent: Equivalent | None = None,
     ) -> tuple[Lanes, ...]:
         """The instruction's rule, applied to these facts."""
-        key = self._key(instruction, operands, equivalent)
-        results: tuple[Lanes, ...] | None = _RESULTS.get(key)
-        if results is None:
-            if context := self.context(instruction, equivalent):
-                results = transfer(context, *operands)
-            else:
-                results = tuple(uniform(self._function, name) for name in instruction.defs)
-            _RESULTS.remember(key, results)
-        return results
+        rule = RULES.get(instruction.form.operation)
+        if equivalent or (rule and rule.inspect):
+            return self._transfer(instruction, operands, equivalent)
+        key = self._key(instruction, operands)
+        found: tuple[tuple[Lanes, ...], object] | None = _RESULTS.get(key)
+        if found is None:
+            found = self._transfer(instruction, operands, None), self._types(instruction)
+            _RESULTS.remember(key, found)
+        return found[0]
+
+    def _transfer(
+        self, instruction: Instruction, operands: Sequence[Lanes], equivalent: Equivalent | None
+    ) -> tuple[Lanes, ...]:
+        context = self.context(instruction, equivalent)
+        if context is None:
+            return tuple(uniform(self._function, name) for name in instruction.defs)
+        return transfer(context, *operands)
 
     def context(
         self, instruction: Instruction, equivalent: Equivalent | None = None
     ) -> Context | None:
         """None if the instruction is malformed, or has a register without a generic type."""
-        function, defs = self._function, instruction.defs
-        operation, uses, flags = equivalent or (
-            instruction.operation,
-            instruction.uses,
-            instruction.flags,
-        )
-        if not all(name in function.types for name in defs + uses):
+        function, form, defs = self._function, instruction.form, instruction.defs
+        operation, uses, flags = equivalent or (form.operation, instruction.uses, form.flags)
+        types = [function.types.get(name) for name in defs + uses]
+        typed = tuple([type for type in types if type and type.width])
+        if len(typed) < len(types) or not (equivalent or is_well_typed(function, instruction)):
             return None
-        if not equivalent and not is_well_typed(function, instruction):
-            return None
-        rule, first = (
-            RULES.get(operation),
-            dict(zip(reversed(uses), range(len(uses))[::-1], strict=True)),
-        )
-        is_pure = not equivalent and not instruction.is_phi
+        formats = tuple([type.float_format for type in typed])
+        if any(type.width == 16 for type in typed):  # only these can be read in two ways
+            read = [function.operand_format(instruction, name) for name in uses]
+            formats = (*map(function.float_format, defs), *read)
+        rule, count = RULES.get(operation), len(defs)
         return Context(
             operation,
-            tuple([function.types[name] for name in defs]),
-            tuple([function.types[name] for name in uses]),
+            typed[:count],
+            typed[count:],
             self._env,
-            instruction.immediates if is_pure else (),
+            () if equivalent or instruction.is_phi else form.immediates,
             frozenset(flags),
-            tuple([function.float_format(name) for name in defs]),
-            tuple([function.operand_format(instruction, name) for name in uses]),
-            tuple([first[name] for name in uses]) if len(first) < len(uses) else (),
+            formats[:count],
+            formats[count:],
+            _aliases(uses),
             rule.inspect(function, instruction) if rule and rule.inspect else None,
         )
 
-    def _key(
-        self, instruction: Instruction, operands: Sequence[Lanes], equivalent: Equivalent | None
-    ) -> Hashable:
-        """Stands for the context and the operands, and is much cheaper to make than a context."""
-        form, uses = instruction.form, instruction.uses
-        rule = RULES.get(form.operation)
-        if equivalent or (rule and rule.inspect) or len(set(uses)) < len(uses):
-            return (
-                self.context(instruction, equivalent) or instruction.form,
-                *operands,
-                *map(self._function.types.get, instruction.defs),
-            )
-        return self._env_key, form, *operands, *map(self._function.types.get, instruction.virtuals)
+    def _key(self, instruction: Instruction, operands: Iterable[Lanes | None]) -> Hashable:
+        """Stands for a context and its operands, and hashes without running any Python code.
+
+        Types go by their ids, so an entry must keep its `_types` alive.
+        """
+        uses, types = instruction.uses, map(self._function.types.get, instruction.virtuals)
+        aliases = _aliases(uses) if len(uses) > 1 and len(set(uses)) < len(uses) else ()
+        return self._env_key, instruction.form, aliases, *operands, *map(id, types)
+
+    def _types(self, instruction: Instruction) -> object:
+        return list(map(self._function.types.get, instruction.virtuals))
 
     def _guarded(self, operand: str, guard: Guard, values: Mapping[str, Lanes]) -> Lanes:
         value = values[operand]
@@ -138,13 +147,19 @@ class Evaluator:
     def _narrow(
         self, test: Instruction, result: Lanes, operands: Sequence[Lanes]
     ) -> Sequence[Lanes]:
-        key = self._key(test, operands, None), result
-        narrowed: Sequence[Lanes] | None = _NARROWED.get(key)
-        if narrowed is None:
+        key = self._key(test, (result, *operands))
+        found: tuple[Sequence[Lanes], object] | None = _NARROWED.get(key)
+        if found is None:
             context = self.context(test)
-            narrowed = narrow(context, result, operands) if context else operands
-            _NARROWED.remember(key, narrowed)
-        return narrowed
+            found = narrow(context, result, operands) if context else operands, self._types(test)
+            _NARROWED.remember(key, found)
+        return found[0]
+
+
+def _aliases(uses: tuple[str, ...]) -> tuple[int, ...]:
+    first: dict[str, int] = {}
+    aliases = tuple([first.setdefault(name, index) for index, name in enumerate(uses)])
+    return aliases if len(first) < len(uses) else ()
 
 
 def _assuming(condition: Lanes, outcome: bool) -> Lanes:

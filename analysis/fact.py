@@ -224,7 +224,10 @@ def _reduce(
     undef: bool,
 ) -> Fact:
     sign_bits = max(1, min(sign_bits, width))
-    if format:
+    if format and zero ^ one == low_mask(width) and sign_bits == 1:  # most facts are constants
+        zero, one, sign_bits = reduce_integer(width, zero, one, sign_bits)
+        classes = int(classes) & int(format.classify(one))
+    elif format:
         zero, one, sign_bits, classes = reduce_float(format, zero, one, sign_bits, int(classes))
     elif width:
         zero, one, sign_bits = reduce_integer(width, zero, one, sign_bits)

@@ -7,11 +7,14 @@ long as no search passes through a phi.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from analysis.fact import CACHE_SIZE
 from analysis.registry import INVERSES, RULES
-from mir import Block, Function, Instruction
+from mir import Block, Function, Instruction, Register
+from mir.instruction import Form
 
 _CHAIN_LENGTH = 8  # branches above a phi's edge
 _TEST_SIZE = 16  # instructions behind one condition
@@ -34,102 +37,118 @@ class Guard(NamedTuple):
     arm: tuple[Instruction, ...] = ()  # to run forwards, from what they test up to the operand
 
 
+class _Test(NamedTuple):
+    """All that can be reached backwards from a condition."""
+
+    steps: list[Instruction]
+    registers: list[str]
+    variables: frozenset[str]  # those registers that are not constants
+
+
 NEVER = Guard(())  # of a value that comes from a block which is never reached
 
 
 class GuardFinder:
     def __init__(self, function: Function) -> None:
         self._function = function
-        self._tests: dict[str, tuple[list[Instruction], set[str]]] = {}
-        self._chains: dict[tuple[int, int], tuple[Condition, ...]] = {}
+        self._tests: dict[str, _Test] = {}
+        self._chains: dict[tuple[int, int], list[Condition]] = {}
 
-    def guards(self, chooser: Instruction, seen: set[str]) -> list[Guard | None]:
+    def guards(self, chooser: Instruction, seen: list[str]) -> list[Guard | None]:
         """A guard for each operand of a select or a phi. Adds each register looked at to `seen`."""
-        if chooser.is_phi:
-            block = chooser.block
+        if not chooser.is_phi:
+            test, if_true, if_false = chooser.uses
             return [
-                self._guard(register, conditions, seen) or Guard(conditions)
-                if (conditions := self._conditions_on_edge(source, block))
-                else None
-                for register, source in chooser.incoming
+                None,
+                self._guard(if_true, (Condition(test, True, chooser),), seen),
+                self._guard(if_false, (Condition(test, False, chooser),), seen),
             ]
-        test, if_true, if_false = chooser.uses
-        return [
-            None,
-            self._guard(if_true, (Condition(test, True, chooser),), seen),
-            self._guard(if_false, (Condition(test, False, chooser),), seen),
-        ]
+        guards: list[Guard | None] = []
+        for register, source in chooser.incoming:
+            chain = self._conditions_on_edge(source, chooser.block)
+            seen += [condition.register for condition in chain]
+            # Even a condition that says nothing of the value may rule the edge out.
+            if conditions := tuple([each for each in chain if self._has_rule(each.register)]):
+                guards.append(self._guard(register, conditions, seen) or Guard(conditions))
+            else:
+                guards.append(None)
+        return guards
+
+    def _has_rule(self, register: str) -> bool:
+        source = self._function.definitions.get(register)
+        return source is not None and source.form.operation in RULES
 
     def _guard(
-        self, operand: str, conditions: tuple[Condition, ...], seen: set[str]
+        self, operand: str, conditions: tuple[Condition, ...], seen: list[str]
     ) -> Guard | None:
-        source = self._function.definitions.get(operand)
-        if source is not None and not source.uses and source.form.opcode.endswith("CONSTANT"):
+        """None unless the operand is tested, or made from what is."""
+        definitions, near, level = self._function.definitions, [operand], [operand]
+        for _ in range(_ARM_DEPTH):
+            sources = [source for name in level if (source := definitions.get(name))]
+            level = [use for source in sources for use in source.uses[:_TEST_SIZE]]
+            if not level:
+                break
+            near += level
+        if len(near) == 1 and _is_constant(definitions.get(operand)):
             return None
-        tests: list[Instruction] = []
-        tested: set[str] = set()
+        seen += near
+        tests = []
         for condition in conditions:
-            instructions, registers = self._test(condition.register)
-            tests += instructions
-            tested |= registers
-        seen |= tested
+            test = self._tests.get(condition.register) or self._test(condition.register)
+            seen += test.registers
+            if not test.variables.isdisjoint(near):
+                tests.append(test)
+        if not tests:
+            return None
+        tested = frozenset().union(*(test.variables for test in tests))
         is_per_lane = self._function.types[conditions[0].register].is_vector
         arm: dict[Instruction, None] = {}
-        if self._leads_to(operand, tested, arm, seen, _ARM_DEPTH, is_per_lane):
-            return Guard(conditions, tuple(tests), tuple(arm))
-        return None
+        if not self._leads_to(operand, tested, arm, _ARM_DEPTH, is_per_lane):
+            return None
+        return Guard(conditions, tuple(each for test in tests for each in test.steps), tuple(arm))
 
-    def _test(self, condition: str) -> tuple[list[Instruction], set[str]]:
-        """The instructions that can be run backwards from a condition, and all their registers."""
-        if condition not in self._tests:
-            instructions, registers = [], [condition]
-            for register in registers:
-                source = self._function.definition(register)
-                if source and source.form.operation in INVERSES and self._is_lanewise(source):
-                    instructions.append(source)
-                    registers += [use for use in source.uses if use not in registers]
-                    if len(instructions) == _TEST_SIZE:
-                        break
-            self._tests[condition] = instructions, set(registers)
-        return self._tests[condition]
+    def _test(self, condition: str) -> _Test:
+        steps, registers, variables = [], [condition], []
+        for register in registers:
+            source = self._function.definition(register)
+            if not _is_constant(source):
+                variables.append(register)
+            if source and len(steps) < _TEST_SIZE and self._is_invertible(source):
+                steps.append(source)
+                registers += [use for use in source.uses if use not in registers]
+        test = self._tests[condition] = _Test(steps, registers, frozenset(variables))
+        return test
 
-    def _is_lanewise(self, instruction: Instruction) -> bool:
-        if not instruction.form.is_plain:
+    def _is_invertible(self, instruction: Instruction) -> bool:
+        """Whether it has an inverse rule, and each lane of its result comes from that lane."""
+        form, types = instruction.form, self._function.types
+        if form.operation not in INVERSES or not is_plain(form) or len(instruction.defs) != 1:
             return False
-        types = self._function.types
         shapes = {types[name].lanes if name in types else 0 for name in instruction.virtuals}
         return len(shapes) == 1 and 0 not in shapes
 
     def _leads_to(
         self,
         register: str,
-        tested: set[str],
+        tested: frozenset[str],
         arm: dict[Instruction, None],
-        seen: set[str],
         depth: int,
         is_per_lane: bool,
     ) -> bool:
         """Whether a register is tested or made from one that is; adds the way there to `arm`."""
-        source = self._function.definition(register)
-        seen.add(register)
-        if source is None or not source.uses:
-            return register in tested and (source is None or "CONSTANT" not in source.form.opcode)
-        if register in tested:
-            return True
-        if not depth or len(source.uses) > _TEST_SIZE or not _is_local(source, is_per_lane):
-            return False
-        found = [
-            self._leads_to(use, tested, arm, seen, depth - 1, is_per_lane) for use in source.uses
-        ]
+        source = self._function.definition(register) if depth else None
+        if source is None or len(source.uses) > _TEST_SIZE or not _is_local(source, is_per_lane):
+            return register in tested
+        found = [self._leads_to(use, tested, arm, depth - 1, is_per_lane) for use in source.uses]
         if any(found):
             arm[source] = None
-        return any(found)
+        return any(found) or register in tested
 
-    def _conditions_on_edge(self, source: int, target: Block) -> tuple[Condition, ...]:
+    def _conditions_on_edge(self, source: int, target: Block) -> list[Condition]:
         key = source, target.number
         if key not in self._chains:
             block = self._function.numbered_blocks.get(source)
-            self._chains[key] = tuple(self._climb(block, target)) if block else ()
+            self._chains[key] = list(self._climb(block, target)) if block else []
         return self._chains[key]
 
     def _climb(self, block: Block, target: Block) -> Iterator[Condition]:
@@ -138,10 +157,24 @@ class GuardFinder:
             condition = _branch_condition(block, target)
             if condition and condition.register in self._function.types:
                 yield condition
-            predecessors: Sequence[Block] = block.predecessors
+            predecessors = block.predecessors
             if len(predecessors) != 1 or block is self._function.blocks[0]:
                 return
             block, target = predecessors[0], block
+
+
+@functools.lru_cache(CACHE_SIZE)
+def is_plain(form: Form) -> bool:
+    """Whether every explicit register is virtual, whole and really read."""
+    return all(
+        operand.is_virtual and not operand.subregister and "undef" not in operand.flags
+        for operand in (*form.results, *form.operands)
+        if isinstance(operand, Register) and not operand.is_implicit
+    )
+
+
+def _is_constant(instruction: Instruction | None) -> bool:
+    return instruction is not None and instruction.form.opcode in ("G_CONSTANT", "G_FCONSTANT")
 
 
 def _is_local(instruction: Instruction, is_per_lane: bool) -> bool:
@@ -151,7 +184,7 @@ def _is_local(instruction: Instruction, is_per_lane: bool) -> bool:
     """
     form = instruction.form
     rule = RULES.get(form.opcode)
-    if rule is None or not form.is_plain or instruction.is_phi:
+    if rule is None or not is_plain(form) or instruction.is_phi:
         return False
     return rule.lanewise or not is_per_lane or form.opcode == "COPY"
 

@@ -64,6 +64,9 @@ class Lanes:
         images = {fact: function(fact) for fact in set(self._facts)}
         return Lanes.of(map(images.__getitem__, self._facts))
 
+    def reversed(self) -> Lanes:
+        return self if self.is_uniform else Lanes.of(self._facts[::-1])
+
     def join(self, other: Lanes) -> Lanes:
         return self if self is other else lanewise(Fact.join, self, other)
 

@@ -57,6 +57,12 @@ class Facts:
             raise self.function.error(None, cause + suggestion(register, self.function.types))
         return self._engine.value(register)
 
+    def all(self) -> dict[str, Fact]:
+        """The fact of every register that has a generic type; faster than asking for each."""
+        self._engine.solve_all()
+        values = self._engine.values
+        return {register: values[register].common for register in self.function.types}
+
     def fact(self, register: str) -> Fact:
         return self.lanes(register).common
 

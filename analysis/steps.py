@@ -7,12 +7,11 @@ from collections.abc import Callable, Sequence
 import attrs
 
 from analysis.fact import Fact
-from analysis.guards import NEVER, Guard, GuardFinder
+from analysis.guards import NEVER, Guard, GuardFinder, is_plain
 from analysis.lanes import Lanes
 from analysis.registry import RECOGNIZERS, Equivalent, Memo
 from analysis.sources import Promises, Source, source_of
-from mir import FloatFormat, FPClass, Function, Instruction, Register
-from mir.instruction import Form
+from mir import FloatFormat, FPClass, Function, Instruction
 from mir.typecheck import type_fault
 
 _CHOOSERS = ("G_SELECT", "G_PHI", "PHI")
@@ -55,18 +54,28 @@ class Planner:
     def follow_edits(self, *, control_flow: bool) -> None:
         self._finder = GuardFinder(self._function)
         if control_flow:
-            self.unreachable = _unreachable_blocks(self._function)
+            self.order = _reverse_postorder(self._function)
+            self.unreachable = self._function.numbered_blocks.keys() - self.order
+
+    def is_ordinary(self, instruction: Instruction) -> bool:
+        """Whether its step would do nothing but apply its rule to its operands."""
+        if self._promises or instruction.block.number in self.unreachable:
+            return False
+        form = instruction.form
+        is_ordinary: bool | None = _IS_ORDINARY.get(form)
+        if is_ordinary is None:
+            is_special = form.opcode in _CHOOSERS or form.operation in RECOGNIZERS
+            is_ordinary = is_plain(form) and not is_special
+            _IS_ORDINARY.remember(form, is_ordinary)
+        return is_ordinary
 
     def plan(self, instruction: Instruction) -> Step:
-        if self.unreachable and instruction.block.number in self.unreachable:
+        if self.is_ordinary(instruction):
+            return Step(instruction, instruction.uses, instruction.uses)
+        if instruction.block.number in self.unreachable:
             return self._given(instruction, "never reached", Fact.bottom)
-        form, uses = instruction.form, instruction.uses
-        if (is_ordinary := _IS_ORDINARY.get(form)) is None:
-            is_special = form.opcode in _CHOOSERS or form.operation in RECOGNIZERS
-            is_ordinary = _has_usual_operands(form) and not is_special
-            _IS_ORDINARY.remember(form, is_ordinary)
-        step = Step(instruction, uses, uses) if is_ordinary else self._special(instruction)
-        if self._promises:
+        step = self._special(instruction)
+        if self._promises and len(instruction.defs) == 1:
             step.excluded = self._promises.excluded(instruction) or None
         return step
 
@@ -75,7 +84,7 @@ class Planner:
         for recognize in RECOGNIZERS.get(form.operation, ()):
             if equivalent := recognize(self._function, instruction):
                 return Step(instruction, equivalent.operands, equivalent.operands, equivalent)
-        if not _has_usual_operands(form):
+        if not is_plain(form):
             return self._unusual(instruction)
         if form.opcode in _CHOOSERS and is_well_typed(self._function, instruction):
             return self._choice(instruction)
@@ -96,7 +105,7 @@ class Planner:
         return Step(instruction, (), (), given=(reason, results))
 
     def _choice(self, instruction: Instruction) -> Step:
-        seen: set[str] = set()
+        seen: list[str] = []
         operands, guards = instruction.uses, self._finder.guards(instruction, seen)
         if self.unreachable and instruction.is_phi:
             taken = [source not in self.unreachable for _, source in instruction.incoming]
@@ -107,9 +116,7 @@ class Planner:
                 reads += [condition.register for condition in guard.conditions]
                 for each in guard.tests + guard.arm:
                     reads += each.virtuals
-        return Step(
-            instruction, operands, tuple(reads), None, guards if any(guards) else (), tuple(seen)
-        )
+        return Step(instruction, operands, tuple(reads), None, guards if any(guards) else (), seen)
 
 
 def is_well_typed(function: Function, instruction: Instruction) -> bool:
@@ -119,19 +126,10 @@ def is_well_typed(function: Function, instruction: Instruction) -> bool:
     return not type_fault(instruction.form, types)
 
 
-def _has_usual_operands(form: Form) -> bool:
-    """Whether every explicit register is virtual, whole and really read."""
-    return all(
-        operand.is_virtual and not operand.subregister and "undef" not in operand.flags
-        for operand in (*form.results, *form.operands)
-        if isinstance(operand, Register) and not operand.is_implicit
-    )
-
-
-def _unreachable_blocks(function: Function) -> set[int]:
+def _reverse_postorder(function: Function) -> list[int]:
+    """The blocks that the entry reaches, each after its predecessors but for loops."""
     if len(function.blocks) < 2:
-        return set()
+        return [block.number for block in function.blocks]
     import networkx as nx
 
-    entry = function.blocks[0].number
-    return set(function.cfg) - nx.descendants(function.cfg, entry) - {entry}
+    return list(nx.dfs_postorder_nodes(function.cfg, function.blocks[0].number))[::-1]

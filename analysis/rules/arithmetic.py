@@ -118,6 +118,30 @@ def high_product(op: Context, lhs: Fact, rhs: Fact) -> Fact:
     return Fact.between(width, least >> width, greatest >> width).meet(bits)
 
 
+@rule("G_UMULFIX", "G_SMULFIX", "G_UDIVFIX", "G_SDIVFIX", poison=True)
+@rule("G_UMULFIXSAT", "G_SMULFIXSAT", "G_UDIVFIXSAT", "G_SDIVFIXSAT")
+def fixed_point(op: Context, lhs: Fact, rhs: Fact) -> Fact | None:
+    signed, scale = op.operation[2] == "S", op.immediates[0].value
+    if not 0 <= scale <= op.width:
+        return None
+    left, right = Interval.of(lhs, signed), Interval.of(rhs, signed)
+    if "MUL" in op.operation:
+        fractions = [(product, 1 << scale) for product in left.times(right)]
+    else:  # a quotient is extreme at an end of the divisors, or next to zero
+        divisors = [end for end in (*right, -1, 1) if end and right.least <= end <= right.greatest]
+        fractions = [(end << scale, divisor) for end in left for divisor in divisors]
+    if not fractions:
+        return Fact.bottom(op.width)
+    # The result may be rounded either way.
+    exact = Interval(
+        min(top // bottom for top, bottom in fractions),
+        max(-(-top // bottom) for top, bottom in fractions),
+    )
+    if op.operation.endswith("SAT"):
+        return saturate(KnownBits(op.width), exact, signed)
+    return within(Fact.top(op.width), exact, signed)
+
+
 @rule("G_UAVGFLOOR", "G_UAVGCEIL", "G_SAVGFLOOR", "G_SAVGCEIL")
 def average(op: Context, lhs: Fact, rhs: Fact) -> Fact:
     # (x + y + 1 if rounding up) >> 1, summed with a bit to spare.

@@ -186,23 +186,29 @@ def reverse_bits(op: Context, source: Fact) -> KnownBits:
 
 
 def _may_overrun(op: Context, source: Fact, offset: Fact, size: Fact) -> bool:
-    return offset.umax + size.umax > op.width or offset.umax >= op.width or 0 in size
+    return offset.umax + size.umax > op.width
+
+
+def _from_offset(source: Fact, offset: Fact, size: Fact) -> KnownBits:
+    """The source shifted right by each offset that leaves room for some field."""
+    limit = max(source.width - size.umin + 1, 0)
+    return shifts.shift_by_any(KnownBits.lshr, source.bits, offset.bits, limit)
 
 
 @rule("G_UBFX", poison=_may_overrun)
 def unsigned_field(op: Context, source: Fact, offset: Fact, size: Fact) -> KnownBits:
-    sizes = _amounts_to(size, op.width)
-    if sizes.is_bottom or offset.umin >= op.width:
-        return KnownBits.bottom(op.width)
-    beyond = source.bits.mask & ~low_mask(min(sizes.umax, op.width))
-    return shifts.lshr(source.bits, offset.bits) & KnownBits(op.width, beyond, low_mask(sizes.umin))
+    shifted = _from_offset(source, offset, size)
+    if shifted.is_bottom:
+        return shifted
+    beyond = source.bits.mask & ~low_mask(min(size.umax, op.width))
+    return shifted & KnownBits(op.width, beyond, low_mask(size.umin))
 
 
 @rule("G_SBFX", poison=_may_overrun)
 def signed_field(op: Context, source: Fact, offset: Fact, size: Fact) -> Fact:
-    shifted = Fact.of(shifts.lshr(source.bits, offset.bits))
-    if size.umin > op.width or shifted.is_bottom:
-        return Fact.bottom(op.width)
+    shifted = Fact.of(_from_offset(source, offset, size))
+    if shifted.is_bottom:
+        return shifted
     sizes = [kept for kept in range(size.umin, min(size.umax, op.width) + 1) if kept in size.bits]
     if len(sizes) > _COUNTED_WIDTH:
         return op.result()

@@ -14,6 +14,7 @@ from analysis.known_bits import KnownBits
 from analysis.lanes import LANE_LIMIT, Lanes
 from analysis.registry import rule
 from analysis.rules.comparison import winner
+from mir import Function, Instruction
 
 
 def field(fact: Fact, offset: int, width: int) -> Fact:
@@ -23,6 +24,13 @@ def field(fact: Fact, offset: int, width: int) -> Fact:
     sign_bits = fact.sign_bits - (fact.width - offset - width)
     part = Fact.of(fact.bits.extract(offset, width), sign_bits=sign_bits)
     return part.with_taints(fact.may_be_poison, fact.may_be_undef)
+
+
+def _fitted(fact: Fact, width: int) -> Fact:
+    """Truncated or any-extended. After legalization, a lane may be moved in a wider scalar."""
+    if width <= fact.width:
+        return field(fact, 0, width)
+    return Fact.of(fact.bits.anyext(width)).with_taints(fact.may_be_poison, fact.may_be_undef)
 
 
 def _glue(parts: Sequence[Fact]) -> Fact:
@@ -76,7 +84,7 @@ def _blurred(op: Context, sources: Sequence[Lanes]) -> Fact:
     return union(op.width, _regroup([common] * (period // common.width), op.width))
 
 
-@rule("G_BITCAST", "G_MERGE_VALUES", "G_UNMERGE_VALUES", lanewise=False, strict=False)
+@rule("G_MERGE_VALUES", "G_UNMERGE_VALUES", lanewise=False, strict=False)
 @rule("G_BUILD_VECTOR", "G_CONCAT_VECTORS", lanewise=False, strict=False)
 def regroup(op: Context, *sources: Lanes) -> tuple[Lanes | Fact, ...]:
     results, count = len(op.types), op.type.lanes
@@ -87,22 +95,38 @@ def regroup(op: Context, *sources: Lanes) -> tuple[Lanes | Fact, ...]:
     return tuple(Lanes.of(itertools.islice(facts, count)) for _ in op.types)
 
 
+def _is_big_endian(function: Function, instruction: Instruction) -> bool:
+    return function.target.is_big_endian
+
+
+@rule("G_BITCAST", lanewise=False, strict=False, inspect=_is_big_endian)
+def bitcast(op: Context, source: Lanes) -> Lanes | Fact:
+    # A bitcast is a store and a load. Big-endian, those put lane 0 at the most significant end.
+    (result,) = regroup(op, source.reversed() if op.detail else source)
+    return result.reversed() if op.detail and isinstance(result, Lanes) else result
+
+
 @rule("G_BUILD_VECTOR_TRUNC", lanewise=False, strict=False)
 def build_truncated(op: Context, *sources: Lanes) -> Lanes:
-    return Lanes.of(field(source.common, 0, op.width) for source in sources)
+    return Lanes.of(_fitted(source.common, op.width) for source in sources)
 
 
 @rule("G_SPLAT_VECTOR")
 def splat(op: Context, source: Fact) -> Fact:
-    return field(source, 0, op.width)
+    return _fitted(source, op.width)
+
+
+@rule("G_VSCALE")
+def vscale(op: Context) -> KnownBits:
+    return arithmetic.mul(KnownBits(op.width), KnownBits.constant(op.width, op.immediates[0].bits))
 
 
 @rule("G_STEP_VECTOR", lanewise=False)
 def step_vector(op: Context) -> Lanes | KnownBits:
-    step = KnownBits.constant(op.width, op.immediates[0].bits)
     if op.type.is_scalable or op.type.lanes > LANE_LIMIT:
-        return arithmetic.mul(KnownBits(op.width), step)
-    return Lanes.of(Fact.constant(op.width, lane * step.one) for lane in range(op.type.lanes))
+        return vscale(op)
+    step = op.immediates[0].bits
+    return Lanes.of(Fact.constant(op.width, lane * step) for lane in range(op.type.lanes))
 
 
 @rule("G_EXTRACT", "G_EXTRACT_SUBVECTOR", lanewise=False, strict=False)
@@ -139,7 +163,7 @@ def _unaligned(op: Context, *sources: Lanes) -> Fact:
 
 def _chosen_by(op: Context, index: Fact, lane: Fact) -> Fact:
     """A lane of the result, which is poison if the index is poison or out of range."""
-    vector = op.operand_types[0]
+    vector, lane = op.operand_types[0], _fitted(lane, op.width)
     if index.is_bottom or (index.umin >= vector.lanes and not vector.is_scalable):
         lane = Fact.bottom(op.width)
     may_overrun = not index.is_bottom and index.umax >= vector.lanes
@@ -153,13 +177,15 @@ def extract_element(op: Context, vector: Lanes, position: Lanes) -> Fact:
     if vector.is_uniform or index.umin + LANE_LIMIT < lanes.stop:
         return _chosen_by(op, index, vector.common)
     return _chosen_by(
-        op, index, union(op.width, (vector[lane] for lane in lanes if lane in index.bits))
+        op,
+        index,
+        union(vector.common.width, (vector[lane] for lane in lanes if lane in index.bits)),
     )
 
 
 @rule("G_INSERT_VECTOR_ELT", lanewise=False, strict=False)
 def insert_element(op: Context, vector: Lanes, element: Lanes, position: Lanes) -> Lanes | Fact:
-    index, new = position.common, element.common.as_format(vector.common.format)
+    index, new = position.common, _fitted(element.common, op.width).as_format(vector.common.format)
     if op.type.is_scalable or len(vector) > LANE_LIMIT:
         return _chosen_by(op, index, vector.common.join(new))
     lanes = list(vector)
@@ -215,7 +241,7 @@ _REDUCTIONS: dict[str, Callable[[Fact, Fact], Fact]] = {
 
 
 @rule(*_REDUCTIONS, lanewise=False)
-def reduce_lanes(op: Context, vector: Lanes) -> Fact | KnownBits:
+def reduce_lanes(op: Context, vector: Lanes) -> Fact:
     combine, common = _REDUCTIONS[op.operation], vector.common
     if op.operand_types[0].is_scalable or len(vector) > LANE_LIMIT:
         # Any number of lanes: widen until combining two partial results adds nothing.
@@ -235,4 +261,4 @@ def reduce_lanes(op: Context, vector: Lanes) -> Fact | KnownBits:
                     sum, zip(*(Interval.of(fact, signed) for fact in vector), strict=True)
                 )
                 result = result.meet(Fact.between(common.width, least, greatest))
-    return result if op.width == common.width else result.bits.anyext(op.width).trunc(op.width)
+    return _fitted(result, op.width)
