@@ -224,7 +224,10 @@ class Builder:
         return block
 
     def split_block(self, first_moved: Instruction) -> Block:
-        """Moves an instruction and all after it to a new block, which the old one falls into."""
+        """Moves an instruction and all after it to a new block, which the old one falls into.
+
+        llc allows no physical register to be live from the one to the other.
+        """
         head = first_moved.block
         successors = head.successors
         tail = self.new_block(head)

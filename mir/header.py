@@ -90,6 +90,10 @@ def _find_entry(text: str, key: str) -> re.Match[str] | None:
     )
 
 
+def _place(mark: Any) -> tuple[int, int]:
+    return (mark.line, mark.column) if mark else (0, 0)
+
+
 class _YamlFault(Exception):
     """A cause, a row and a column."""
 
@@ -104,7 +108,7 @@ def _load(text: str) -> Any:
     anchors: dict[str | None, Any] = {}
     try:
         for event in yaml.parse(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
-            place = event.start_mark.line, event.start_mark.column
+            place = _place(event.start_mark)
             if isinstance(event, yaml.CollectionStartEvent):
                 if len(stack) > limits.YAML_DEPTH:
                     raise _YamlFault(_TOO_DEEP, *place)
@@ -127,8 +131,7 @@ def _load(text: str) -> Any:
                 anchors[event.anchor] = event.value
                 stack[-1].append(event.value)
     except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark
-        place = (mark.line, mark.column) if mark else (0, 0)
+        place = _place(error.problem_mark)
         is_deep = "nesting" in str(error.problem)  # libyaml looks ahead, and may see it first
         raise _YamlFault(_TOO_DEEP if is_deep else f"bad YAML: {error.problem}", *place) from None
     except (yaml.YAMLError, UnicodeError):

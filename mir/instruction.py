@@ -60,7 +60,7 @@ class Form:
         """The explicit registers of this form when its virtual registers have these names."""
         names = iter(virtuals)
         defs = [next(names) if result.is_virtual else result.name for result in self.results]
-        uses = []
+        uses: list[str] = []
         for operand in self.operands:
             if isinstance(operand, Register):
                 name = next(names) if operand.is_virtual else operand.name

@@ -106,7 +106,7 @@ class Target:
 
     @property
     def stack_address_bits(self) -> int | None:
-        """On AMDGPU, the bits in a stack address: a wave's scratch memory is shared by its lanes."""
+        """On AMDGPU, the bits in a stack address: a wave's lanes share its scratch memory."""
         if self.generation is None:
             return None
         return (26 if self.generation >= 12 else 23) - (6 if self.wave_size == 64 else 5)

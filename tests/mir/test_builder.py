@@ -37,7 +37,7 @@ def edited(seed):
         if source.opcode == "G_FNEG" and draw.random() < 0.5:
             builder.replace_uses(old, source.uses[0])
             builder.erase(source)
-        elif not source.is_phi and draw.random() < 0.3:
+        elif source.opcode in ("G_FNEG", "G_FADD") and draw.random() < 0.3:
             builder.split_block(source)
         else:
             users = function.users(old)

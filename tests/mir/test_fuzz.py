@@ -1,0 +1,31 @@
+import os
+import random
+
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from benchmarks import fuzz
+
+SEEDS = fuzz.seeds()
+EXAMPLES = int(os.environ.get("GISEL_FUZZ_EXAMPLES", "1000"))
+seed_index = st.integers(0, len(SEEDS) - 1)
+
+
+def test_a_mutated_fixture_gives_a_result_or_a_located_error():
+    loaded = set()
+
+    @settings(
+        max_examples=EXAMPLES,
+        derandomize=True,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(seed_index, st.lists(st.tuples(seed_index, st.integers()), min_size=1, max_size=3))
+    def check(first, mutations):
+        text = SEEDS[first]
+        for other, seed in mutations:
+            text = fuzz.mutate(text, SEEDS[other], random.Random(seed))
+        loaded.add(fuzz.exercise(text))
+
+    check()
+    assert loaded == {True, False}
