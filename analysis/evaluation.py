@@ -21,13 +21,13 @@ POISON_FLAGS = frozenset(
 )
 _VALUE_FLAGS = frozenset({"nnan", "ninf", "nsz"})
 _NO_RULE = Rule(lambda *_: None, lanewise=False, poison=True)
-_RESULTS = Memo()
-_LANE_RESULTS = Memo()
+_RESULTS = Memo[tuple[Lanes, ...]]()
+_LANE_RESULTS = Memo[list[Fact]]()
 
 
 def transfer(context: Context, *operands: Fact | Lanes) -> tuple[Lanes, ...]:
     """The facts of each result of an operation. A `Fact` stands for every lane of its operand."""
-    results: tuple[Lanes, ...] | None = _RESULTS.get(key := (context, *operands))
+    results = _RESULTS.get(key := (context, *operands))
     if results is None:
         results = _transfer(context, operands)
         _RESULTS.remember(key, results)

@@ -15,9 +15,9 @@ from analysis.steps import Step, is_well_typed, uniform
 from mir import Environment, Function, Instruction
 
 _ENVIRONMENTS: dict[Environment, object] = {}
-_RESULTS = Memo()
-_NARROWED = Memo()
-_CONDITIONS = Memo()
+_RESULTS = Memo[tuple[Lanes, ...]]()
+_NARROWED = Memo[Sequence[Lanes]]()
+_CONDITIONS = Memo[Lanes]()
 
 
 class Evaluator:
@@ -51,8 +51,7 @@ class Evaluator:
         self, instruction: Instruction, values: Mapping[str, Lanes]
     ) -> tuple[Lanes, ...] | None:
         """What `apply` has given for a like instruction, if it has seen one with these operands."""
-        found = _RESULTS.get(self._key(instruction, map(values.get, instruction.uses)))
-        return found[0] if found else None
+        return _RESULTS.get(self._key(instruction, map(values.get, instruction.uses)))
 
     def apply(
         self,
@@ -65,11 +64,10 @@ class Evaluator:
         if equivalent or (rule and rule.inspect):
             return self._transfer(instruction, operands, equivalent)
         key = self._key(instruction, operands)
-        found: tuple[tuple[Lanes, ...], object] | None = _RESULTS.get(key)
-        if found is None:
-            found = self._transfer(instruction, operands, None), self._types(instruction)
-            _RESULTS.remember(key, found)
-        return found[0]
+        results = _RESULTS.get(key)
+        if results is None:
+            results = _RESULTS.remember(key, self._transfer(instruction, operands, None))
+        return results
 
     def _transfer(
         self, instruction: Instruction, operands: Sequence[Lanes], equivalent: Equivalent | None
@@ -108,16 +106,10 @@ class Evaluator:
         )
 
     def _key(self, instruction: Instruction, operands: Iterable[Lanes | None]) -> Hashable:
-        """Stands for a context and its operands, and hashes without running any Python code.
-
-        Types go by their ids, so an entry must keep its `_types` alive.
-        """
+        """Stands for a context and its operands, and hashes without running any Python code."""
         uses, types = instruction.uses, map(self._function.types.get, instruction.virtuals)
         aliases = _aliases(uses) if len(uses) > 1 and len(set(uses)) < len(uses) else ()
-        return self._env_key, instruction.form, aliases, *operands, *map(id, types)
-
-    def _types(self, instruction: Instruction) -> object:
-        return list(map(self._function.types.get, instruction.virtuals))
+        return self._env_key, instruction.form, aliases, *operands, *types
 
     def _guarded(self, operand: str, guard: Guard, values: Mapping[str, Lanes]) -> Lanes:
         value = values[operand]
@@ -148,12 +140,12 @@ class Evaluator:
         self, test: Instruction, result: Lanes, operands: Sequence[Lanes]
     ) -> Sequence[Lanes]:
         key = self._key(test, (result, *operands))
-        found: tuple[Sequence[Lanes], object] | None = _NARROWED.get(key)
-        if found is None:
+        narrowed = _NARROWED.get(key)
+        if narrowed is None:
             context = self.context(test)
-            found = narrow(context, result, operands) if context else operands, self._types(test)
-            _NARROWED.remember(key, found)
-        return found[0]
+            narrowed = narrow(context, result, operands) if context else operands
+            _NARROWED.remember(key, narrowed)
+        return narrowed
 
 
 def _aliases(uses: tuple[str, ...]) -> tuple[int, ...]:
@@ -163,7 +155,7 @@ def _aliases(uses: tuple[str, ...]) -> tuple[int, ...]:
 
 
 def _assuming(condition: Lanes, outcome: bool) -> Lanes:
-    narrowed: Lanes | None = _CONDITIONS.get((condition, outcome))
+    narrowed = _CONDITIONS.get((condition, outcome))
     if narrowed is None:
         narrowed = condition.map(lambda fact: assume_truth(fact, outcome))
         _CONDITIONS.remember((condition, outcome), narrowed)

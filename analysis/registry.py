@@ -16,6 +16,7 @@ from analysis.fact import CACHE_SIZE
 if TYPE_CHECKING:
     from mir import Function, Instruction
 
+_Value = TypeVar("_Value")
 _Transfer = TypeVar("_Transfer", bound=Callable[..., Any])
 
 
@@ -52,19 +53,20 @@ RECOGNIZERS: dict[str, list[Recognizer]] = {}
 RECOGNIZER_REACH = 128
 
 
-class Memo(dict[Hashable, Any]):
+class Memo(dict[Hashable, _Value]):
     """Results that hold until a rule changes. A full memo starts afresh."""
 
     def __init__(self) -> None:
         _MEMOS.append(self)
 
-    def remember(self, key: Hashable, value: Any) -> None:
+    def remember(self, key: Hashable, value: _Value) -> _Value:
         if len(self) >= CACHE_SIZE:
             self.clear()
         self[key] = value
+        return value
 
 
-_MEMOS: list[Memo] = []
+_MEMOS: list[Memo[Any]] = []
 
 
 def rule(

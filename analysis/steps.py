@@ -15,7 +15,7 @@ from mir import FloatFormat, FPClass, Function, Instruction
 from mir.typecheck import type_fault
 
 _CHOOSERS = ("G_SELECT", "G_PHI", "PHI")
-_IS_ORDINARY = Memo()
+_IS_ORDINARY = Memo[bool]()
 
 
 @attrs.define(eq=False)
@@ -62,7 +62,7 @@ class Planner:
         if self._promises or instruction.block.number in self.unreachable:
             return False
         form = instruction.form
-        is_ordinary: bool | None = _IS_ORDINARY.get(form)
+        is_ordinary = _IS_ORDINARY.get(form)
         if is_ordinary is None:
             is_special = form.opcode in _CHOOSERS or form.operation in RECOGNIZERS
             is_ordinary = is_plain(form) and not is_special

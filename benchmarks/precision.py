@@ -51,6 +51,15 @@ def cached(folder, path, target):
     return json.loads(entry.read_text())
 
 
+def with_ranges(printed, module):
+    """llc drops a !range that only the MIR refers to, so each is written back in place."""
+    instructions = (each for function in module for each in function.instructions())
+    ranges = (memory.range for each in instructions for memory in each.memory if memory.range)
+    ir, marker, code = printed.partition("\nbody:")
+    code = re.sub(r"(?<=!range )(!\d+|<0x\w+>)", lambda _: module.ir.metadata(next(ranges)), code)
+    return ir + marker + code
+
+
 def claims_of(printed):
     """For each function's name, llc's bits and sign bits for each register."""
     claims, name = collections.defaultdict(dict), None
@@ -130,8 +139,8 @@ def compare(function, claims, counts, report):
     for register, (bits, sign_bits) in disputed.items():
         ours, values = facts.fact(register), sorted(seen.get(register, ()))
         verdict, witness = "behind", ""
-        if bits.width != ours.width or bits.is_bottom:
-            verdict = "llc malformed"
+        if bits.is_bottom:
+            verdict = "llc contradicts itself"
         for name, fact in (
             ("llc wrong", Fact.of(bits, sign_bits=sign_bits)),
             ("gisel wrong", ours),
@@ -149,10 +158,11 @@ def measure(root, arguments):
     counts = collections.Counter()
     for path in sorted(root.rglob("*.mir")) if root.is_dir() else [root]:
         try:
-            target = mir.load(path, arguments.mtriple, arguments.mcpu).target
+            module = mir.load(path, arguments.mtriple, arguments.mcpu)
         except mir.MirError:
             counts["files that gisel refuses"] += 1
             continue
+        target = module.target
         answer = cached(arguments.cache, path, target)
         if answer is None:
             counts["files that llc refuses or crashes on"] += 1
@@ -165,7 +175,9 @@ def measure(root, arguments):
                 print(f"{path.name}: {message}")
 
         features = ",".join(target.features)
-        for function in mir.parse(answer[0], target.triple, target.cpu or None, features=features):
+        for function in mir.parse(
+            with_ranges(answer[0], module), target.triple, target.cpu or None, features=features
+        ):
             compare(function, claims[function.name], counts, report)
     return counts
 
@@ -185,7 +197,8 @@ def summarize(root, counts):
     for name in always + sorted(set(counts) - set(always)):
         note = ""
         if name == "bits, gisel":
-            note = f"  ({counts[name] / max(counts['bits, llc'], 1):.2f} times llc's, outside constants)"
+            ratio = counts[name] / max(counts["bits, llc"], 1)
+            note = f"  ({ratio:.2f} times llc's, outside constants)"
         elif name.startswith("never"):
             note = f"  ({counts[name] / counts['FP values']:.1%} of FP values)"
         print(f"  {name:<38}{counts[name]:>10,}{note}")

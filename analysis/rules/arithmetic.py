@@ -15,6 +15,7 @@ from analysis.context import Context
 from analysis.fact import Fact
 from analysis.known_bits import KnownBits
 from analysis.registry import rule
+from analysis.rules.cases import for_each_sign
 
 # The wrapped bits, the exact unsigned interval and the exact signed interval.
 Outcome = tuple[KnownBits, Interval, Interval]
@@ -72,12 +73,14 @@ def _wrapped(outcome: Outcome, flags: frozenset[str] = frozenset()) -> Fact:
 
 
 @rule("G_ADD", "G_SUB", "G_MUL")
+@for_each_sign
 def wrapping(op: Context, lhs: Fact, rhs: Fact) -> Fact:
     return _wrapped(_OUTCOMES[op.operation[2:]](lhs, rhs, op.same(0, 1)), op.flags)
 
 
 @rule("G_UADDO", "G_SADDO", "G_USUBO", "G_SSUBO", "G_UMULO", "G_SMULO")
 @rule("G_UADDE", "G_SADDE", "G_USUBE", "G_SSUBE")
+@for_each_sign
 def with_overflow(op: Context, lhs: Fact, rhs: Fact, *carry: Fact) -> tuple[Fact, Fact]:
     signed, compute = op.operation[2] == "S", _OUTCOMES[op.operation[3:6]]
     outcome = compute(lhs, rhs, op.same(0, 1), *(fact.bits.trunc(1) for fact in carry))
@@ -87,6 +90,7 @@ def with_overflow(op: Context, lhs: Fact, rhs: Fact, *carry: Fact) -> tuple[Fact
 
 
 @rule("G_UADDSAT", "G_SADDSAT", "G_USUBSAT", "G_SSUBSAT")
+@for_each_sign
 def saturating(op: Context, lhs: Fact, rhs: Fact) -> Fact:
     signed, compute = op.operation[2] == "S", _OUTCOMES[op.operation[3:6]]
     outcomes = (
@@ -143,6 +147,7 @@ def fixed_point(op: Context, lhs: Fact, rhs: Fact) -> Fact | None:
 
 
 @rule("G_UAVGFLOOR", "G_UAVGCEIL", "G_SAVGFLOOR", "G_SAVGCEIL")
+@for_each_sign
 def average(op: Context, lhs: Fact, rhs: Fact) -> Fact:
     # (x + y + 1 if rounding up) >> 1, summed with a bit to spare.
     if op.same(0, 1):

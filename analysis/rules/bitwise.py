@@ -8,11 +8,13 @@ from analysis.context import Context
 from analysis.fact import Fact
 from analysis.known_bits import KnownBits, low_mask, trailing_ones
 from analysis.registry import rule
+from analysis.rules.cases import for_each_sign
 from analysis.signs import either_sign
 from mir.floats import FPClass
 
 
 @rule("G_AND")
+@for_each_sign
 def bitwise_and(op: Context, lhs: Fact, rhs: Fact) -> Fact:
     if op.same(0, 1):
         return lhs
@@ -22,30 +24,29 @@ def bitwise_and(op: Context, lhs: Fact, rhs: Fact) -> Fact:
         if operand.never_nan:
             classes &= ~FPClass.NAN if operand.may_be(FPClass.INF) else FPClass.FINITE
     classes &= _magnitudes_kept(lhs, rhs.bits.one) & _magnitudes_kept(rhs, lhs.bits.one)
-    sign_bits = min(lhs.sign_bits, rhs.sign_bits)
-    return op.result(lhs.bits & rhs.bits, sign_bits=sign_bits, classes=classes)
+    return op.result(lhs.bits & rhs.bits, classes=classes)
 
 
 @rule("G_OR")
+@for_each_sign
 def bitwise_or(op: Context, lhs: Fact, rhs: Fact) -> Fact:
     if "disjoint" in op.flags and lhs.bits.one & rhs.bits.one:
-        return Fact.bottom(op.width)
+        return Fact.bottom(op.width, op.format)
     if op.same(0, 1):
         return lhs
     classes = _magnitudes_kept(lhs, rhs.bits.zero) & _magnitudes_kept(rhs, lhs.bits.zero)
     if not (lhs.may_be(FPClass.ZERO) and rhs.may_be(FPClass.ZERO)):
         classes &= ~FPClass.ZERO
-    sign_bits = min(lhs.sign_bits, rhs.sign_bits)
-    return op.result(lhs.bits | rhs.bits, sign_bits=sign_bits, classes=classes)
+    return op.result(lhs.bits | rhs.bits, classes=classes)
 
 
 @rule("G_XOR")
+@for_each_sign
 def bitwise_xor(op: Context, lhs: Fact, rhs: Fact) -> Fact:
     if op.same(0, 1):
         return Fact.constant(op.width, 0)
     classes = _magnitudes_kept(lhs, rhs.bits.zero) & _magnitudes_kept(rhs, lhs.bits.zero)
-    sign_bits = min(lhs.sign_bits, rhs.sign_bits)
-    return op.result(lhs.bits ^ rhs.bits, sign_bits=sign_bits, classes=classes)
+    return op.result(lhs.bits ^ rhs.bits, classes=classes)
 
 
 def _magnitudes_kept(source: Fact, unchanged: int) -> FPClass:
@@ -151,6 +152,7 @@ def saturating_shift(op: Context, source: Fact, amount: Fact) -> Fact:
 
 
 @rule("G_LSHR", "G_ASHR", poison=_may_overshift)
+@for_each_sign
 def shift_right(op: Context, source: Fact, amount: Fact) -> Fact:
     limit = op.width
     if "exact" in op.flags:  # no set bit may be shifted out
@@ -181,8 +183,9 @@ def swap_bytes(op: Context, source: Fact) -> KnownBits | None:
 
 
 @rule("G_BITREVERSE")
-def reverse_bits(op: Context, source: Fact) -> KnownBits:
-    return shifts.reverse(source.bits)
+@for_each_sign
+def reverse_bits(op: Context, source: Fact) -> Fact:
+    return op.result(shifts.reverse(source.bits))
 
 
 def _may_overrun(op: Context, source: Fact, offset: Fact, size: Fact) -> bool:

@@ -56,8 +56,11 @@ def select(op: Context, test: Fact, if_true: Fact, if_false: Fact) -> Fact:
 
 
 @rule("G_PHI", "PHI", lanewise=False, strict=False)
-def phi(op: Context, *incoming: Lanes) -> Lanes | None:
-    return functools.reduce(Lanes.join, dict.fromkeys(incoming)) if incoming else None
+def phi(op: Context, *incoming: Lanes) -> Lanes | Fact:
+    # No verifier checks the types of a PHI.
+    if {(type.width, type.lanes) for type in op.operand_types} != {(op.width, op.type.lanes)}:
+        return op.result().tainted(poison=True, undef=True)
+    return functools.reduce(Lanes.join, dict.fromkeys(incoming))
 
 
 def _may_violate(op: Context, source: Fact) -> bool:
