@@ -33,7 +33,8 @@ def diamonds(size: int) -> Iterator[str]:
         yield f"G_BRCOND %t{i}(s1), %bb.{right}"
         yield f"bb.{left}:\n%l{i}:_(s32) = G_FMINNUM %a{i}, %b\nG_BR %bb.{join}"
         yield f"bb.{right}:\n%r{i}:_(s32) = G_FNEG %a{i}"
-        yield f"bb.{join}:\n%a{i + 1}:_(s32) = G_PHI %l{i}(s32), %bb.{left}, %r{i}(s32), %bb.{right}"
+        yield f"bb.{join}:"
+        yield f"%a{i + 1}:_(s32) = G_PHI %l{i}(s32), %bb.{left}, %r{i}(s32), %bb.{right}"
     yield f"$vgpr0 = COPY %a{count}"
 
 
