@@ -45,7 +45,7 @@ class Engine:
         self._on_cycles: set[str] = set()
 
         self._edits: list[Edit] = []
-        self._inserted: set[Instruction] = set()
+        self._edited: set[Instruction] = set()
         self._indirect: list[Step] = []  # steps that depend on more than their operands
         self._watchers: dict[str, set[str]] = {}  # the same steps by register, once edits begin
         self._from_control_flow: set[str] = set()
@@ -100,7 +100,7 @@ class Engine:
                 if not missing:
                     self._record(step, self.evaluator.results(step, values), self._rank(step))
                 elif register in waiting:  # met again on the way to what it reads
-                    self._solve_cycles(register)
+                    self._solve_cycles(register, waiting)
                 else:
                     waiting[register] = step
                     stack += missing
@@ -114,7 +114,7 @@ class Engine:
         return None
 
     def _rank(self, step: Step) -> float:
-        if step.instruction in self._inserted:
+        if step.instruction in self._edited:
             # As low as can be, so that it can come before instructions that are solved already.
             rank = max(map(self._ranks.__getitem__, step.reads), default=0) + _RANK_GAP
             self._top_rank = max(self._top_rank, rank)
@@ -127,20 +127,20 @@ class Engine:
         for register, lanes in zip(instruction.defs, results, strict=True):
             if register not in not_ssa:
                 self.values[register], self._ranks[register] = lanes, rank
-        if step.reads is not instruction.uses or step.given:
+        if step.is_indirect:
             self._indirect.append(step)
 
-    def _solve_cycles(self, register: str) -> None:
+    def _solve_cycles(self, register: str, planned: dict[str, Step]) -> None:
         """Solves all that a register depends on, one strongly connected component at a time."""
         import networkx as nx
 
-        steps = self._unsolved_cone(register)
+        steps = self._unsolved_cone(register, planned)
         distinct = dict.fromkeys(steps.values())
-        graph = ssa_graph(step.instruction for step in distinct)
-        for name, step in steps.items():
-            if step.reads is not step.instruction.reads:
-                graph.remove_edges_from([(read, name) for read in step.instruction.reads])
-                graph.add_edges_from((read, name) for read in step.reads)
+        graph = ssa_graph(step.instruction for step in distinct if not step.is_indirect)
+        # A step also reads the conditions that guard its operands, and a call's arguments.
+        indirect = [(name, step) for name, step in steps.items() if step.is_indirect]
+        graph.add_nodes_from(name for name, _ in indirect)
+        graph.add_edges_from((read, name) for name, step in indirect for read in step.reads)
         # Tarjan's algorithm finds a component after all that it leads to.
         for component in reversed(list(nx.strongly_connected_components(graph))):
             first = min(component)
@@ -152,7 +152,7 @@ class Engine:
                     self._record(step, self.evaluator.results(step, self.values), self._rank(step))
             graph.remove_nodes_from(component)
 
-    def _unsolved_cone(self, register: str) -> dict[str, Step]:
+    def _unsolved_cone(self, register: str, planned: dict[str, Step]) -> dict[str, Step]:
         steps: dict[str, Step] = {}
         pending = [register]
         while pending:
@@ -160,7 +160,7 @@ class Engine:
             if (
                 register not in steps
                 and register not in self.values
-                and (step := self._plan(register))
+                and (step := planned.get(register) or self._plan(register))
             ):
                 steps.update(
                     (name, step)
@@ -219,11 +219,11 @@ class Engine:
         control_flow = any(edit.changes_control_flow for edit in edits)
         self.planner.follow_edits(control_flow=control_flow)
         changed = set(self._changed_by_control_flow() if control_flow else ())
-        for edit in edits:
-            changed.update(edit.registers)
-            if edit.instruction is not None:
-                self._inserted.add(edit.instruction)
-                changed.update(_physical_readers_after(edit.instruction))
+        changed.update(register for edit in edits for register in edit.registers)
+        edited = {edit.instruction for edit in edits if edit.instruction}
+        self._edited |= edited
+        for instruction in edited:
+            changed.update(_physical_readers_after(instruction, edited))
         # A step may have looked at a definition itself, and not just at its facts.
         suspects = changed.union(*map(self._dependents, changed))
         self._repair(suspects)
@@ -234,11 +234,12 @@ class Engine:
         queued = {register for _, register in queue}
         while queue:
             rank, register = heapq.heappop(queue)
-            queued.discard(register)
-            if register not in values:
+            if register not in queued or register not in values:
+                queued.discard(register)
                 continue
             source = self.function.definition(register)
             defs = source.defs if source and register in source.defs else (register,)
+            queued.difference_update(defs)
             if not self._on_cycles.isdisjoint(defs):
                 self._forget(defs)
                 continue
@@ -302,11 +303,11 @@ def _widened(old: Lanes, new: Lanes) -> Lanes:
     return Lanes.splat(fact.join(Fact.of(bits, fact.format, classes=fact.classes)), new.count)
 
 
-def _physical_readers_after(edited: Instruction) -> Iterator[str]:
+def _physical_readers_after(start: Instruction, edited: set[Instruction]) -> Iterator[str]:
     """The results that a recognizer, or a search for a register's source, may have tied to it."""
-    instruction = edited.next
+    instruction = start.next
     for _ in range(RECOGNIZER_REACH):
-        if instruction is None:
+        if instruction is None or instruction in edited:
             return
         if not instruction.form.is_plain:
             yield from instruction.writes

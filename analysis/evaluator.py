@@ -109,7 +109,9 @@ class Evaluator:
         """Stands for a context and its operands, and hashes without running any Python code."""
         uses, types = instruction.uses, map(self._function.types.get, instruction.virtuals)
         aliases = _aliases(uses) if len(uses) > 1 and len(set(uses)) < len(uses) else ()
-        return self._env_key, instruction.form, aliases, *operands, *types
+        form = instruction.form  # a phi's names blocks, which make no difference to its rule
+        shape = form.flags if form.opcode == "G_PHI" else form
+        return self._env_key, shape, aliases, *operands, *types
 
     def _guarded(self, operand: str, guard: Guard, values: Mapping[str, Lanes]) -> Lanes:
         value = values[operand]

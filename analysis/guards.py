@@ -52,7 +52,7 @@ class GuardFinder:
     def __init__(self, function: Function) -> None:
         self._function = function
         self._tests: dict[str, _Test] = {}
-        self._chains: dict[tuple[int, int], list[Condition]] = {}
+        self._edges: dict[tuple[int, int], tuple[list[str], Guard | None]] = {}
 
     def guards(self, chooser: Instruction, seen: list[str]) -> list[Guard | None]:
         """A guard for each operand of a select or a phi. Adds each register looked at to `seen`."""
@@ -65,13 +65,10 @@ class GuardFinder:
             ]
         guards: list[Guard | None] = []
         for register, source in chooser.incoming:
-            chain = self._conditions_on_edge(source, chooser.block)
-            seen += [condition.register for condition in chain]
+            registers, edge = self._edge(source, chooser.block)
+            seen += registers
             # Even a condition that says nothing of the value may rule the edge out.
-            if conditions := tuple([each for each in chain if self._has_rule(each.register)]):
-                guards.append(self._guard(register, conditions, seen) or Guard(conditions))
-            else:
-                guards.append(None)
+            guards.append(edge and (self._guard(register, edge.conditions, seen) or edge))
         return guards
 
     def _has_rule(self, register: str) -> bool:
@@ -144,12 +141,15 @@ class GuardFinder:
             arm[source] = None
         return any(found) or register in tested
 
-    def _conditions_on_edge(self, source: int, target: Block) -> list[Condition]:
+    def _edge(self, source: int, target: Block) -> tuple[list[str], Guard | None]:
+        """The registers that decide whether an edge is taken, and those of use as conditions."""
         key = source, target.number
-        if key not in self._chains:
+        if key not in self._edges:
             block = self._function.numbered_blocks.get(source)
-            self._chains[key] = list(self._climb(block, target)) if block else []
-        return self._chains[key]
+            chain = list(self._climb(block, target)) if block else []
+            useful = tuple([each for each in chain if self._has_rule(each.register)])
+            self._edges[key] = [each.register for each in chain], Guard(useful) if useful else None
+        return self._edges[key]
 
     def _climb(self, block: Block, target: Block) -> Iterator[Condition]:
         """The branches on the way to an edge, as far back as there is only one way."""

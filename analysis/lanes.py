@@ -68,7 +68,11 @@ class Lanes:
         return self if self.is_uniform else Lanes.of(self._facts[::-1])
 
     def join(self, other: Lanes) -> Lanes:
-        return self if self is other else lanewise(Fact.join, self, other)
+        if self is other:
+            return self
+        if self._facts or other._facts:
+            return lanewise(Fact.join, self, other)
+        return Lanes.splat(self.common.join(other.common), self.count)
 
     def __reduce__(self) -> tuple[Callable[..., Lanes], tuple[object, ...]]:
         return Lanes.of, (tuple(self),)

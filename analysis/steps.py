@@ -29,6 +29,13 @@ class Step:
     excluded: FPClass | None = None  # by `nofpclass`
     given: tuple[str, tuple[Lanes, ...]] | None = None  # in place of a rule: why, and the results
 
+    @property
+    def is_indirect(self) -> bool:
+        """Whether it depends on anything but the facts of the instruction's operands."""
+        return bool(
+            self.guards or self.seen or self.given or self.equivalent or self.instruction.is_phi
+        )
+
 
 def anything(width: int, format: FloatFormat | None) -> Fact:
     """What is known of a value that SSA form does not describe."""
@@ -110,13 +117,15 @@ class Planner:
         if self.unreachable and instruction.is_phi:
             taken = [source not in self.unreachable for _, source in instruction.incoming]
             guards = [guard if live else NEVER for guard, live in zip(guards, taken, strict=True)]
+        if not any(guards):
+            return Step(instruction, operands, operands, seen=seen)
         reads = list(operands)
         for guard in guards:
             if guard:
                 reads += [condition.register for condition in guard.conditions]
                 for each in guard.tests + guard.arm:
                     reads += each.virtuals
-        return Step(instruction, operands, tuple(reads), None, guards if any(guards) else (), seen)
+        return Step(instruction, operands, tuple(reads), None, guards, seen)
 
 
 def is_well_typed(function: Function, instruction: Instruction) -> bool:
