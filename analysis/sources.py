@@ -50,6 +50,10 @@ class Promises:
     def __bool__(self) -> bool:
         return bool(self._arguments)
 
+    def covers(self, register: str) -> bool:
+        """Whether a physical register holds part of such a parameter, and so may be poison."""
+        return any(register in registers for registers in self._arguments)
+
     def excluded(self, instruction: Instruction) -> FPClass:
         """The classes ruled out of the instruction's result, if that is a parameter's value.
 

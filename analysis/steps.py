@@ -102,7 +102,8 @@ class Planner:
         if instruction.opcode != "COPY" or len(uses) != 1 or uses[0][0] != "$":
             return self._given(instruction, "operand without a generic value", anything)
         source = Source.UNKNOWN if instruction.undef_uses else source_of(instruction)
-        taints = source is not Source.ARGUMENT, source is Source.UNKNOWN
+        is_promised = bool(self._promises and self._promises.covers(uses[0]))
+        taints = source is not Source.ARGUMENT or is_promised, source is Source.UNKNOWN
         return self._given(
             instruction, source.value, lambda *shape: Fact.top(*shape).with_taints(*taints)
         )
