@@ -1,0 +1,178 @@
+"""The long run: random functions, checked for wrong facts and for miscompiles by the legalizer.
+
+    python -m benchmarks.soundness --count 100000 -j 2
+
+A seed decides a function, its target and mode, the assumptions and the inputs, so a failure is
+repeated by `--start SEED --count 1`. The exit status is 1 if anything failed.
+"""
+
+from __future__ import annotations
+
+import argparse
+import collections
+import functools
+import multiprocessing
+import sys
+import time
+import traceback
+from collections.abc import Iterator, Sequence
+
+import attrs
+
+import analysis
+import legalizer
+import mir
+from gisel import testing
+from gisel.options import positive
+from gisel.testing.generator import drawable_operations
+from gisel.testing.shrink import whole_text
+
+_CHUNK = 250
+
+
+@attrs.define
+class Tally:
+    counts: collections.Counter[str] = attrs.Factory(collections.Counter)
+    drawn: collections.Counter[str] = attrs.Factory(collections.Counter)  # by operation
+    informative: collections.Counter[str] = attrs.Factory(collections.Counter)  # with some fact
+    failures: dict[int, str] = attrs.Factory(dict)
+    seconds: float = 0
+
+    def add(self, other: Tally) -> None:
+        self.counts += other.counts
+        self.drawn += other.drawn
+        self.informative += other.informative
+        self.failures |= other.failures
+        self.seconds += other.seconds
+
+    def note(self, kind: str, outcome: testing.Outcome) -> None:
+        self.counts.update({f"{kind} runs": outcome.runs, f"{kind} conclusive": outcome.conclusive})
+
+
+class _Refused(mir.MirError):
+    """The target has no lowering for something, which is no fault."""
+
+
+def check_seed(
+    seed: int, tally: Tally, operations: Sequence[str] | None, size: int, runs: int
+) -> None:
+    function = testing.seeded_function(seed, operations, size=size)
+    assumed = {
+        "nan_model": "langref" if seed % 4 == 3 else "hardware",
+        "minnum": "either" if seed % 5 == 4 else "libm",
+    }
+    facts = analysis.analyze(function, **assumed)
+    outcome = testing.check_sound(facts, runs=runs, seed=seed)
+    if outcome.counterexample:
+        testing.assert_sound(function, runs=runs, seed=seed, **assumed)
+    tally.note("fact", outcome)
+    for instruction in function.instructions():
+        tally.drawn[instruction.operation] += 1
+        if instruction.writes and _says_something(facts.fact(instruction.writes[0])):
+            tally.informative[instruction.operation] += 1
+    if function.target.arch == "riscv":  # it has rules, but no legalizer table
+        return
+
+    def legalize(function: mir.Function) -> None:
+        try:
+            legalizer.legalize(function, math="library" if seed % 7 == 6 else "native", **assumed)
+        except mir.MirError as error:
+            raise _Refused(error.cause) from None
+        mir.verify(function)
+
+    lowered = function.copy()
+    try:
+        legalize(lowered)
+    except _Refused as refusal:
+        tally.counts[f"refused: {refusal.cause}"] += 1
+        return
+    if lowered.is_edited:
+        tally.counts["changed"] += 1
+        outcome = testing.check_refines(function, lowered, runs=runs, seed=seed, **assumed)
+        if outcome.counterexample:
+            testing.assert_refines(function, legalize, runs=runs, seed=seed, **assumed)
+            raise AssertionError("a failure did not repeat")
+        tally.note("lowering", outcome)
+
+
+def _says_something(fact: analysis.Fact) -> bool:
+    return fact.with_taints(False, False) is not analysis.Fact.top(fact.width, fact.format)
+
+
+def check_seeds(
+    seeds: range, operations: Sequence[str] | None = None, size: int = 6, runs: int = 8
+) -> Tally:
+    tally, start = Tally(), time.process_time()
+    for seed in seeds:
+        tally.counts["functions"] += 1
+        try:
+            check_seed(seed, tally, operations, size, runs)
+        except testing.Refuted as failure:
+            tally.failures[seed] = str(failure)
+        except Exception:
+            function = testing.seeded_function(seed, operations, size=size)
+            tally.failures[seed] = f"{traceback.format_exc(-4)}\n{whole_text(function)}"
+    tally.seconds = time.process_time() - start
+    return tally
+
+
+def _tallies(arguments: argparse.Namespace) -> Iterator[Tally]:
+    seeds = range(arguments.start, arguments.start + arguments.count)
+    chunks = [seeds[at : at + _CHUNK] for at in range(0, len(seeds), _CHUNK)]
+    work = functools.partial(
+        check_seeds, operations=arguments.operations, size=arguments.size, runs=arguments.runs
+    )
+    if arguments.jobs == 1:
+        yield from map(work, chunks)
+    else:
+        with multiprocessing.Pool(arguments.jobs) as pool:
+            yield from pool.imap(work, chunks)
+
+
+def _report(tally: Tally, arguments: argparse.Namespace) -> None:
+    counts, operations = tally.counts, arguments.operations or drawable_operations()
+    if arguments.coverage:
+        print(f"{'operation':50} {'drawn':>8} {'with a fact':>12}")
+        for operation in sorted(operations):
+            print(f"{operation:50} {tally.drawn[operation]:8} {tally.informative[operation]:12}")
+    refusals = {key: count for key, count in counts.most_common() if key.startswith("refused")}
+    for refusal in list(refusals)[: None if arguments.coverage else 0]:
+        print(f"{refusals[refusal]:8} {refusal}")
+    rarest = min(operations, key=tally.drawn.__getitem__)
+    print(
+        f"functions   {counts['functions']:,}, at {1000 * tally.seconds / counts['functions']:.1f} ms"
+        f" of CPU each, with {tally.drawn.total():,} instructions",
+        f"operations  {sum(name in tally.drawn for name in operations)} of {len(operations)} drawn,"
+        f" {sum(name in tally.informative for name in operations)} with a fact to test;"
+        f" the rarest is {rarest}, {tally.drawn[rarest]} times",
+        f"facts       {counts['fact conclusive']:,} of {counts['fact runs']:,} runs conclusive",
+        f"legalizer   changed {counts['changed']:,} functions and refused {sum(refusals.values()):,};"
+        f" {counts['lowering conclusive']:,} of {counts['lowering runs']:,} runs conclusive",
+        f"failures    {len(tally.failures)}",
+        sep="\n",
+    )
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("--start", type=int, default=0, help="the first seed")
+    parser.add_argument("--count", type=positive, default=2000, help="how many functions")
+    parser.add_argument("--size", type=positive, default=6, help="the most operations in one")
+    parser.add_argument("--runs", type=positive, default=8, help="inputs for each check")
+    parser.add_argument("--operations", nargs="+", help="draw only these")
+    parser.add_argument("--coverage", action="store_true", help="list each operation and refusal")
+    parser.add_argument("-j", "--jobs", type=positive, default=1)
+    arguments = parser.parse_args(argv)
+    total = Tally()
+    for tally in _tallies(arguments):
+        total.add(tally)
+        for seed, failure in tally.failures.items():
+            print(f"=== seed {seed}: {failure}", flush=True)
+    _report(total, arguments)
+    return int(bool(total.failures))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,58 @@
+"""What a check found."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Mapping
+
+import attrs
+
+from mir import Environment, Function
+
+
+@attrs.frozen
+class Counterexample:
+    """A run that shows a fact or a lowering to be wrong."""
+
+    function: Function  # the one that ran: of a lowering, the result
+    env: Environment
+    inputs: Mapping[str, int]
+    choices: tuple[int, ...]  # for `interpreter.Replay`; empty if ordinary hardware shows it
+    name: str  # the register or memory that is wrong; empty if the run had undefined behaviour
+    value: str  # what it held, in hexadecimal
+    cause: str
+
+    def command(self, file: str) -> str:
+        """The `gisel run` command that repeats the run."""
+        settings = [f"{name}={value:#x}" for name, value in self.inputs.items()]
+        words = ["gisel", "run", file, *self.flags()]
+        words += [word for setting in settings for word in ("--set", setting)]
+        if self.choices:
+            words += ["--choices", ",".join(map(hex, self.choices))]
+        return shlex.join(words)
+
+    def flags(self) -> list[str]:
+        """The options that choose this function, its target and these assumptions."""
+        target, usual = self.function.target, Environment()
+        options = {
+            "-mtriple": target.triple,
+            "-mcpu": target.cpu,
+            "-mattr": "" if self._has_own_features else ",".join(target.features),
+            "--function": self.function.name,
+            "--nan-model": self.env.nan_model * (self.env.nan_model != usual.nan_model),
+            "--minnum": self.env.minnum * (self.env.minnum != usual.minnum),
+        }
+        return [f"{option}={value}" for option, value in options.items() if value]
+
+    @property
+    def _has_own_features(self) -> bool:
+        return bool(self.function.ir and "target-features" in self.function.ir.attributes)
+
+
+@attrs.frozen
+class Outcome:
+    """A run is conclusive unless it had undefined behaviour, or ran out of steps or of search."""
+
+    runs: int
+    conclusive: int
+    counterexample: Counterexample | None = None

@@ -1,0 +1,154 @@
+"""Runs a lowered function, and asks whether the original could have given the same results.
+
+A difference counts only once a search of the original's choices has failed to explain it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from gisel.testing.outcome import Counterexample, Outcome
+from gisel.testing.trials import STEP_LIMIT, executions
+from mir import LLT, Function, Module
+from mir.environment import MinnumModel, NanModel
+from mir.interpreter import Choice, Ending, Execution, Program, RandomChooser, Replay, Value
+from mir.interpreter.choices import ENUMERATED_WIDTH
+from mir.interpreter.inputs import Supply
+from mir.interpreter.values import pack
+
+_SEARCH_LIMIT = 300  # runs of the original, for each run of the lowered function
+_SAMPLES = 24
+_SEARCHED_RANGE = 8  # the search tries every number in a range this short
+_MOVES = ("COPY", "G_STORE", "G_UNMERGE_VALUES", "G_MERGE_VALUES", "G_BUILD_VECTOR", "G_ZEXT")
+
+
+def check_refines(
+    before: Function,
+    after: Function,
+    *,
+    nan_model: NanModel = "hardware",
+    minnum: MinnumModel = "libm",
+    runs: int = 100,
+    inputs: Iterable[Mapping[str, int]] = (),
+    seed: int = 0,
+    modules: tuple[Module | None, Module | None] = (None, None),
+) -> Outcome:
+    """Looks for a run of `after` that `before` does not allow: on `inputs`, then on random ones.
+
+    Calls are followed into the functions of each side's entry in `modules`.
+    """
+    source, target = (
+        Program(function, nan_model=nan_model, minnum=minnum, module=module)
+        for function, module in zip((before, after), modules, strict=True)
+    )
+    count = conclusive = 0
+    for execution, supply in executions(target, [before], inputs, runs, seed):
+        count += 1
+        verdict, everything = _judge(source, execution, supply)
+        conclusive += verdict is not None
+        if verdict is False:
+            usual = target.run(everything, step_limit=STEP_LIMIT)
+            if execution.choices and _judge(source, usual, None)[0] is False:
+                execution = usual
+            return Outcome(count, conclusive, _counterexample(source, execution, everything))
+    return Outcome(count, conclusive)
+
+
+def _judge(
+    source: Program, execution: Execution, supply: Supply | None
+) -> tuple[bool | None, dict[str, int]]:
+    """Whether the source allows the run, and the inputs that either of them read."""
+    inputs = {**execution.machine.inputs.given, **execution.inputs}
+    if execution.ending is Ending.STEP_LIMIT:
+        return None, inputs
+    usual = source.run(inputs, supply=supply, step_limit=STEP_LIMIT)
+    inputs = usual.inputs | inputs
+    if usual.ending is not Ending.RETURNED:
+        return None, inputs
+    if execution.ending is Ending.RETURNED and _same_results(usual, execution):
+        return True, inputs
+    verdict = source.allows(execution, inputs=inputs, limit=_SEARCH_LIMIT)
+    if verdict is False and not _is_certain(source, execution, inputs):
+        return None, inputs
+    return verdict, inputs
+
+
+def _same_results(one: Execution, other: Execution) -> bool:
+    return one.results == other.results and one.machine.returned == other.machine.returned
+
+
+def _is_certain(source: Program, execution: Execution, inputs: Mapping[str, int]) -> bool:
+    """Whether the search was thorough enough for its failure to prove anything.
+
+    It was not if the source computes with a number that it picks from a vast range, as under
+    `afn`. Then only a result that is wrong, and that no choice seems to move, counts.
+    """
+    choosers = [Replay(()), *(Replay((), RandomChooser(seed)) for seed in range(_SAMPLES))]
+    samples = [source.run(inputs, chooser=chooser, step_limit=STEP_LIMIT) for chooser in choosers]
+    sites = {choice.site for chooser in choosers for choice, _ in chooser.met if _is_vast(choice)}
+    if not any(_is_computed_with(source.function, site) for site in sites):
+        return True
+    return any(
+        all(sample.results.get(name) == samples[0].results[name] for sample in samples)
+        for name in _differences(samples[0], execution)
+    )
+
+
+def _is_vast(choice: Choice) -> bool:
+    if choice.width <= ENUMERATED_WIDTH or choice.admit is None:
+        return False
+    format = LLT(choice.width).float_format
+    numbers = [
+        bits
+        for bits in choice.candidates()
+        if bits not in choice.options[1:]
+        and not (format and "nan" in format.classify(bits).names[0])
+    ]
+    return len(numbers) > 1 and max(numbers) - min(numbers) > _SEARCHED_RANGE
+
+
+def _is_computed_with(function: Function, register: str) -> bool:
+    pending, reached = [register], {register}
+    while pending:
+        for user in function.users(pending.pop()):
+            if user.opcode not in _MOVES:
+                return True
+            pending += set(user.writes) - reached
+            reached.update(user.writes)
+    return False
+
+
+def _differences(source: Execution, other: Execution) -> list[str]:
+    def differs(name: str, expected: Value) -> bool:
+        bits, poison = pack(expected, source.lane_width(name))
+        if name not in other.results:
+            return expected is not None
+        actual, spoiled = pack(other.results[name], other.lane_width(name))
+        return bool((bits ^ actual | spoiled) & ~poison)
+
+    return [name for name, value in source.results.items() if differs(name, value)]
+
+
+def _counterexample(
+    source: Program, execution: Execution, inputs: Mapping[str, int]
+) -> Counterexample:
+    function = execution.machine.entry.function
+    usual = source.run(inputs, step_limit=STEP_LIMIT)
+    if execution.ending is Ending.UNDEFINED:
+        cause = f"undefined behaviour, which the original does not have: {execution.reason}"
+        return Counterexample(function, source.env, inputs, execution.choices, "", "", cause)
+
+    def shown(run: Execution, name: str) -> str:
+        return run.spell(name, run.results[name]) if name in run.results else "not written"
+
+    # Blame a result that choices do not move, if there is one: the others may be innocent.
+    samples = [source.run(inputs, chooser=RandomChooser(seed)) for seed in range(_SAMPLES)]
+    names = _differences(usual, execution) + [
+        n for n in execution.results if n not in usual.results
+    ]
+    names.sort(key=lambda name: len({sample.results.get(name) for sample in samples}))
+    name, value, cause = "", "", "it returns a value that the original cannot"
+    if names:
+        name, value = names[0], shown(execution, names[0])
+        cause = f"{name} is {value}, but in the original it is {shown(usual, name)}"
+    return Counterexample(function, source.env, inputs, execution.choices, name, value, cause)

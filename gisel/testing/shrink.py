@@ -1,0 +1,203 @@
+"""Cuts a failing function down to the few lines that show the failure.
+
+A candidate is the function's text with one simplification. It is kept if it loads and still fails.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+
+import attrs
+import networkx as nx
+
+import mir
+from gisel.testing.generator.recipes import is_float_operation
+from gisel.testing.outcome import Counterexample
+from mir import Block, FloatLiteral, Function, Instruction, IntLiteral, MirError
+from mir.interpreter import Program, Replay, Value
+from mir.interpreter.values import lanes_of, pack
+
+# Tries a function on an input.
+Check = Callable[[Function, Mapping[str, int]], Counterexample | None]
+
+_BUDGET = 100_000  # instructions, summed over all candidates
+_REGISTER = re.compile(r"%[\w.$-]+")
+
+
+@attrs.frozen
+class _Edit:
+    lines: Mapping[Instruction, str] = attrs.Factory(dict)  # an empty line deletes
+    renamed: Mapping[str, str] = attrs.Factory(dict)
+    inputs: Mapping[str, int] = attrs.Factory(dict)
+    jump: tuple[Block, Block] | None = None  # a block that is to have only this successor
+    dropped: str = ""  # a section of the header, or "ir"
+
+
+def shrink(
+    function: Function, found: Counterexample, check: Check
+) -> tuple[Function, Counterexample]:
+    budget, skipped = _BUDGET, 0
+    has_progressed = False
+    while budget > 0:
+        # Each pass goes on from where the last success was, and one without any ends it.
+        for index, edit in enumerate(_edits(function, found)):
+            if index < skipped or budget <= 0:
+                continue
+            budget -= len(function.definitions) + 1
+            if smaller := _attempt(function, found, edit, check):
+                (function, found), skipped, has_progressed = smaller, index, True
+                break
+        else:
+            if not has_progressed:
+                break
+            skipped, has_progressed = 0, False
+    for name in list(found.inputs)[:64]:
+        if found.inputs.get(name):
+            found = check(function, {**found.inputs, name: 0}) or found
+    return function, found
+
+
+def _attempt(
+    function: Function, found: Counterexample, edit: _Edit, check: Check
+) -> tuple[Function, Counterexample] | None:
+    target, text = function.target, _render(function, edit, found.name)
+    if text == whole_text(function):
+        return None
+    try:
+        features = ",".join(target.features) or None
+        module = mir.parse(text, target.triple or None, target.cpu or None, features=features)
+        candidate = module[function.name]
+        candidate.require_ssa()
+        again = check(candidate, {**found.inputs, **edit.inputs})
+    except MirError:
+        return None
+    return (candidate, again) if again else None
+
+
+def whole_text(function: Function) -> str:
+    """A file that holds just this function."""
+    return function.module_ir.printed([function.name]) + str(function)
+
+
+def _edits(function: Function, found: Counterexample) -> Iterator[_Edit]:
+    """Each kind of edit removes something, so shrinking ends."""
+    instructions = list(function.instructions())
+    effects = [each for each in instructions if not each.writes and not each.form.targets]
+    yield _Edit(dict.fromkeys(effects, ""))
+    yield _Edit()
+    for instruction in effects:
+        yield _Edit({instruction: ""})
+    for block in function.blocks:
+        if len(block.successors) > 1:
+            forward = [each for each in block.successors if each.line > block.line]
+            yield from (_Edit(jump=(block, successor)) for successor in forward)
+    values = _values(function, found)
+    for instruction in reversed(instructions):
+        yield from _simplifications(function, instruction, values)
+    for key in ("ir", *function.header.sections):
+        if key.isidentifier() and key not in ("name", "body"):
+            yield _Edit(dropped=key)
+
+
+def _values(function: Function, found: Counterexample) -> Mapping[str, Value]:
+    program = Program(function, nan_model=found.env.nan_model, minnum=found.env.minnum)
+    chooser = Replay(found.choices if function is found.function else ())
+    return program.run(found.inputs, chooser=chooser).values
+
+
+def _simplifications(
+    function: Function, instruction: Instruction, values: Mapping[str, Value]
+) -> Iterator[_Edit]:
+    text = str(instruction)
+    for flag in instruction.flags:
+        yield _Edit({instruction: text.replace(f"{flag} ", "", 1)})
+    used = [register for register in instruction.writes if function.users(register)]
+    if len(used) != 1 or not instruction.reads or used[0] not in function.types:
+        return
+    register, type = used[0], function.types[used[0]]
+    for operand in dict.fromkeys(instruction.reads):
+        if function.types.get(operand) is type and operand != register:
+            yield _Edit({instruction: ""}, {register: operand})
+    value = values.get(register)
+    if None in lanes_of(value) or instruction.is_phi:
+        return
+    bits, start = pack(value, type.width)[0], f"{register}:_({type}) ="
+    live_in = "$in" + re.sub(r"\W", "_", register[1:])
+    yield _Edit({instruction: f"{start} COPY {live_in}"}, inputs={live_in: bits})
+    if not type.is_vector:
+        literal = f"G_CONSTANT {IntLiteral(type.width, bits)}"
+        if type.float_format and any(
+            is_float_operation(u.operation) for u in function.users(register)
+        ):
+            literal = f"G_FCONSTANT {FloatLiteral(type.float_format.name, bits)}"
+        yield _Edit({instruction: f"{start} {literal}"})
+
+
+def _render(function: Function, edit: _Edit, kept: str) -> str:
+    """The edited text, without unreachable blocks or dead code, and with chains of blocks joined."""
+    cfg = function.cfg.copy()
+    if edit.jump:
+        source, successor = (block.number for block in edit.jump)
+        cfg.remove_edges_from([edge for edge in cfg.out_edges(source) if edge[1] != successor])
+    entry = function.blocks[0].number
+    cfg.remove_nodes_from(set(cfg) - nx.descendants(cfg, entry) - {entry})
+    blocks = [block for block in function.blocks if block.number in cfg]
+    joined = {entry: entry}  # the block that each becomes a part of
+    for earlier, block in zip(blocks, blocks[1:], strict=False):
+        only_way = [(earlier.number, block.number)]
+        follows = [*cfg.in_edges(block.number)] == [*cfg.out_edges(earlier.number)] == only_way
+        joined[block.number] = joined[earlier.number] if follows else block.number
+
+    lines: list[str] = []
+    for block in blocks:
+        successors = list(cfg.successors(block.number))
+        if joined[block.number] == block.number:
+            lines.append(f"bb.{block.number}:")
+        for instruction in block:
+            if instruction.is_phi and instruction not in edit.lines:
+                lines.append(_phi(instruction, cfg, joined))
+            elif not (instruction.form.targets and len(successors) == 1):
+                lines.append(edit.lines.get(instruction, str(instruction)))
+        if len(successors) == 1 and joined[successors[0]] == successors[0]:
+            lines.append(f"G_BR %bb.{successors[0]}")
+    lines = [_REGISTER.sub(lambda name: edit.renamed.get(name[0], name[0]), line) for line in lines]
+    body = "".join(
+        f"  {line}\n" if line.startswith("bb.") else f"    {line}\n" for line in _live(lines, kept)
+    )
+    sections = {key: section.text for key, section in function.header.sections.items()}
+    sections |= (
+        {edit.dropped: "", "body": f"body: |\n{body}"}
+        if edit.dropped
+        else {"body": f"body: |\n{body}"}
+    )
+    ir = "" if edit.dropped == "ir" else function.module_ir.printed([function.name])
+    return ir + "".join(sections.values())
+
+
+def _phi(phi: Instruction, cfg: nx.DiGraph[int], joined: Mapping[int, int]) -> str:
+    start = str(phi).partition("=")[0]
+    incoming = [pair for pair in phi.incoming if cfg.has_edge(pair[1], phi.block.number)]
+    if len(incoming) == 1:
+        return f"{start}= COPY {incoming[0][0]}"
+    pairs = ", ".join(f"{value}, %bb.{joined[source]}" for value, source in incoming)
+    return f"{start}= {' '.join((*phi.flags, phi.opcode))} {pairs}"
+
+
+def _live(lines: list[str], kept: str) -> list[str]:
+    """The lines that define no virtual register, or `kept`, and all that those need."""
+    definitions = {
+        register: index
+        for index, line in enumerate(lines)
+        if line.startswith("%")
+        for register in _REGISTER.findall(line.partition("=")[0])
+    }
+    pending = [index for index, line in enumerate(lines) if line and line[0] != "%"]
+    pending += [definitions[kept]] if kept in definitions else []
+    live = set(pending)
+    while pending:
+        needed = {definitions.get(name) for name in _REGISTER.findall(lines[pending.pop()])}
+        fresh = [index for index in needed if index is not None and index not in live]
+        live.update(fresh)
+        pending += fresh
+    return [line for index, line in enumerate(lines) if index in live]
