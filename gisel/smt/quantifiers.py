@@ -1,0 +1,71 @@
+"""Decides "is there an input for which no choice will do?" with quantifier-free questions.
+
+It alternates. One question asks for an input that defeats every strategy tried so far; the next
+asks for choices that do serve on that input, and they become one more strategy. A wide choice,
+such as a NaN's payload, is generalized to a hint: a term that had the same value.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import z3
+
+from gisel.smt.solver import Deadline, UndecidedError, solve
+from gisel.smt.terms import TRUE, Term, all_of, any_of, constant, negation
+
+_WIDEST_ENUMERATED = 3
+_MOST_STRATEGIES = 64
+
+
+def fails_for_every_choice(
+    fails: Term,
+    choices: Sequence[Term],
+    given: Sequence[Term],
+    hints: Sequence[Term],
+    deadline: Deadline,
+) -> list[int] | None:
+    """Values of `given`, which must determine all else, at which no choices avoid `fails`."""
+    if not choices:
+        return solve(fails, given, deadline)
+    hinted = [
+        [hint for hint in hints if hint.size() == choice.size() > _WIDEST_ENUMERATED]
+        for choice in choices
+    ]
+    hints = list({hint.get_id(): hint for own in hinted for hint in own}.values())
+    follows_hints = all_of(
+        *(
+            any_of(*(choice == hint for hint in own))
+            for choice, own in zip(choices, hinted, strict=True)
+            if own
+        )
+    )
+    strategy = [
+        own[0] if own else constant(0, c.size()) for c, own in zip(choices, hinted, strict=True)
+    ]
+    defeated = TRUE
+    for _ in range(_MOST_STRATEGIES):
+        defeated = all_of(defeated, z3.substitute(fails, *zip(choices, strategy, strict=True)))
+        known = [*given, *hints]
+        values = solve(defeated, known, deadline)
+        if values is None:
+            return None
+        serves = all_of(
+            negation(fails), *(term == value for term, value in zip(known, values, strict=True))
+        )
+        answer = solve(all_of(serves, follows_hints), choices, deadline)
+        if answer is None and not follows_hints.eq(TRUE):
+            answer = solve(serves, choices, deadline)
+        if answer is None:
+            return values[: len(given)]
+        seen = {
+            hint.get_id(): value for hint, value in zip(hints, values[len(given) :], strict=True)
+        }
+        strategy = [
+            next(
+                (hint for hint in own if seen[hint.get_id()] == value),
+                constant(value, choice.size()),
+            )
+            for choice, own, value in zip(choices, hinted, answer, strict=True)
+        ]
+    raise UndecidedError

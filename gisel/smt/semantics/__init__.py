@@ -1,0 +1,15 @@
+"""What each operation computes, written apart from both the interpreter and the transfer rules."""
+
+from gisel.smt.semantics import amdgpu, arithmetic, integer, minmax, moves, reductions, targets
+from gisel.smt.step import SEMANTICS
+
+__all__ = [
+    "SEMANTICS",
+    "amdgpu",
+    "arithmetic",
+    "integer",
+    "minmax",
+    "moves",
+    "reductions",
+    "targets",
+]

@@ -1,0 +1,121 @@
+"""One question to a solver. Terms are z3's; bitwuzla, which is far faster on floats, reads them
+as SMT-LIB text and answers first where it is installed."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib.util
+import time
+from collections.abc import Sequence
+
+import z3
+
+from gisel.smt import floats
+from gisel.smt.terms import FALSE, Term
+
+HAS_BITWUZLA = importlib.util.find_spec("bitwuzla") is not None
+
+
+class UndecidedError(Exception):
+    """The solver ran out of time, which proves nothing either way."""
+
+
+class Deadline:
+    """A time limit that several questions share."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._end = time.monotonic() + seconds
+
+    def milliseconds(self) -> int:
+        """What is left; raises UndecidedError if nothing is."""
+        left = int(min(self._end - time.monotonic(), 2**21) * 1000)
+        if left <= 0:
+            raise UndecidedError
+        return left
+
+    def restarted(self) -> Deadline:
+        return Deadline(self._seconds)
+
+    def share(self, fraction: float) -> Deadline:
+        return Deadline(self.milliseconds() * fraction / 1000)
+
+
+def solve(formula: Term, observed: Sequence[Term], deadline: Deadline) -> list[int] | None:
+    """The values of the observed bit-vectors in some model of the formula; None if it has none."""
+    if formula.eq(FALSE):
+        return None
+    if HAS_BITWUZLA:
+        import bitwuzla
+
+        # Some of its builds refuse formats that IEEE 754 does not name, such as bfloat.
+        with contextlib.suppress(bitwuzla.BitwuzlaException):
+            return _ask_bitwuzla(formula, observed, deadline)
+    return _ask_z3(formula, observed, deadline)
+
+
+def for_z3(term: Term) -> Term:
+    """The term with z3's own operator in place of each float encoder."""
+    meanings = [
+        (encoder, z3.fpToIEEEBV(z3.Var(0, encoder.domain(0))))
+        for encoder in floats.encoders.values()
+    ]
+    return z3.substitute_funs(term, *meanings) if meanings else term
+
+
+def _ask_z3(formula: Term, observed: Sequence[Term], deadline: Deadline) -> list[int] | None:
+    solver = z3.Solver()
+    solver.set(timeout=deadline.milliseconds())
+    solver.add(for_z3(formula))
+    answer = solver.check()
+    if answer == z3.unsat:
+        return None
+    if answer != z3.sat:
+        raise UndecidedError
+    model = solver.model()
+    return [model.eval(for_z3(term), model_completion=True).as_long() for term in observed]
+
+
+def _ask_bitwuzla(formula: Term, observed: Sequence[Term], deadline: Deadline) -> list[int] | None:
+    import bitwuzla
+
+    names = [f"observed_{index}" for index in range(len(observed))]
+    links = [
+        z3.BitVec(name, term.size()) == term for name, term in zip(names, observed, strict=True)
+    ]
+    printer = z3.SimpleSolver()
+    printer.add(z3.And(formula, *links) if links else formula)
+
+    manager, options = bitwuzla.TermManager(), bitwuzla.Options()
+    options.set(bitwuzla.Option.PRODUCE_MODELS, True)
+    options.set(bitwuzla.Option.TIME_LIMIT_PER, deadline.milliseconds())
+    parser = bitwuzla.Parser(manager, options)
+    parser.parse(printer.sexpr(), True, False)
+    solver = parser.bitwuzla()
+    for bits in _encoder_calls(solver.get_assertions()):
+        number = bits[1]
+        shape = [number.sort().fp_exp_size(), number.sort().fp_sig_size()]
+        decoded = manager.mk_term(bitwuzla.Kind.FP_TO_FP_FROM_BV, [bits], shape)
+        solver.assert_formula(manager.mk_term(bitwuzla.Kind.EQUAL, [decoded, number]))
+
+    answer = solver.check_sat()
+    if answer == bitwuzla.Result.UNSAT:
+        return None
+    if answer != bitwuzla.Result.SAT:
+        raise UndecidedError
+    return [int(solver.get_value(parser.parse_term(name)).value(16), 16) for name in names]
+
+
+def _encoder_calls(assertions: list[Term]) -> list[Term]:
+    import bitwuzla
+
+    calls, seen, pending = [], set(), list(assertions)
+    while pending:
+        term = pending.pop()
+        if term.id() not in seen:
+            seen.add(term.id())
+            pending += term.children()
+            is_call = term.kind() == bitwuzla.Kind.APPLY
+            if is_call and term[0].symbol().startswith(floats.ENCODER_PREFIX):
+                calls.append(term)
+    return calls
