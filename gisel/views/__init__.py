@@ -1,0 +1,1 @@
+"""Ways to show facts: listings, explanations and pictures."""

@@ -1,0 +1,64 @@
+"""Guesses which registers are meant as floats. An s32 does not say, and only views care."""
+
+from __future__ import annotations
+
+import functools
+
+from analysis.fact import CACHE_SIZE
+from mir import Function, Register
+from mir.instruction import Form
+from mir.opcodes import SIGNATURES, expand
+
+_FLOAT_SLOTS = ("F", "G")
+_MOVED_SLOTS = ("T", "U", "V", "W", "E", "any")
+# Their slots say less than their names do.
+_FLOAT_RESULTS = ("G_ATOMICRMW_F", "G_VECREDUCE_F", "G_VECREDUCE_SEQ_F", "llvm.amdgcn.cvt.pkrtz")
+
+
+def float_registers(function: Function) -> set[str]:
+    """Those that a float operation reads or writes, and those that moves tie to them."""
+    floats: set[str] = set()
+    moves: dict[str, list[list[str]]] = {}
+    types = function.types
+    for instruction in function.instructions():
+        float_positions, moved_positions = _roles(instruction.form)
+        registers = instruction.defs + instruction.uses
+        floats.update([registers[position] for position in float_positions])
+        if len(moved_positions) > 1:
+            group = [name for at in moved_positions if (name := registers[at]) in types]
+            for name in group:
+                moves.setdefault(name, []).append(group)
+
+    pending = [name for name in floats if name in types]
+    floats = set(pending)
+    while pending:
+        register = pending.pop()
+        for group in moves.get(register, ()):
+            if group and types[group[0]].width == types[group[-1]].width:
+                pending += [name for name in group if name not in floats]
+                floats.update(group)
+                group.clear()
+    return floats
+
+
+@functools.lru_cache(CACHE_SIZE)
+def _roles(form: Form) -> tuple[list[int], list[int]]:
+    """Among an instruction's defs and uses, the floats and those whose bits are only moved."""
+    if form.opcode == "COPY":
+        return [], [0, 1]
+    signature = SIGNATURES.get(form.operation)
+    explicit = [op for op in form.operands if not (isinstance(op, Register) and op.is_implicit)]
+    operands = explicit[form.operation != form.opcode :]  # less an intrinsic's name
+    results = signature and expand(signature.results, len(form.results))
+    sources = signature and expand(signature.operands, len(operands))
+    if results is None or sources is None:
+        return [], []
+    if form.operation.startswith(_FLOAT_RESULTS):
+        results = ["F"] * len(results)
+    slots = results + [
+        slot for slot, op in zip(sources, operands, strict=True) if isinstance(op, Register)
+    ]
+    return (
+        [position for position, slot in enumerate(slots) if slot in _FLOAT_SLOTS],
+        [position for position, slot in enumerate(slots) if slot in _MOVED_SLOTS],
+    )

@@ -1,0 +1,91 @@
+"""Facts in a few words, the same in every view."""
+
+from __future__ import annotations
+
+import enum
+import functools
+import os
+import re
+import sys
+
+from analysis import Fact
+from analysis.fact import CACHE_SIZE
+from mir import FPClass, Instruction
+from mir.errors import printable
+from mir.syntax import without_comment
+
+# LLVM prints a set of classes by taking these in turn.
+_LLVM_ORDER = "all nan snan qnan inf ninf pinf zero nzero pzero sub nsub psub norm nnorm pnorm"
+_LONG_RUN = re.compile(r"0{6,}|1{6,}|\?{6,}")
+_MOST_BITS = 40  # characters
+
+
+class NanState(enum.Enum):
+    MAY_SIGNAL = "may be sNaN"
+    QUIET = "never sNaN"
+    NUMBER = "never NaN"
+
+    @staticmethod
+    def of(fact: Fact) -> NanState:
+        if fact.never_nan:
+            return NanState.NUMBER
+        return NanState.QUIET if fact.never_snan else NanState.MAY_SIGNAL
+
+
+_ANSI_COLOURS = {NanState.MAY_SIGNAL: 31, NanState.QUIET: 33, NanState.NUMBER: 32, None: 36}
+
+
+def wants_colour() -> bool:
+    is_refused = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    return sys.stdout.isatty() and not is_refused
+
+
+@functools.cache
+def class_names(classes: FPClass) -> str:
+    """As LLVM spells a set of classes, without its brackets."""
+    names, left = [], int(classes)
+    for name in _LLVM_ORDER.split():
+        group = int(FPClass.of(name))
+        if left & group == group:
+            names.append(name)
+            left ^= group
+    return " ".join(names) or "none"
+
+
+def abbreviated(bits: str) -> str:
+    """`0{24}` stands for 24 zeros. What is still too long loses its middle."""
+    short = _LONG_RUN.sub(lambda run: f"{run[0][0]}{{{len(run[0])}}}", bits)
+    if len(short) <= _MOST_BITS:
+        return short
+    return f"{abbreviated(bits[:16])}...{abbreviated(bits[-16:])}"
+
+
+@functools.lru_cache(CACHE_SIZE)
+def describe(fact: Fact, is_float: bool, colour: bool = False) -> str:
+    """What is worth saying of a value that is used as a float, or of one that is not."""
+    if fact.is_bottom:
+        return "poison" if fact.may_be_poison else "never reached"
+    state = NanState.of(fact) if is_float and fact.format else None
+    words = [state.value] if state else []
+    if state and fact.classes | FPClass.NAN != FPClass.ALL:
+        words[0] += f" ({class_names(fact.classes)})"
+    words += _bit_words(fact, is_float=state is not None)
+    text = ", ".join(words) or "anything"
+    return f"\x1b[{_ANSI_COLOURS[state]}m{text}\x1b[0m" if colour and words else text
+
+
+def _bit_words(fact: Fact, *, is_float: bool) -> list[str]:
+    if fact.value is not None and fact.width <= 128:
+        return [f"= {fact.value:#x}" if is_float or fact.value > 9 else f"= {fact.value}"]
+    words = [f"bits {abbreviated(str(fact.bits))}"] if fact.bits.known else []
+    if fact.sign_bits > fact.bits.sign_bits:
+        words.append(f"{fact.sign_bits} sign bits")
+    return words
+
+
+def source_text(instruction: Instruction, width: int | None = None) -> str:
+    """The instruction as the input has it, safe for a terminal and at most `width` long."""
+    text = without_comment(instruction.text or str(instruction)).strip()
+    if width and len(text) > width:
+        text = text[: width - 3] + "..."
+    return text if text.isprintable() else printable(text)
