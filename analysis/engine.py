@@ -110,7 +110,7 @@ class Engine:
         instruction = self.function.definition(register)
         if instruction is not None and register in instruction.defs:
             return self.planner.plan(instruction)
-        self.values[register], self._ranks[register] = uniform(self.function, register), 0
+        self.values[register], self._ranks[register] = self.planner.faulty(register), 0
         return None
 
     def _rank(self, step: Step) -> float:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import functools
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 import attrs
 
+from analysis.context import Context
 from analysis.fact import Fact
 from analysis.guards import NEVER, Guard, GuardFinder, is_plain
 from analysis.lanes import Lanes
@@ -15,6 +18,7 @@ from mir import FloatFormat, FPClass, Function, Instruction
 from mir.typecheck import type_fault
 
 _CHOOSERS = ("G_SELECT", "G_PHI", "PHI")
+_COMPARES = ("G_ICMP", "G_FCMP")
 _IS_ORDINARY = Memo[bool]()
 
 
@@ -85,6 +89,25 @@ class Planner:
         if self._promises and len(instruction.defs) == 1:
             step.excluded = self._promises.excluded(instruction) or None
         return step
+
+    def faulty(self, register: str) -> Lanes:
+        """The value of a register that has no one sound definition.
+
+        A compare whose only fault is its predicate or its operands still gives a boolean.
+        """
+        function, source = self._function, self._function.definitions.get(register)
+        if source and source.opcode in _COMPARES and self._definition_counts[register] == 1:
+            context = Context(
+                source.opcode, (function.types[register],), env=function.environment()
+            )
+            boolean = context.boolean(None, is_float=source.opcode == "G_FCMP")
+            boolean = boolean.as_format(context.format).with_taints(poison=True, undef=True)
+            return Lanes.splat(boolean, context.type.lanes)
+        return uniform(function, register)
+
+    @functools.cached_property
+    def _definition_counts(self) -> Counter[str]:
+        return Counter(name for each in self._function.instructions() for name in each.writes)
 
     def _special(self, instruction: Instruction) -> Step:
         form, uses = instruction.form, instruction.uses
