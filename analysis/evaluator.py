@@ -16,6 +16,7 @@ from mir import Environment, Function, Instruction
 
 _ENVIRONMENTS: dict[Environment, object] = {}
 _RESULTS = Memo[tuple[Lanes, ...]]()
+_CONTEXTS = Memo[Context | None]()
 _NARROWED = Memo[Sequence[Lanes]]()
 _CONDITIONS = Memo[Lanes]()
 
@@ -62,20 +63,28 @@ class Evaluator:
         """The instruction's rule, applied to these facts."""
         rule = RULES.get(instruction.form.operation)
         if equivalent or (rule and rule.inspect):
-            return self._transfer(instruction, operands, equivalent)
+            return self._transfer(instruction, operands, self.context(instruction, equivalent))
         key = self._key(instruction, operands)
         results = _RESULTS.get(key)
         if results is None:
-            results = _RESULTS.remember(key, self._transfer(instruction, operands, None))
+            results = _RESULTS.remember(
+                key,
+                self._transfer(instruction, operands, self._shared_context(instruction, operands)),
+            )
         return results
 
     def _transfer(
-        self, instruction: Instruction, operands: Sequence[Lanes], equivalent: Equivalent | None
+        self, instruction: Instruction, operands: Sequence[Lanes], context: Context | None
     ) -> tuple[Lanes, ...]:
-        context = self.context(instruction, equivalent)
         if context is None:
             return tuple(uniform(self._function, name) for name in instruction.defs)
         return transfer(context, *operands)
+
+    def _shared_context(
+        self, instruction: Instruction, operands: Sequence[Lanes]
+    ) -> Context | None:
+        key = self._key(instruction, [lanes.common.format for lanes in operands])
+        return _CONTEXTS.get(key) or _CONTEXTS.remember(key, self.context(instruction))
 
     def context(
         self, instruction: Instruction, equivalent: Equivalent | None = None
@@ -105,7 +114,7 @@ class Evaluator:
             rule.inspect(function, instruction) if rule and rule.inspect else None,
         )
 
-    def _key(self, instruction: Instruction, operands: Iterable[Lanes | None]) -> Hashable:
+    def _key(self, instruction: Instruction, operands: Iterable[Hashable]) -> Hashable:
         """Stands for a context and its operands, and hashes without running any Python code."""
         uses, types = instruction.uses, map(self._function.types.get, instruction.virtuals)
         aliases = _aliases(uses) if len(uses) > 1 and len(set(uses)) < len(uses) else ()
@@ -144,7 +153,7 @@ class Evaluator:
         key = self._key(test, (result, *operands))
         narrowed = _NARROWED.get(key)
         if narrowed is None:
-            context = self.context(test)
+            context = self._shared_context(test, operands)
             narrowed = narrow(context, result, operands) if context else operands
             _NARROWED.remember(key, narrowed)
         return narrowed

@@ -191,15 +191,15 @@ def _is_local(instruction: Instruction, is_per_lane: bool) -> bool:
 
 def _branch_condition(block: Block, target: Block) -> Condition | None:
     """What a block's branch has found, if it went to `target`."""
-    branch, other = block.last, block.fallthrough
+    branch, jump = block.last, None
     if branch is not None and branch.form.opcode == "G_BR":
-        other = block.function.numbered_blocks.get(branch.form.targets[0])
-        branch = branch.prev
-    if branch is None or other is None or branch.form.opcode != "G_BRCOND" or branch.undef_uses:
+        branch, jump = branch.prev, branch
+    if branch is None or branch.form.opcode != "G_BRCOND" or not is_plain(branch.form):
         return None
+    other = block.function.numbered_blocks.get(jump.form.targets[0]) if jump else block.layout_next
     (taken,) = branch.form.targets
-    if taken == other.number or target.number not in (taken, other.number):
+    if other is None or taken == other.number or target.number not in (taken, other.number):
         return None
-    if branch is not block.first_terminator:
+    if branch.prev is not None and branch.prev.form.targets:  # an earlier branch may go there too
         return None
     return Condition(branch.uses[0], target.number == taken, branch)

@@ -81,7 +81,7 @@ def test_a_cycle_without_a_phi_is_not_taken_for_unreached_code():
 
 
 def test_a_register_that_is_not_there_is_named():
-    with pytest.raises(mir.MirError, match="no register %summ with a generic type.*%sum"):
+    with pytest.raises(mir.MirError, match=r"no register %summ with a generic type.*%sum"):
         facts_of("%sum:_(s32) = COPY $vgpr0").known_bits("%summ")
 
 
