@@ -55,6 +55,7 @@ def floats_of(fact: Fact) -> Floats:
     return Floats.of(format_of(fact), int(fact.classes), fact.bits.zero, fact.bits.one)
 
 
+@functools.lru_cache(CACHE_SIZE)
 def fact_of(floats: Floats) -> Fact:
     bits = KnownBits(floats.format.width, *floats.known_bits())
     return Fact.of(bits, floats.format, classes=floats.classes)

@@ -34,18 +34,16 @@ def satisfying(x: Floats, relations: int, y: Floats, inputs: tuple[Flush, ...]) 
 
 def _related(x: Floats, relations: int, y: Floats) -> Floats:
     """The numbers in x that are so related to some number in y."""
-    kept, infinity = Floats(x.format), x.format.infinity
-    if not y.ranges:
+    bounds, infinity = [], x.format.infinity
+    if relations & LESS and y.ranges:
+        bounds.append((~infinity, _first_equal(y.greatest) - 1))
+    if relations & GREATER and y.ranges:
+        bounds.append((_last_equal(y.least) + 1, infinity))
+    kept = x.within(bounds)
+    if not relations & EQUAL or x.zero & y.one or x.one & y.zero:
         return kept
-    if relations & LESS:
-        kept = kept.join(x.between(~infinity, _first_equal(y.greatest) - 1))
-    if relations & GREATER:
-        kept = kept.join(x.between(_last_equal(y.least) + 1, infinity))
-    if relations & EQUAL and not (x.zero & y.one or x.one & y.zero):
-        alike = x._replace(zero=x.zero | y.zero, one=x.one | y.one)
-        for first, last in y.ranges:
-            kept = kept.join(alike.between(_first_equal(first), _last_equal(last)))
-    return kept
+    alike = Floats(x.format, x.ranges, 0, x.zero | y.zero, x.one | y.one)
+    return kept.join(alike.within([(_first_equal(a), _last_equal(b)) for a, b in y.ranges]))
 
 
 def _first_equal(rank: int) -> int:

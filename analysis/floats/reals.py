@@ -145,7 +145,7 @@ def add(x: Reals, y: Reals, cancelled: int = PLUS) -> Reals:
     infinities = x.infinities & (BOTH if y.spans or y.zeros else y.infinities)
     infinities |= y.infinities if x.spans or x.zeros else 0
     invalid = x.invalid or y.invalid or bool(x.infinities & OPPOSITE[y.infinities])
-    return Reals(tuple(spans), scale, _MANY_DIGITS, zeros, infinities, invalid)
+    return Reals(_hulls(spans), scale, _MANY_DIGITS, zeros, infinities, invalid)
 
 
 def cancel(x: Reals, cancelled: int = PLUS) -> Reals:
@@ -277,8 +277,11 @@ def _sticky(floor: int, rest: int) -> int:
 
 def _hulls(spans: list[Span]) -> tuple[Span, ...]:
     """One span for each sign."""
+    if len(spans) < 2:
+        return tuple(spans)
     hulls: dict[int, Span] = {}
-    for sign, low, high in spans:
-        _, least, greatest = hulls.get(sign, (sign, low, high))
-        hulls[sign] = sign, min(low, least), max(high, greatest)
+    for span in spans:
+        sign, low, high = span
+        _, least, greatest = hulls.get(sign, span)
+        hulls[sign] = sign, low if low < least else least, high if high > greatest else greatest
     return tuple(hulls.values())

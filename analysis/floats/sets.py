@@ -6,7 +6,9 @@ the complement of that if it is negative. So +0 has rank 0, -0 has rank -1, and 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import functools
+from bisect import bisect
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from mir.environment import Flush
@@ -65,10 +67,10 @@ class Floats(NamedTuple):
 
     @property
     def classes(self) -> int:
-        classes = self.nans
+        classes, starts = self.nans, _class_starts(self.format)
         for first, last in self.ranges:
             # The class bits are in the same order as the ranks.
-            classes |= 2 * _class_at(self.format, last) - _class_at(self.format, first)
+            classes |= (2 * NINF << bisect(starts, last)) - (NINF << bisect(starts, first))
         return classes
 
     def may_be(self, classes: FPClass | int) -> bool:
@@ -107,12 +109,18 @@ class Floats(NamedTuple):
 
     def between(self, first: int, last: int) -> Floats:
         """The numbers whose ranks are from `first` to `last`."""
-        return Floats(self.format, tuple(self._clipped(first, last)), 0, self.zero, self.one)
+        return self.within([(first, last)])
 
-    def _clipped(self, first: int, last: int) -> Iterator[Range]:
-        for low, high in self.ranges:
-            if low <= last and first <= high and first <= last:
-                yield max(low, first), min(high, last)
+    def within(self, bounds: Iterable[tuple[int, int]]) -> Floats:
+        """The numbers whose ranks are between any of these pairs."""
+        ranges = [
+            (max(low, first), min(high, last))
+            for first, last in bounds
+            if first <= last
+            for low, high in self.ranges
+            if low <= last and first <= high
+        ]
+        return Floats(self.format, tuple(ranges), 0, self.zero, self.one)
 
     def negated(self) -> Floats:
         return self.with_ranges((~last, ~first) for first, last in self.ranges)
@@ -122,12 +130,11 @@ class Floats(NamedTuple):
 
     def subnormals(self) -> Floats:
         largest = self.format.fraction_mask
-        return self.between(~largest, ~1).join(self.between(1, largest))
+        return self.within([(~largest, ~1), (1, largest)])
 
     def without_subnormals(self) -> Floats:
         normal, infinity = self.format.fraction_mask + 1, self.format.infinity
-        kept = ((~infinity, ~normal), (~0, 0), (normal, infinity))
-        return self.with_ranges(part for bounds in kept for part in self._clipped(*bounds))
+        return self.within([(~infinity, ~normal), (~0, 0), (normal, infinity)]).with_nans(self.nans)
 
     def flushed(self, ways: tuple[Flush, ...]) -> Floats:
         """The set after each subnormal has been treated in any one of these ways."""
@@ -146,12 +153,11 @@ class Floats(NamedTuple):
         return self.join(Floats.of(self.format, NZERO | PZERO, zero=-1))
 
 
-def _class_at(format: FloatFormat, rank: int) -> int:
-    if rank < 0:
-        return _NEGATED[_class_at(format, ~rank)]
-    if rank > format.fraction_mask:
-        return PNORM if rank < format.infinity else PINF
-    return PSUB if rank else PZERO
+@functools.cache
+def _class_starts(format: FloatFormat) -> tuple[int, ...]:
+    """The lowest rank of each class of numbers above -inf."""
+    normal, infinity = format.fraction_mask + 1, format.infinity
+    return -infinity, -normal, ~0, 0, 1, normal, infinity
 
 
 def _magnitudes(format: FloatFormat, positive_class: int, zero: int, one: int) -> Range:

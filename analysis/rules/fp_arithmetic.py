@@ -17,7 +17,6 @@ from analysis.floats.lifting import (
     floats_of,
     format_of,
     inputs_of,
-    narrowed,
     read,
     rounded,
     rounding_of,
@@ -25,6 +24,7 @@ from analysis.floats.lifting import (
 from analysis.floats.reals import Reals
 from analysis.floats.rounding import NEAREST_EVEN, before_rounding, to_floats
 from mir.environment import Flush
+from mir.floats import FPClass
 
 # With one of these flags the result may be that of quite another computation.
 _INEXACT = frozenset({"afn", "reassoc"})
@@ -44,10 +44,9 @@ def _combine(
         return binary(read(op, x, ways), read(op, y, ways))
     result = diagonal(read(op, x, ways))
     # One use of a subnormal may be flushed and the other kept, and nsz may flip one zero alone.
-    ambiguous = floats_of(x).subnormals() if len(ways) > 1 or "nsz" in op.flags else None
-    for part in (ambiguous, floats_of(x).between(~0, 0) if "nsz" in op.flags else None):
-        if part and part.ranges:
-            small = read(op, narrowed(x, part), ways)
+    if len(ways) > 1 or "nsz" in op.flags:
+        for part in (FPClass.SUB, FPClass.ZERO):
+            small = read(op, x.meet(part), ways)
             result = result.join(binary(small, small))
     return result
 

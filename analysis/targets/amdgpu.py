@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import re
-
 from analysis.algebra.bounds import by_sign, nonzero, union
 from analysis.context import Context
 from analysis.fact import Fact
 from analysis.registry import rule
 from analysis.targets.generic import apply, resized
 from mir import Function, Instruction
+from mir.work_groups import LARGEST_GROUP, group_size
 
 _FIELD_BITS = 5  # offsets and widths of bit fields count modulo 32
-_MAX_GROUP_SIZE = 1024
-_GRAPHICS_SHADERS = {f"amdgpu_{stage}" for stage in ("vs", "ls", "hs", "es", "gs", "ps")}
 
 
 def _count_or_minus_one(count: str, width: int, x: Fact) -> Fact:
@@ -78,25 +75,12 @@ def narrow_buffer_load(op: Context, *address: object) -> Fact:
 
 
 def _group_extent(function: Function, instruction: Instruction) -> int:
-    """The most work-items that a group can have along the instruction's axis."""
-    ir = function.ir
-    if ir is None:
-        return _MAX_GROUP_SIZE
-    required = re.findall(r"i\d+ (\d{1,9})\b", ir.metadata.get("reqd_work_group_size", ""))
-    if len(required) == 3:
-        return int(required["xyz".index(instruction.operation[-1])]) or _MAX_GROUP_SIZE
-    sizes = ir.attributes.get("amdgpu-flat-work-group-size", "")
-    bounds = re.fullmatch(r" *(\d{1,9}) *, *(\d{1,9}) *", sizes)
-    # Like llc, ignore a request that the hardware cannot meet.
-    if bounds and 1 <= int(bounds[1]) <= int(bounds[2]) <= _MAX_GROUP_SIZE:
-        return int(bounds[2])
-    is_one_wave = ir.calling_convention in _GRAPHICS_SHADERS
-    return (is_one_wave and function.target.wave_size) or _MAX_GROUP_SIZE
+    return group_size(function, instruction.operation[-1])
 
 
 @rule(*(f"llvm.amdgcn.workitem.id.{axis}" for axis in "xyz"), inspect=_group_extent)
 def workitem_id(op: Context) -> Fact:
-    return Fact.between(op.width, 0, (op.detail or _MAX_GROUP_SIZE) - 1)
+    return Fact.between(op.width, 0, (op.detail or LARGEST_GROUP) - 1)
 
 
 def _local_memory(function: Function, instruction: Instruction) -> int | None:
@@ -127,8 +111,6 @@ def masked_bit_count(op: Context, mask: Fact, base: Fact) -> Fact:
     sees_all = op.operation.endswith("lo") and op.detail != 32
     counted = mask.umax if sees_all else mask.umax & mask.bits.mask >> 1
     counts = (Fact.constant(op.width, count) for count in range(counted.bit_count() + 1))
-    if base.value is None:
-        return apply("G_ADD", base, union(op.width, counts))
     return union(op.width, (apply("G_ADD", base, count) for count in counts))
 
 

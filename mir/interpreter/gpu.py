@@ -10,6 +10,7 @@ import re
 from typing import TYPE_CHECKING
 
 from mir.function import Function
+from mir.work_groups import group_size
 
 if TYPE_CHECKING:
     from mir.interpreter.machine import Machine
@@ -26,8 +27,6 @@ _ID_KEYS = {
     for axis in "xyz"
 }
 _APERTURE_REGISTERS = {"$src_shared_base": 3, "$src_private_base": 5}
-_ONE_WAVE_SHADERS = {f"amdgpu_{stage}" for stage in ("vs", "ls", "hs", "es", "gs", "ps")}
-_LARGEST_GROUP = 1024
 
 
 def read_homes(function: Function) -> dict[str, tuple[str, int]]:
@@ -41,21 +40,6 @@ def read_homes(function: Function) -> dict[str, tuple[str, int]]:
     return homes
 
 
-def _group_size(function: Function, axis: str) -> int:
-    ir = function.ir
-    if ir is None:
-        return _LARGEST_GROUP
-    required = re.findall(r"i\d+ ([1-9]\d{0,9})\b", ir.metadata.get("reqd_work_group_size", ""))
-    if len(required) == 3:
-        return int(required["xyz".index(axis)])
-    flat = ir.attributes.get("amdgpu-flat-work-group-size", "")
-    sizes = re.fullmatch(r" *(\d{1,9}) *, *(\d{1,9}) *", flat)
-    if sizes and 1 <= int(sizes[1]) <= int(sizes[2]) <= _LARGEST_GROUP:
-        return int(sizes[2])
-    is_one_wave = ir.calling_convention in _ONE_WAVE_SHADERS
-    return (function.target.wave_size or 64) if is_one_wave else _LARGEST_GROUP
-
-
 def _lowest_bit(mask: int) -> int:
     return mask & -mask
 
@@ -63,7 +47,7 @@ def _lowest_bit(mask: int) -> int:
 def thread_id(machine: Machine, name: str) -> int:
     """A work-item's or a work-group's id along one axis."""
     is_item = name.startswith("workitem")
-    limit = _group_size(machine.entry.function, name[-1]) if is_item else 1 << 32
+    limit = group_size(machine.entry.function, name[-1]) if is_item else 1 << 32
     usual = machine.lane % limit if len(machine.wave) > 1 and name == "workitem.id.x" else None
     register, mask = machine.entry.homes.get(_ID_KEYS[name], ("", 0))
     if register and machine.registers.is_given(register):
