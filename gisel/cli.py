@@ -31,7 +31,7 @@ examples:
   gisel explain kernel.mir %5
 
 Exit status: 0 fine, 1 a finding, 2 bad input or usage. See also `gisel COMMAND --help`."""
-_INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports death by these signals
+INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports death by these signals
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -44,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except SystemExit as request:  # from argparse
         return int(request.code or 0)
     except KeyboardInterrupt:
-        return _INTERRUPTED
+        return INTERRUPTED
     except BrokenPipeError:
         _discard_output()
         return _PIPE_CLOSED
@@ -57,7 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(argv: Sequence[str]) -> int:
-    arguments = _parse(argv)
+    arguments = parse_arguments(argv)
     from gisel.output import report
     from mir import MirError
 
@@ -68,7 +68,7 @@ def _run(argv: Sequence[str]) -> int:
         return 2
 
 
-def _parse(argv: Sequence[str]) -> argparse.Namespace:
+def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     layout = argparse.RawDescriptionHelpFormatter
     if not argv or argv[0] not in COMMANDS:
         parser = argparse.ArgumentParser(

@@ -20,13 +20,13 @@ _WIDEST_ALIGNED = 64  # a longer line does not push the other lines' facts to th
 def text_listing(facts: Facts, *, colour: bool = False) -> str:
     """The input, with each instruction's facts as a comment."""
     function = facts.function
-    types, floats = function.types, float_registers(function)
+    known, floats = facts.all(), float_registers(function)
     rows = []
     for block in function.blocks:
         rows.append((f"  bb.{block.number}:", ""))
         for instruction in block:
-            results = [name for name in instruction.writes if name in types]
-            notes = [describe(facts.fact(name), name in floats, colour) for name in results]
+            results = [name for name in instruction.writes if name in known]
+            notes = [describe(known[name], name in floats, colour) for name in results]
             if len(set(notes)) > 1:
                 notes = [f"{name}: {note}" for name, note in zip(results, notes, strict=True)]
             rows.append(("    " + source_text(instruction), "; ".join(dict.fromkeys(notes))))
@@ -38,7 +38,7 @@ def text_listing(facts: Facts, *, colour: bool = False) -> str:
 
 def json_listing(facts: Facts) -> str:
     function = facts.function
-    types = function.types
+    types, known = function.types, facts.all()
     opcodes: dict[str, str | None] = {
         name: instruction.opcode
         for instruction in function.instructions()
@@ -48,7 +48,7 @@ def json_listing(facts: Facts) -> str:
     if len(opcodes) < len(types):
         opcodes |= {name: None for name in types if name not in opcodes}
     values = ", ".join(
-        f'{{"reg": {json.dumps(name)}, {_json_fields(types[name], opcode, facts.fact(name))}'
+        f'{{"reg": {json.dumps(name)}, {_json_fields(types[name], opcode, known[name])}'
         for name, opcode in opcodes.items()
     )
     file, name = json.dumps(function.header.file), json.dumps(function.name)
@@ -78,12 +78,12 @@ def _bits(fact: Fact) -> str:
 
 def _llvm_listing(spell: Callable[[Fact], str], facts: Facts) -> str:
     function = facts.function
-    types, bank, fact = function.types, function.bank, facts.fact
+    known, bank = facts.all(), function.bank
     lines = [
-        f"  {name}:{bank(name)} {spell(fact(name))}\n"
+        f"  {name}:{bank(name)} {spell(known[name])}\n"
         for instruction in function.instructions()
         for name in instruction.defs
-        if name in types
+        if name in known
     ]
     return f"name: @{quote_name(function.name)}\n{''.join(lines)}"
 
