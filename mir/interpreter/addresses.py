@@ -94,13 +94,17 @@ class AddressMap:
         """Where allocations at run time begin, well clear of the frames."""
         return self._stack_start + _SLOT_SIZE
 
+    @property
+    def stack(self) -> range:
+        return range(self._stack_start, max(self.stack_top, self.dynamic_stack() + (1 << 24)))
+
     def is_stack(self, location: int) -> bool:
-        return self._stack_start <= location < max(self.stack_top, self.dynamic_stack() + (1 << 24))
+        return location in self.stack
 
     def symbol(self, name: str, space: int = 0) -> Region:
         """A global such as `@table`. Its address follows from its name, and so survives edits."""
         if name not in self.regions:
-            variable = read_variable(self._function, name[1:]) or Variable(space)
+            variable = read_variable(self._function, name) or Variable(space)
             if variable.space == _LOCAL and _LOCAL in self._own_memories:
                 # From zero up, as llc lays them out.
                 start = -(-self._local_top // variable.alignment) * variable.alignment

@@ -104,12 +104,12 @@ class Replay(Chooser):
         return value
 
     def deviations(
-        self, start: int, hints: Callable[[Choice], Iterable[int]]
+        self, start: int, alternatives: Callable[[Choice], Iterable[int]]
     ) -> Iterator[tuple[int, ...]]:
         """Each script that follows this run up to a choice from `start` on, and then departs."""
         taken = tuple(value for _, value in self.met)
         for index, (choice, value) in enumerate(self.met[start:], start):
-            for other in choice.candidates(hints(choice)):
+            for other in alternatives(choice):
                 if other != value:
                     yield (*taken[:index], other)
 
@@ -133,4 +133,4 @@ def explore(
             chooser = Replay(script)
             yield action(chooser)
             if len(chooser.met) > len(script):
-                level.append(chooser.deviations(len(script), lambda _: hinted))
+                level.append(chooser.deviations(len(script), lambda c: c.candidates(hinted)))

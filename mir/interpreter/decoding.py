@@ -30,6 +30,9 @@ Reader = Callable[[Values], Value]
 
 _TAIL_CALL_MARKS = ("_TC", "TCRETURN", "TAIL")
 
+# What a kernel raises when its operands are not of the number or the shape that it takes.
+MISSHAPEN = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+
 
 @attrs.frozen
 class Code:
@@ -86,8 +89,17 @@ def decode(program: Program, block: Block) -> Code:
                 steps.append((instruction, _step(program, instruction)))
             except MirError as error:
                 steps.append((instruction, _failing(error)))
+            except MISSHAPEN as error:
+                steps.append((instruction, _failing(misshapen(program, instruction, error))))
     following = block.fallthrough
     return Code(phis, steps, len(steps) + 1, following.number if following else LEAVE)
+
+
+def misshapen(program: Program, instruction: Instruction | None, error: Exception) -> MirError:
+    """Like llc, the verifier checks little of a target's operations, so a kernel may be misfed."""
+    name = instruction.operation if instruction else "a phi"
+    cause = f"cannot run {name}: its operands do not fit it ({type(error).__name__}: {error})"
+    return program.function.error(instruction, cause)
 
 
 def _then(read: Reader, compute: Compute) -> Reader:
@@ -106,6 +118,8 @@ def _failing(error: MirError) -> Step:
 def _prepare(program: Program, instruction: Instruction) -> tuple[Operation, Compute]:
     op = Operation.of(program.function, instruction, program.env, program.vscale)
     op.running, semantics = program.running, op.semantics
+    if not set(instruction.writes) <= set(instruction.defs):
+        op.unsupported("it defines a virtual register implicitly")
     if any(register.subregister for register in instruction.form.virtuals):
         op.unsupported("subregister indices are not supported")
     sees_undef = not program.undefined.isdisjoint(instruction.uses) or bool(instruction.undef_uses)
@@ -123,7 +137,9 @@ def _reader(op: Operation, register: str, type: LLT, is_undef: bool) -> Reader:
 def _is_plain_return(function: Function, opcode: str) -> bool:
     if opcode == "BLR" and function.target.arch == "aarch64":
         return False
-    return is_return(opcode) and not any(mark in opcode for mark in _TAIL_CALL_MARKS)
+    return (is_return(opcode) or opcode == "PATCHABLE_RET") and not any(
+        mark in opcode for mark in _TAIL_CALL_MARKS
+    )
 
 
 def _return(program: Program, instruction: Instruction) -> Step:
@@ -137,7 +153,7 @@ def _return(program: Program, instruction: Instruction) -> Step:
         for register in physical:
             if register not in machine.registers.results:
                 machine.registers.keep_result(register)
-        machine.returned = [(values[register], types[register]) for register in virtual]
+        machine.returned += [(values[register], types[register]) for register in virtual]
         return LEAVE
 
     return step
@@ -151,6 +167,8 @@ def _step(program: Program, instruction: Instruction) -> Step:
     op, compute = _prepare(program, instruction)
     defs, uses = instruction.defs, instruction.uses
     is_simple = instruction.form.is_plain and not instruction.undef_uses
+    if op.semantics.kind is Kind.BRANCH:
+        return _branch_step(compute, _readers(op, instruction))
     if is_simple and len(defs) == 1 and op.semantics.kind is not Kind.EFFECT:
         return _simple_step(compute, defs[0], uses)
     return _general_step(op, compute, instruction)
@@ -176,11 +194,21 @@ def _simple_step(compute: Compute, result: str, uses: tuple[str, ...]) -> Step:
     return step
 
 
-def _general_step(op: Operation, compute: Compute, instruction: Instruction) -> Step:
-    readers = [
+def _readers(op: Operation, instruction: Instruction) -> list[Reader]:
+    return [
         _reader(op, register, type, register in instruction.undef_uses)
         for register, type in zip(instruction.uses, op.operand_types, strict=True)
     ]
+
+
+def _branch_step(compute: Compute, readers: list[Reader]) -> Step:
+    if not readers:
+        return lambda values: compute()
+    return lambda values: compute(*[read(values) for read in readers])
+
+
+def _general_step(op: Operation, compute: Compute, instruction: Instruction) -> Step:
+    readers = _readers(op, instruction)
     targets = list(zip(instruction.defs, op.types, strict=True))
     is_effect = op.semantics.kind is Kind.EFFECT
 

@@ -13,8 +13,8 @@ from mir.literals import read_float, read_integer
 
 _SCALAR = r"half|bfloat|float|double|i(?:8|16|32|64)\b"
 _DEFINITION = re.compile(
-    rf"\b(?P<kind>constant|global) (?P<counts>(?:\[\d{{1,9}} x )*)"
-    rf"(?P<scalar>{_SCALAR})\]*(?P<rest>.*)"
+    rf"\b(?P<kind>constant|global) (?P<counts>(?:[\[<]\d{{1,9}} x )*)"
+    rf"(?P<scalar>{_SCALAR})[\]>]*(?P<rest>.*)"
 )
 _LARGEST = 1 << 24
 
@@ -27,8 +27,21 @@ class Variable:
     constant: bytes = b""
 
 
+def _pool_entry(function: Function, index: str) -> str:
+    """An entry of the function's constant pool, as the IR would define it."""
+    entries = function.header.get("constants")
+    for entry in entries if isinstance(entries, list) else ():
+        if isinstance(entry, dict) and entry.get("id") == index:
+            return f"constant {entry.get('value')}, align {entry.get('alignment')}"
+    return ""
+
+
 def read_variable(function: Function, name: str) -> Variable | None:
-    text = function.module_ir.variable(name)
+    """Reads `@global` or `%const.0`."""
+    if name.startswith("%const."):
+        text = _pool_entry(function, name.removeprefix("%const."))
+    else:
+        text = function.module_ir.variable(name[1:])
     if not text:
         return None
     space = re.search(r"addrspace\((\d{1,8})\).*\b(constant|global)\b", text[:200])

@@ -63,7 +63,7 @@ def _with_result_flags(op: Operation, compute: Compute) -> Compute:
 
 
 def _with_undef(op: Operation, kind: Kind, compute: Compute) -> Compute:
-    if kind is Kind.EFFECT:
+    if kind in (Kind.EFFECT, Kind.BRANCH):
         return lambda *values: compute(*map(undef.used, values))
     if kind is not Kind.MOVE:
         return undef.deriving(compute)

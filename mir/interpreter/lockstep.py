@@ -14,6 +14,7 @@ import attrs
 from mir.errors import MirError
 from mir.function import Function
 from mir.instruction import Instruction
+from mir.interpreter.decoding import MISSHAPEN, misshapen
 from mir.interpreter.machine import LEAVE, Machine, Observer, OutOfSteps
 from mir.interpreter.values import UndefinedBehaviour
 
@@ -91,11 +92,15 @@ def _run_block(
             leaving: dict[Machine, int] = {}
             for machine in active:
                 running.machine = machine
-                if (target := step(machine.values)) is not None:
+                try:
+                    target = step(machine.values)
+                except MISSHAPEN as error:
+                    raise misshapen(program, instruction, error) from error
+                if target is not None:
                     leaving[machine] = target
-                for register in instruction.writes if observer else ():
-                    assert observer
-                    observer(instruction, register, machine.values[register])
+                if observer:
+                    for register in instruction.writes:
+                        observer(instruction, register, machine.values[register])
             if leaving:
                 taking = list(leaving) if _can_part(program.function, instruction) else active
                 exits.append((next(iter(leaving.values())), taking))

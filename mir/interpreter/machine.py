@@ -38,7 +38,7 @@ class Machine:
             entry.function.target.arch, self.inputs, implicit, entry.restricted
         )
         self.values: dict[str, Value] = {}
-        self.returned: list[tuple[Value, LLT]] = []  # virtual registers that the return names
+        self.returned: list[tuple[Value, LLT]] = []  # exported, or named by the return
         self.steps_left = step_limit
         self.depth = 0  # of calls
         self.target: int | None = None  # where the instruction just run sends control
@@ -60,7 +60,7 @@ class Machine:
     def memory(self) -> Memory:
         return self.touched_memory or self.open_memory({})
 
-    @property
+    @functools.cached_property
     def lane(self) -> int:
         """This thread's position in its wave."""
         target = self.entry.function.target

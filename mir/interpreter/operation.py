@@ -20,7 +20,7 @@ from mir.interpreter.registry import SEMANTICS, Semantics
 from mir.interpreter.undef import Undef
 from mir.interpreter.values import Value, ones
 from mir.llt import LLT
-from mir.operands import Immediate, IntLiteral, Operand, Predicate
+from mir.operands import BlockRef, Immediate, IntLiteral, Operand, Predicate
 
 if TYPE_CHECKING:
     from mir.interpreter.machine import Machine
@@ -140,6 +140,19 @@ class Operation:
     @functools.cached_property
     def is_big_endian(self) -> bool:
         return self.function is not None and self.function.target.is_big_endian
+
+    @functools.cached_property
+    def generation(self) -> int:
+        """6 for AMDGPU's gfx6, and so on; 0 for no such target."""
+        return (self.function.target.generation or 0) if self.function else 0
+
+    @functools.cached_property
+    def block(self) -> int:
+        """The number of the block that a branch names."""
+        first = self.immediates[0]
+        return (
+            first.number if isinstance(first, BlockRef) else self.unsupported("it names no block")
+        )
 
     def immediate(self, index: int) -> int:
         operand = self.immediates[index] if index < len(self.immediates) else None

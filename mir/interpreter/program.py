@@ -12,7 +12,7 @@ from mir.instruction import Instruction
 from mir.interpreter import gpu, lockstep, refinement
 from mir.interpreter.addresses import AddressMap
 from mir.interpreter.choices import HARDWARE, Chooser
-from mir.interpreter.decoding import Code, decode, undefined_registers
+from mir.interpreter.decoding import MISSHAPEN, Code, decode, misshapen, undefined_registers
 from mir.interpreter.execution import Ending, Execution
 from mir.interpreter.inputs import Supply
 from mir.interpreter.machine import LEAVE, Machine, Observer, OutOfSteps
@@ -134,7 +134,10 @@ class Program:
                     code.enter(source, values, observer)
                 target = None
                 for instruction, step in code.steps:
-                    target = step(values)
+                    try:
+                        target = step(values)
+                    except MISSHAPEN as error:
+                        raise misshapen(self, instruction, error) from error
                     if observer:
                         for register in instruction.writes:
                             observer(instruction, register, values[register])
@@ -163,12 +166,13 @@ class Program:
             )
             programs[callee].running = self.running
         values, results = machine.values, dict(machine.registers.results)
+        returned = list(machine.returned)
         machine.program, machine.values, machine.depth = programs[callee], {}, machine.depth + 1
         try:
             machine.program._follow(machine, None)
         finally:
             machine.program, machine.values, machine.depth = self, values, machine.depth - 1
-            machine.registers.results, machine.returned = results, []
+            machine.registers.results, machine.returned = results, returned
 
 
 def run(

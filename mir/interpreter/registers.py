@@ -46,7 +46,7 @@ _ALIASES: list[tuple[str, str, Callable[..., list[Slice]]]] = [
 
 
 @functools.lru_cache(maxsize=4096)
-def _slices(arch: str, name: str, width: int = _UNKNOWN_WIDTH) -> tuple[Slice, ...]:
+def slices_of(arch: str, name: str, width: int = _UNKNOWN_WIDTH) -> tuple[Slice, ...]:
     """Where the lowest `width` bits of a register lie."""
     whole = [(name[1:], 0, _UNKNOWN_WIDTH)]
     for owner, pattern, make in _ALIASES:
@@ -63,8 +63,13 @@ def _slices(arch: str, name: str, width: int = _UNKNOWN_WIDTH) -> tuple[Slice, .
 
 @functools.lru_cache(maxsize=4096)
 def width_of(arch: str, name: str) -> int | None:
-    width = sum(size for _, _, size in _slices(arch, name))
+    width = sum(size for _, _, size in slices_of(arch, name))
     return width if width < _UNKNOWN_WIDTH else None
+
+
+def overlap(arch: str, a: str, b: str) -> bool:
+    """Whether two names may share bits."""
+    return any(x[0] == y[0] for x in slices_of(arch, a) for y in slices_of(arch, b))
 
 
 def type_of(function: Function, instruction: Instruction, register: str) -> LLT:
@@ -114,41 +119,44 @@ class Registers:
     ) -> None:
         self._restricted = restricted
         self._arch, self._inputs, self._implicit = arch, inputs, implicit
-        self._initial, self._is_known = _Bits(), _Bits()
         self._current, self._poison, self._is_written = _Bits(), _Bits(), _Bits()
         self.mentioned: dict[str, LLT] = {}  # each name read or written, with its last type
         self.results: dict[str, LLT] = {}
         for name, bits in inputs.given.items():
-            if name[0] == "$":
-                self._give(name, bits)
+            if name[0] == "$" and (width := width_of(arch, name)) and bits >> width:
+                raise MirError(f"{bits:#x} does not fit in {name}, which has {width} bits")
 
-    def _give(self, name: str, bits: int) -> None:
-        width = width_of(self._arch, name)
-        if width and bits >> width:
-            raise MirError(f"{bits:#x} does not fit in {name}, which has {width} bits")
-        if width:
-            self._initial.scatter(_slices(self._arch, name), bits)
-            self._is_known.scatter(_slices(self._arch, name), -1)
-        else:
-            self._initial[name[1:]], self._is_known[name[1:]] = bits, -1
+    @functools.cached_property
+    def _on_entry(self) -> tuple[_Bits, _Bits]:
+        """The inputs by unit, and the mask of the bits that they settle."""
+        initial, is_known = _Bits(), _Bits()
+        for name, bits in self._inputs.given.items():
+            if name[0] == "$" and width_of(self._arch, name):
+                initial.scatter(slices_of(self._arch, name), bits)
+                is_known.scatter(slices_of(self._arch, name), -1)
+        return initial, is_known
 
     def is_given(self, name: str) -> bool:
-        return bool(self._is_known.gather(_slices(self._arch, name, 1)))
+        return bool(self._on_entry[1].gather(slices_of(self._arch, name, 1)))
 
     def initial(self, name: str, width: int) -> int:
         """What the register held on entry."""
-        slices = _slices(self._arch, name, width)
-        bits, known = self._initial.gather(slices), self._is_known.gather(slices)
+        if (self._arch, name) in _ZERO_REGISTERS:
+            return 0
+        if name in self._inputs.given:
+            bits = self._inputs.given[name] & ones(width)
+            self._inputs.note(name, width, bits)
+            return bits
+        (initial, is_known), slices = self._on_entry, slices_of(self._arch, name, width)
+        bits, known = initial.gather(slices), is_known.gather(slices)
         if known != ones(sum(size for _, _, size in slices)):
-            if (self._arch, name) in _ZERO_REGISTERS:
-                return 0
             if (implicit := self._implicit(name)) is not None:
                 return bits | implicit & ~known & ones(width)
             if not known and not self._inputs.supply:
                 self._inputs.unset.append(name)
-            self._initial.scatter(slices, bits | self._inputs.missing(name, width) & ~known)
-            self._is_known.scatter(slices, -1)
-            bits = self._initial.gather(slices)
+            initial.scatter(slices, bits | self._inputs.missing(name, width) & ~known)
+            is_known.scatter(slices, -1)
+            bits = initial.gather(slices)
         self._inputs.note(name, width, bits)
         return bits
 
@@ -166,7 +174,7 @@ class Registers:
         """What the register holds now, and the mask of its poison bits."""
         if not self._is_written:
             return self.initial(name, width), self._initial_poison(name)
-        slices = _slices(self._arch, name, width)
+        slices = slices_of(self._arch, name, width)
         bits, written = self._current.gather(slices), self._is_written.gather(slices)
         poison = self._poison.gather(slices)
         if written != ones(sum(size for _, _, size in slices)):
@@ -184,7 +192,7 @@ class Registers:
         if (self._arch, name) in _ZERO_REGISTERS:
             return
         type = LLT(type) if isinstance(type, int) else type
-        slices, (bits, poison) = _slices(self._arch, name, type.size), pack(value, type.width)
+        slices, (bits, poison) = slices_of(self._arch, name, type.size), pack(value, type.width)
         self._current.scatter(slices, bits)
         self._is_written.scatter(slices, -1)
         if poison or self._poison:
@@ -193,10 +201,9 @@ class Registers:
 
     def drop_results(self, names: Iterable[str]) -> None:
         """Makes these registers, and any that overlap them, count as results no longer."""
-        units = {unit for name in names for unit, _, _ in _slices(self._arch, name)}
-        for name in list(self.results):
-            if any(unit in units for unit, _, _ in _slices(self._arch, name)):
-                del self.results[name]
+        for name in names:
+            for result in [each for each in self.results if overlap(self._arch, each, name)]:
+                del self.results[result]
 
     def keep_result(self, name: str) -> None:
         """Makes a register count as a result again, if anything wrote it."""
@@ -204,4 +211,4 @@ class Registers:
             self.results.setdefault(name, self.mentioned[name])
 
     def has_written(self, name: str) -> bool:
-        return bool(self._is_written.gather(_slices(self._arch, name, 1)))
+        return bool(self._is_written.gather(slices_of(self._arch, name, 1)))

@@ -28,6 +28,7 @@ class Kind(enum.Enum):
     VALUE = "sees whole values, poison included, and has no effect"
     MOVE = "likewise, and only moves lanes, so an undefined lane stays undefined"
     CONSTANT = "has no operands and one result, which is computed once"
+    BRANCH = "gives the number of the block to go to, or None to go on"
     EFFECT = "sees whole values, and may use the machine: memory, registers, control flow"
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from mir.interpreter.opcodes.floats import holds
 from mir.interpreter.opcodes.moves import extract_element, shaped, splat
 from mir.interpreter.operation import Operation
@@ -59,3 +61,56 @@ def bitwise_select(op: Operation, mask: int, a: int, b: int) -> int:
 @float_semantics(*(f"G_FCM{order}Z" for order in ("EQ", "GE", "GT", "LE", "LT")), signature="f->i")
 def compare(op: Operation, a: int, b: int = 0) -> int:
     return -holds(f"o{op.name[5:7].lower()}", op.source_format, a, b)
+
+
+_ACROSS: dict[str, Callable[[list[int]], int]] = {
+    "addlv": sum,
+    "addv": sum,
+    "maxv": max,
+    "minv": min,
+}
+
+
+@semantics(
+    *(f"llvm.aarch64.neon.{sign}{stem}" for sign in "us" for stem in _ACROSS), lanewise=False
+)
+def across_lanes(op: Operation, vector: Value) -> Lane:
+    width, stem = op.operand_types[0].width, op.name.rpartition(".")[2]
+    lanes = [lane for lane in lanes_of(vector) if lane is not None]
+    if len(lanes) < op.operand_types[0].lanes:
+        return None
+    result = _ACROSS[stem[1:]]([signed(x, width) if stem[0] == "s" else x for x in lanes])
+    if stem[1:] == "addv":  # it wraps in the lane's width, and is then extended
+        result = signed(result & ones(width), width) if stem[0] == "s" else result & ones(width)
+    return result & ones(op.width)
+
+
+# For a result of `count` lanes, where lane `i` comes from in the two operands laid end to end.
+_PERMUTATIONS: dict[str, Callable[[int, int, int], int]] = {
+    "G_ZIP": lambda i, count, second: i // 2 + i % 2 * count + second * count // 2,
+    "G_UZP": lambda i, count, second: 2 * i + second,
+    "G_TRN": lambda i, count, second: i - i % 2 + i % 2 * count + second,
+}
+
+
+@define(Kind.MOVE, *(f"{stem}{half}" for stem in _PERMUTATIONS for half in "12"))
+def permute(op: Operation, a: Value, b: Value) -> Value:
+    source, lanes, count = _PERMUTATIONS[op.name[:-1]], lanes_of(a) + lanes_of(b), op.type.lanes
+    return shaped(op.type, (lanes[source(i, count, op.name[-1] == "2")] for i in range(count)))
+
+
+@define(Kind.MOVE, "G_REV16", "G_REV32", "G_REV64")
+def reverse_in_groups(op: Operation, a: Value) -> Value:
+    group, lanes = int(op.name[-2:]) // op.width, lanes_of(a)
+    if not op.type.is_vector or group < 2:
+        op.unsupported("it needs a vector with several lanes in each group")
+    return tuple(lanes[i ^ group - 1] for i in range(len(lanes)))
+
+
+@define(Kind.MOVE, "G_EXT")
+def extract_across(op: Operation, a: Value, b: Value, start_byte: Lane) -> Value:
+    if start_byte is None or 8 * start_byte % op.width or 8 * start_byte >= op.type.size:
+        op.unsupported("it must start at a lane of the first operand")
+    return shaped(
+        op.type, (lanes_of(a) + lanes_of(b))[8 * start_byte // op.width :][: op.type.lanes]
+    )

@@ -7,7 +7,7 @@ import functools
 from mir import softfloat as sf
 from mir.environment import DenormalMode, Flush
 from mir.floats import FLOAT, FloatFormat
-from mir.interpreter.floating import any_nan
+from mir.interpreter.floating import any_nan, flush
 from mir.interpreter.opcodes.approximate import Exact, approximately
 from mir.interpreter.opcodes.floats import holds
 from mir.interpreter.opcodes.integer import trailing_zeros
@@ -18,11 +18,6 @@ from mir.interpreter.values import Lane, Value, ones, signed
 from mir.softfloat import Rounding
 
 ALWAYS_FLUSHED = DenormalMode((Flush.SIGNED_ZERO,), (Flush.SIGNED_ZERO,))
-
-
-def generation(op: Operation) -> int:
-    """6 for gfx6, and so on; 0 if no GPU is named."""
-    return (op.function.target.generation or 0) if op.function else 0
 
 
 @float_semantics(
@@ -55,14 +50,14 @@ def median(op: Operation, a: int, b: int, c: int) -> int:
         return _hardware_min(format, first, c, signals=signals)
 
     ieee = op.env.mode.ieee
-    return op.pick(least(False), least(ieee)) if generation(op) >= 12 else least(ieee)
+    return op.pick(least(False), least(ieee)) if op.generation >= 12 else least(ieee)
 
 
 @float_semantics("G_AMDGPU_CLAMP", nans=Nans.KERNEL, denormals=flushed_or_not)
 def clamp(op: Operation, a: int) -> int:
     format = op.format
     if sf.is_nan(format, a):
-        if generation(op) >= 12:
+        if op.generation >= 12:
             return any_nan(op, format, 0, a)
         return 0 if op.env.mode.dx10_clamp else any_nan(op, format, a)
     if a == format.sign_bit:
@@ -116,14 +111,14 @@ def fraction(op: Operation, a: int) -> int:
     format = op.format
     rest = sf.subtract(format, a, sf.round_to_integral(format, a, Rounding.DOWNWARD))
     capped = rest if sf.is_nan(format, rest) else min(rest, sf.one(format) - 1)
-    if generation(op) in (6, 7):
+    if op.generation in (6, 7):
         return op.pick(capped, 0 if sf.is_inf(format, a) else rest)
     return capped
 
 
 @float_semantics("llvm.amdgcn.frexp.mant")
 def mantissa(op: Operation, a: int) -> int:
-    if generation(op) == 6 and sf.is_inf(op.format, a):
+    if op.generation == 6 and sf.is_inf(op.format, a):
         return op.pick(a, op.format.quiet_nan)  # llc guards this case on gfx6
     return sf.frexp(op.format, a)[0]
 
@@ -138,6 +133,12 @@ def legacy_product(op: Operation, a: int, b: int, *addend: int) -> int:
     if sf.is_zero(op.format, a) or sf.is_zero(op.format, b):
         a = b = 0
     return sf.fma(op.format, a, b, addend[0]) if addend else sf.multiply(op.format, a, b)
+
+
+@float_semantics("llvm.amdgcn.fmad.ftz", denormals=lambda op, format: ALWAYS_FLUSHED)
+def multiply_add_flushing(op: Operation, a: int, b: int, c: int) -> int:
+    product = flush(op, op.format, sf.multiply(op.format, a, b), ALWAYS_FLUSHED.outputs)
+    return sf.add(op.format, product, c)
 
 
 @float_semantics("llvm.amdgcn.class", signature="fi->i", denormals=never_flushed)

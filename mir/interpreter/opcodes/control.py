@@ -6,7 +6,6 @@ from mir.interpreter.opcodes.moves import copy, shaped
 from mir.interpreter.operation import Operation
 from mir.interpreter.registry import IGNORED, Kind, define, whole
 from mir.interpreter.values import Lane, UndefinedBehaviour, Value
-from mir.operands import BlockRef
 
 IGNORED.update(
     [
@@ -41,23 +40,26 @@ IGNORED.update(
 define(Kind.MOVE, "G_PHI", "PHI")(copy)
 
 
-def branch_if(op: Operation, condition: Lane) -> None:
-    """Goes to the instruction's block if the lowest bit of `condition` is set."""
+@define(Kind.BRANCH, "G_BRCOND")
+def branch_if(op: Operation, condition: Lane) -> int | None:
     if condition is None:
         raise UndefinedBehaviour("a branch on poison")
-    if condition & 1:
-        block = op.immediates[0] if op.immediates else None
-        if not isinstance(block, BlockRef):
-            op.unsupported("it names no block")
-        op.machine.jump(block.number)
+    return op.block if condition & 1 else None
 
 
-whole("G_BRCOND")(branch_if)
+@define(Kind.BRANCH, "G_BR", "S_BRANCH", "B", "PseudoBR")
+def branch(op: Operation) -> int:
+    return op.block
 
 
-@whole("G_BR", "S_BRANCH", "B", "PseudoBR")
-def branch(op: Operation) -> None:
-    branch_if(op, 1)
+@define(Kind.BRANCH, "G_BRJT")
+def branch_through_table(op: Operation, table: Lane, index: Lane) -> int:
+    function, number = op.machine.program.function, str(op.immediates[0]).rpartition(".")[2]
+    tables = function.header.get("jumpTable", "entries") or []
+    blocks = next((each["blocks"] for each in tables if each["id"] == number), [])
+    if index is None or index >= len(blocks):
+        raise UndefinedBehaviour("a jump past the end of its table")
+    return function.block(int(blocks[index].split(".")[1])).number
 
 
 @whole("G_TRAP", "G_UBSANTRAP", "llvm.trap")

@@ -26,6 +26,7 @@ _RELOCATION = re.compile(
     r"target-flags\(amdgpu-(?P<through_table>gotp)?rel32-lo\) "
     r"(?P<name>@\S+)(?: \+ (?P<offset>\d{1,18}))?"
 )
+_ADDRESS_BITS = 48  # a pointer's signature lies above these
 _BYTES_A_STEP = 8  # a block move is charged for, so that the step limit bounds it too
 
 
@@ -50,9 +51,14 @@ def global_value(op: Operation) -> int:
     return region.address + offset & ones(op.width)
 
 
-@whole("G_BLOCK_ADDR", "G_JUMP_TABLE")
+@whole("G_PTRAUTH_GLOBAL_VALUE")
+def signed_global_value(op: Operation, discriminator: Lane) -> int:
+    return op.any_extension(global_value(op), _ADDRESS_BITS, op.width)
+
+
+@whole("G_CONSTANT_POOL", "G_BLOCK_ADDR", "G_JUMP_TABLE")
 def label_address(op: Operation) -> int:
-    return op.machine.entry.addresses.symbol(f"@{op.immediates[0]}").address & ones(op.width)
+    return op.machine.entry.addresses.symbol(str(op.immediates[0])).address & ones(op.width)
 
 
 @whole("G_ADDRSPACE_CAST")
@@ -261,3 +267,9 @@ def fill_block(op: Operation, destination: Lane, byte: Lane, size: Lane) -> None
 @whole("G_BZERO")
 def clear_block(op: Operation, destination: Lane, size: Lane) -> None:
     fill_block(op, destination, 0, size)
+
+
+@whole("G_AMDGPU_ATOMIC_CMPXCHG")
+def compare_exchange_packed(op: Operation, pointer: Lane, pair: Value) -> Value:
+    new, expected = lanes_of(pair)
+    return compare_exchange(op, pointer, expected, new)

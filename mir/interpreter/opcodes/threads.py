@@ -1,6 +1,6 @@
 """A GPU thread's view of its wave: ids, structured control flow, other lanes, and buffers.
 
-A lane mask holds only this thread's own bit. A lane that is not being run is taken to hold what
+A control-flow mask holds only this thread's bit. A lane that is not being run is taken to hold what
 this one holds.
 """
 
@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from mir.interpreter import gpu
 from mir.interpreter.machine import Machine
-from mir.interpreter.opcodes.control import branch_if
 from mir.interpreter.opcodes.memory import deposit, fetch
 from mir.interpreter.opcodes.moves import copy, shaped
 from mir.interpreter.operation import Operation
@@ -88,7 +87,7 @@ def _truth(value: Lane) -> bool:
 
 
 def _mask(op: Operation, is_set: bool) -> int:
-    return is_set << op.machine.lane % op.types[-1].width
+    return int(is_set) << (op.machine.usual_lane or 0) % op.types[-1].width
 
 
 @whole("llvm.amdgcn.if", "llvm.amdgcn.else")
@@ -101,7 +100,8 @@ def enter_arm(op: Operation, condition: Lane) -> tuple[int, int]:
 @whole("SI_IF", "SI_ELSE")
 def enter_arm_or_skip(op: Operation, condition: Lane) -> int:
     skips = not _truth(condition)
-    branch_if(op, skips)
+    if skips:
+        op.machine.jump(op.block)
     return _mask(op, skips)
 
 
@@ -117,9 +117,9 @@ def leaves_loop(op: Operation, finished: Lane) -> int:
     return int(_truth(finished))
 
 
-@whole("SI_LOOP")
-def loop_again(op: Operation, finished: Lane) -> None:
-    branch_if(op, not _truth(finished))
+@define(Kind.BRANCH, "SI_LOOP")
+def loop_again(op: Operation, finished: Lane) -> int | None:
+    return None if _truth(finished) else op.block
 
 
 def _seen_by(op: Operation, peer: Machine | None, operand: int, own: Value) -> Value:
@@ -233,3 +233,8 @@ def load_small_from_buffer(op: Operation, resource: Value, *offsets: Lane) -> La
 def store_to_buffer(op: Operation, value: Value, resource: Value, *offsets: Lane) -> None:
     narrow = {"BYTE": LLT(8), "SHORT": LLT(16)}.get(op.name.rpartition("_")[2])
     deposit(op, _buffer_location(op, resource, offsets), narrow or op.operand_types[0], value)
+
+
+@whole("llvm.amdgcn.exp", "llvm.amdgcn.exp.compr")
+def export(op: Operation, *channels: Value) -> None:
+    op.machine.returned += zip(channels, op.operand_types, strict=True)
