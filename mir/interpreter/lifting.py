@@ -84,7 +84,9 @@ def lift(op: Operation, semantics: Semantics, *, sees_undef: bool) -> Compute:
     else:
         compute = functools.partial(kernel, op)
     if not semantics.floats:
-        compute = _with_result_flags(op, compute)
+        unflagged, compute = compute, _with_result_flags(op, compute)
+        if kind is Kind.MOVE and compute is not unflagged:
+            kind = Kind.VALUE  # the flags must see each value that an undefined lane takes
     if sees_undef:
         compute = _with_undef(op, kind, compute)
     return _every_lane(op, compute) if is_lanewise and op.type.is_vector else compute
