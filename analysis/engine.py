@@ -20,9 +20,9 @@ from analysis.evaluator import Evaluator
 from analysis.fact import Fact
 from analysis.known_bits import KnownBits, low_mask
 from analysis.lanes import Lanes
-from analysis.registry import RECOGNIZER_REACH
+from analysis.registry import RECOGNIZER_REACH, Memo
 from analysis.steps import Planner, Step, uniform
-from mir import Environment, Function, Instruction
+from mir import Block, Environment, Function, Instruction
 from mir.function import Edit
 from mir.graphs import ssa_graph
 
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 # A 64-bit counter settles in fewer changes than this. A wider one is hurried along.
 _PATIENCE = 80
 _RANK_GAP = 2**-20  # leaves room for a long sequence in place of one instruction
+_SOLVED = Memo[Lanes]()
 
 
 class Engine:
@@ -60,26 +61,44 @@ class Engine:
         return self.values[register]
 
     def solve_all(self) -> None:
-        """In control-flow order, nearly every instruction is like one that has been seen."""
         if self._edits:
             self._follow_edits()
-        function, values, ranks = self.function, self.values, self._ranks
-        is_ordinary, recall = self.planner.is_ordinary, self.evaluator.recall
-        is_ssa = not function.not_ssa
-        for number in (*self.planner.order, *self.planner.unreachable):
-            for instruction in function.block(number):
-                defs = instruction.defs
-                if len(defs) == 1 and is_ssa and is_ordinary(instruction):
-                    register = defs[0]
-                    if register not in values and (results := recall(instruction, values)):
-                        values[register] = results[0]
-                        ranks[register] = self._top_rank = self._top_rank + 1
-                        continue
-                for register in defs:
-                    if register not in values and register in function.types:
-                        self._solve(register)
-        for register in function.types.keys() - values.keys():
-            self._solve(register)
+        function, planner = self.function, self.planner
+        if not function.not_ssa and not planner.promises:
+            for number in planner.order:
+                self._solve_block(function.block(number))
+        for register in function.types:
+            if register not in self.values:
+                self._solve(register)
+
+    def _solve_block(self, block: Block) -> None:
+        """In control-flow order, most instructions are just like one that has been solved.
+
+        This loop is most of the time that a whole function takes, so it calls as little as it can.
+        """
+        values, ranks, env = self.values, self._ranks, self.evaluator.env_key
+        value_of, type_of, recall = values.get, self.function.types.get, _SOLVED.get
+        for instruction in block:
+            defs, uses = instruction.defs, instruction.uses
+            if len(defs) != 1 or defs[0] in values:
+                self._solve_results(instruction)
+                continue
+            types, distinct = map(type_of, instruction.virtuals), len(set(uses))
+            key = env, instruction.form, distinct, *map(value_of, uses), *types
+            if (lanes := recall(key)) is not None:
+                values[defs[0]] = lanes
+                ranks[defs[0]] = self._top_rank = self._top_rank + 1
+                continue
+            # With three operands or more, their number does not say which ones are the same.
+            is_whole_key = distinct in (1, len(uses)) and None not in key
+            self._solve_results(instruction)
+            if is_whole_key and self.planner.is_ordinary(instruction):
+                _SOLVED.remember(key, values[defs[0]])
+
+    def _solve_results(self, instruction: Instruction) -> None:
+        for register in instruction.defs:
+            if register not in self.values and register in self.function.types:
+                self._solve(register)
 
     def step(self, instruction: Instruction) -> Step:
         if self._edits:

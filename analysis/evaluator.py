@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from analysis.context import Context
 from analysis.evaluation import narrow, transfer
-from analysis.fact import Fact
+from analysis.fact import CACHE_SIZE, Fact
 from analysis.guards import NEVER, Guard
 from analysis.lanes import Lanes, lanewise
 from analysis.registry import RULES, Equivalent, Memo
@@ -18,13 +19,12 @@ _ENVIRONMENTS: dict[Environment, object] = {}
 _RESULTS = Memo[tuple[Lanes, ...]]()
 _CONTEXTS = Memo[Context | None]()
 _NARROWED = Memo[Sequence[Lanes]]()
-_CONDITIONS = Memo[Lanes]()
 
 
 class Evaluator:
     def __init__(self, function: Function, env: Environment) -> None:
         self._function, self._env = function, env
-        self._env_key = _ENVIRONMENTS.setdefault(env, object())  # hashes faster than `env` does
+        self.env_key = _ENVIRONMENTS.setdefault(env, object())  # hashes faster than `env` does
 
     def results(self, step: Step, values: Mapping[str, Lanes]) -> tuple[Lanes, ...]:
         if step.given:
@@ -47,12 +47,6 @@ class Evaluator:
             self._guarded(name, guard, values) if guard else values[name]
             for name, guard in zip(step.operands, guards, strict=True)
         ]
-
-    def recall(
-        self, instruction: Instruction, values: Mapping[str, Lanes]
-    ) -> tuple[Lanes, ...] | None:
-        """What `apply` has given for a like instruction, if it has seen one with these operands."""
-        return _RESULTS.get(self._key(instruction, map(values.get, instruction.uses)))
 
     def apply(
         self,
@@ -120,7 +114,7 @@ class Evaluator:
         aliases = _aliases(uses) if len(uses) > 1 and len(set(uses)) < len(uses) else ()
         form = instruction.form  # a phi's names blocks, which make no difference to its rule
         shape = form.flags if form.opcode == "G_PHI" else form
-        return self._env_key, shape, aliases, *operands, *types
+        return self.env_key, shape, aliases, *operands, *types
 
     def _guarded(self, operand: str, guard: Guard, values: Mapping[str, Lanes]) -> Lanes:
         value = values[operand]
@@ -165,9 +159,6 @@ def _aliases(uses: tuple[str, ...]) -> tuple[int, ...]:
     return aliases if len(first) < len(uses) else ()
 
 
+@functools.lru_cache(CACHE_SIZE)
 def _assuming(condition: Lanes, outcome: bool) -> Lanes:
-    narrowed = _CONDITIONS.get((condition, outcome))
-    if narrowed is None:
-        narrowed = condition.map(lambda fact: assume_truth(fact, outcome))
-        _CONDITIONS.remember((condition, outcome), narrowed)
-    return narrowed
+    return condition.map(lambda fact: assume_truth(fact, outcome))

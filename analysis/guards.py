@@ -71,9 +71,15 @@ class GuardFinder:
             guards.append(edge and (self._guard(register, edge.conditions, seen) or edge))
         return guards
 
-    def _has_rule(self, register: str) -> bool:
-        source = self._function.definitions.get(register)
-        return source is not None and source.form.operation in RULES
+    def _is_informative(self, condition: str) -> bool:
+        """Not if it is just logic on booleans that no rule describes, as a divergent branch is."""
+        function, test = self._function, self._test(condition)
+        for name in test.variables:
+            source = function.definitions.get(name)
+            has_own_rule = source and source not in test.steps and source.form.operation in RULES
+            if has_own_rule or function.types[name].width > 1:
+                return True
+        return not test.variables
 
     def _guard(
         self, operand: str, conditions: tuple[Condition, ...], seen: list[str]
@@ -91,7 +97,7 @@ class GuardFinder:
         seen += near
         tests = []
         for condition in conditions:
-            test = self._tests.get(condition.register) or self._test(condition.register)
+            test = self._test(condition.register)
             seen += test.registers
             if not test.variables.isdisjoint(near):
                 tests.append(test)
@@ -105,7 +111,10 @@ class GuardFinder:
         return Guard(conditions, tuple(each for test in tests for each in test.steps), tuple(arm))
 
     def _test(self, condition: str) -> _Test:
-        steps, registers, variables = [], [condition], []
+        if condition in self._tests:
+            return self._tests[condition]
+        steps: list[Instruction] = []
+        registers, variables = [condition], []
         for register in registers:
             source = self._function.definition(register)
             if not _is_constant(source):
@@ -147,8 +156,9 @@ class GuardFinder:
         if key not in self._edges:
             block = self._function.numbered_blocks.get(source)
             chain = list(self._climb(block, target)) if block else []
-            useful = tuple([each for each in chain if self._has_rule(each.register)])
-            self._edges[key] = [each.register for each in chain], Guard(useful) if useful else None
+            useful = tuple([each for each in chain if self._is_informative(each.register)])
+            seen = [name for each in chain for name in self._test(each.register).registers]
+            self._edges[key] = seen, Guard(useful) if useful else None
         return self._edges[key]
 
     def _climb(self, block: Block, target: Block) -> Iterator[Condition]:

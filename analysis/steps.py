@@ -12,7 +12,7 @@ from analysis.context import Context
 from analysis.fact import Fact
 from analysis.guards import NEVER, Guard, GuardFinder, is_plain
 from analysis.lanes import Lanes
-from analysis.registry import RECOGNIZERS, Equivalent, Memo
+from analysis.registry import RECOGNIZERS, RULES, Equivalent, Memo
 from analysis.sources import Promises, Source, source_of
 from mir import FloatFormat, FPClass, Function, Instruction
 from mir.typecheck import type_fault
@@ -59,7 +59,7 @@ class Planner:
 
     def __init__(self, function: Function) -> None:
         self._function = function
-        self._promises = Promises(function) or None
+        self.promises = Promises(function) or None
         self.follow_edits(control_flow=True)
 
     def follow_edits(self, *, control_flow: bool) -> None:
@@ -69,14 +69,15 @@ class Planner:
             self.unreachable = self._function.numbered_blocks.keys() - self.order
 
     def is_ordinary(self, instruction: Instruction) -> bool:
-        """Whether its step would do nothing but apply its rule to its operands."""
-        if self._promises or instruction.block.number in self.unreachable:
+        """Whether its step would do nothing but apply a pure rule to its operands."""
+        if self.promises or instruction.block.number in self.unreachable:
             return False
         form = instruction.form
         is_ordinary = _IS_ORDINARY.get(form)
         if is_ordinary is None:
-            is_special = form.opcode in _CHOOSERS or form.operation in RECOGNIZERS
-            is_ordinary = is_plain(form) and not is_special
+            rule = RULES.get(form.operation)
+            looks_around = form.operation in RECOGNIZERS or (rule and rule.inspect)
+            is_ordinary = is_plain(form) and form.opcode not in _CHOOSERS and not looks_around
             _IS_ORDINARY.remember(form, is_ordinary)
         return is_ordinary
 
@@ -86,8 +87,8 @@ class Planner:
         if instruction.block.number in self.unreachable:
             return self._given(instruction, "never reached", Fact.bottom)
         step = self._special(instruction)
-        if self._promises and len(instruction.defs) == 1:
-            step.excluded = self._promises.excluded(instruction) or None
+        if self.promises and len(instruction.defs) == 1:
+            step.excluded = self.promises.excluded(instruction) or None
         return step
 
     def faulty(self, register: str) -> Lanes:
@@ -125,7 +126,7 @@ class Planner:
         if instruction.opcode != "COPY" or len(uses) != 1 or uses[0][0] != "$":
             return self._given(instruction, "operand without a generic value", anything)
         source = Source.UNKNOWN if instruction.undef_uses else source_of(instruction)
-        is_promised = bool(self._promises and self._promises.covers(uses[0]))
+        is_promised = bool(self.promises and self.promises.covers(uses[0]))
         taints = source is not Source.ARGUMENT or is_promised, source is Source.UNKNOWN
         return self._given(
             instruction, source.value, lambda *shape: Fact.top(*shape).with_taints(*taints)

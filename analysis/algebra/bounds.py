@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from analysis.algebra.arithmetic import at_least, at_most
-from analysis.fact import Fact
+from analysis.fact import CACHE_SIZE, Fact
 from analysis.known_bits import KnownBits, low_mask
 from mir.floats import FloatFormat, FPClass
 
@@ -53,13 +53,14 @@ def union(width: int, facts: Iterable[Fact]) -> Fact:
     return functools.reduce(Fact.join, distinct) if distinct else Fact.bottom(width)
 
 
-def by_sign(fact: Fact) -> list[Fact]:
+@functools.lru_cache(CACHE_SIZE)
+def by_sign(fact: Fact) -> tuple[Fact, ...]:
     """The non-negative part and the negative part, where they are not empty.
 
     In each part the sign bits are known bits.
     """
     sign = KnownBits(fact.width, zero=fact.bits.sign_bit)
-    return [part for part in (fact.meet(sign), fact.meet(~sign)) if not part.is_bottom]
+    return tuple(part for part in (fact.meet(sign), fact.meet(~sign)) if not part.is_bottom)
 
 
 def within(fact: Fact, interval: Interval, signed: bool) -> Fact:

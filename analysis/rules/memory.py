@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from analysis.algebra import arithmetic
 from analysis.algebra.bounds import Interval, union, within
 from analysis.context import Context
@@ -9,7 +11,7 @@ from analysis.fact import Fact
 from analysis.known_bits import KnownBits
 from analysis.registry import rule
 from analysis.rules.moves import aligned
-from mir import Function, Instruction, StackRef
+from mir import Function, GlobalRef, Instruction, StackRef
 
 # The bits that a load reads into each lane, and the half-open intervals of its !range.
 _Access = tuple[int | None, tuple[tuple[int, int], ...]]
@@ -46,6 +48,21 @@ def frame_index(op: Context) -> KnownBits:
     alignment, address_bits = op.detail or (1, None)
     address = KnownBits(min(address_bits or op.width, op.width)).zext(op.width)
     return address.meet(aligned(op.width, alignment))
+
+
+def _global_place(function: Function, instruction: Instruction) -> tuple[int, int]:
+    reference = instruction.immediates[0]
+    if not isinstance(reference, GlobalRef):
+        return 1, 0
+    declaration = re.sub(r'"[^"]*"|;.*', "", function.module_ir.variable(reference.name))
+    alignment = re.search(r", align (\d{1,10})\b", declaration)
+    return int(alignment[1]) if alignment else 1, reference.offset
+
+
+@rule("G_GLOBAL_VALUE", inspect=_global_place)
+def global_value(op: Context) -> KnownBits:
+    alignment, offset = op.detail or (1, 0)
+    return arithmetic.add(aligned(op.width, alignment), KnownBits.constant(op.width, offset))
 
 
 @rule("G_DYN_STACKALLOC")

@@ -6,7 +6,7 @@ import functools
 
 from analysis.algebra.bounds import Interval, nonzero, within
 from analysis.context import Context
-from analysis.fact import Fact
+from analysis.fact import CACHE_SIZE, Fact
 from analysis.known_bits import KnownBits, low_mask
 from analysis.lanes import Lanes
 from analysis.registry import rule
@@ -38,6 +38,7 @@ def freeze(op: Context, source: Fact) -> Fact:
     return op.result() if source.may_be_poison else source.with_taints(poison=False, undef=False)
 
 
+@functools.lru_cache(CACHE_SIZE)
 def assume_truth(test: Fact, outcome: bool) -> Fact:
     """A condition that has had this outcome.
 
