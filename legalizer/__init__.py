@@ -2,7 +2,9 @@
 
 import legalizer.targets  # noqa: F401
 from legalizer.driver import legalize
+from legalizer.lowerings.minmax import compare_and_select
 from legalizer.predicates import all_of, has_flag, is_vector, type_is, width_is
+from legalizer.quieting.needless import kept_for_llc
 from legalizer.report import Action, Report, Saving, Step
 from legalizer.site import Site
 from legalizer.table import RuleSet, Table, register_target, table_for
@@ -16,8 +18,10 @@ __all__ = [
     "Step",
     "Table",
     "all_of",
+    "compare_and_select",
     "has_flag",
     "is_vector",
+    "kept_for_llc",
     "legalize",
     "register_target",
     "table_for",

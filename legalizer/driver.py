@@ -2,13 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
+from typing import get_args
+
 import analysis
+from legalizer.quieting.needless import drop_needless
+from legalizer.quieting.placement import quiet_operands
 from legalizer.report import Report
 from legalizer.rewriting import rewrite
 from legalizer.site import Job, MathMode
 from legalizer.table import Table, table_for
-from mir import Builder, Function
+from mir import Builder, Function, Instruction
 from mir.environment import MinnumModel, NanModel
+from mir.function import Edit
+
+_ROUND_LIMIT = 8  # ours settle in two or three
+_TOO_LATE = {
+    "failedISel": "llc has given up on it",
+    "selected": "its instructions have been selected",
+    "regBankSelected": "its register banks have been chosen",
+}
 
 
 def legalize(
@@ -18,11 +31,53 @@ def legalize(
     nan_model: NanModel = "hardware",
     minnum: MinnumModel = "libm",
     math: MathMode = "native",
+    order: Callable[[list[Instruction]], Iterable[Instruction]] = list,
 ) -> Report:
-    """Edits the function by the table, or else by its target's. A refusal is a MirError."""
-    function.require_ssa()
+    """Edits the function by the table, or else by its target's. A refusal is a MirError.
+
+    `order` may permute the instructions, which changes nothing but the new registers' numbers.
+    """
+    if math not in get_args(MathMode):
+        raise ValueError(f"math must be one of {get_args(MathMode)}, not {math!r}")
     table = table or table_for(function.target)
+    report = Report(function.name)
+    for key, reason in _TOO_LATE.items():
+        if function.header.get(key) == "true":
+            report.skipped = reason
+            return report
+    function.require_ssa()
+
     facts = analysis.analyze(function, nan_model=nan_model, minnum=minnum)
-    job = Job(function, facts, math, Report(function.name), Builder(function))
-    rewrite(job, table, [i for i in function.instructions() if i.operation in table.rules])
-    return job.report
+    job = Job(function, facts, math, report, Builder(function))
+    edits: list[Edit] = []
+    function.observers.append(edits.append)
+    try:
+        pending = [each for each in function.instructions() if each.operation in table.rules]
+        # Lowered code can have sharper facts, so what was left alone is looked at again.
+        for _ in range(_ROUND_LIMIT):
+            before = len(edits)
+            pending = rewrite(job, table, order(pending))
+            quiet_operands(job, table.backend)
+            drop_needless(job, table.backend)
+            if len(edits) == before:
+                break
+        for workaround in table.backend.workarounds:
+            workaround(job, table.backend)
+    finally:
+        function.observers.remove(edits.append)
+    report.steps = sorted(job.steps.values(), key=lambda step: step.line)
+    if edits:
+        _clear_kill_flags(job)
+    return report
+
+
+def _clear_kill_flags(job: Job) -> None:
+    """They are optional, and a new use may have come after what was the last."""
+    forms = {instruction.form for instruction in job.function.instructions()}
+    killing = {
+        form for form in forms if any("killed" in register.flags for register in form.virtuals)
+    }
+    for instruction in job.function.instructions() if killing else ():
+        if instruction.form in killing:
+            for register in dict.fromkeys(instruction.reads):
+                job.builder.replace_uses(register, register, [instruction])

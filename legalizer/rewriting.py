@@ -15,6 +15,7 @@ from legalizer.site import Job, Site
 from legalizer.table import Rule, Table
 from mir import Instruction
 from mir.function import Edit
+from mir.syntax import without_comment
 
 _DEPTH_LIMIT = 32  # of lowerings within lowerings; ours need four
 
@@ -29,6 +30,7 @@ class _Replacement:
 class _Rewriter:
     def __init__(self, job: Job, table: Table) -> None:
         self._job, self._table = job, table
+        self.left_alone: list[Instruction] = []
         self._touched: dict[Instruction, None] = {}
         self._replacements: list[_Replacement] = []
 
@@ -45,10 +47,13 @@ class _Rewriter:
             is_final = instruction in job.wants_quiet or instruction in job.renamed
             if is_final or instruction.operation not in rules or not _is_linked(instruction):
                 continue
-            text = (instruction.text or str(instruction)).strip()
+            text = instruction.text
             rule = self._apply_first(Site(instruction, job))
-            if rule.action is not Action.LEGAL or not depth:
-                job.report.steps.append(Step(instruction.line, text, rule.action, rule.name))
+            if rule.action is Action.LEGAL:
+                self.left_alone.append(instruction)
+            if rule.action is not Action.LEGAL or text:
+                text = without_comment(text or str(instruction)).strip()
+                job.steps[instruction] = Step(instruction.line, text, rule.action, rule.name)
             if self._touched and depth == _DEPTH_LIMIT:
                 cause = f"the rules loop, at `{rule.action} {rule.name}` of {instruction.operation}"
                 raise Site(root, job).error(cause)
@@ -111,8 +116,8 @@ def _is_linked(instruction: Instruction) -> bool:
     return (instruction.prev.next if instruction.prev else instruction.block.first) is instruction
 
 
-def rewrite(job: Job, table: Table, instructions: Iterable[Instruction]) -> None:
-    """Legalizes these instructions, and whatever their lowerings make."""
+def rewrite(job: Job, table: Table, instructions: Iterable[Instruction]) -> list[Instruction]:
+    """Legalizes these instructions and whatever their lowerings make. Returns the legal ones."""
     rewriter = _Rewriter(job, table)
     job.function.observers.append(rewriter.observe)
     try:
@@ -121,3 +126,4 @@ def rewrite(job: Job, table: Table, instructions: Iterable[Instruction]) -> None
     finally:
         job.function.observers.remove(rewriter.observe)
     rewriter.commit()
+    return rewriter.left_alone

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import attrs
 
-from legalizer.report import Report, Saving
+from legalizer.report import Report, Saving, Step
 from mir import LLT, Builder, Environment, FPClass, Function, Instruction, MirError, Target
 from mir.builder import OperandLike
 
@@ -27,6 +27,7 @@ class Job:
     report: Report
     builder: Builder
     wants_quiet: dict[Instruction, None] = attrs.Factory(dict)
+    steps: dict[Instruction, Step] = attrs.Factory(dict)
     renamed: dict[Instruction, str] = attrs.Factory(dict)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 import attrs
 
 from legalizer import reshape
+from legalizer.llc.backend import Backend
 from legalizer.predicates import type_is
 from legalizer.report import Action
 from legalizer.site import Lowering, Predicate
@@ -91,6 +92,7 @@ class Table:
 
     name: str
     rules: Mapping[str, RuleSet] = attrs.field(factory=dict, converter=_by_operation)
+    backend: Backend = attrs.field(factory=Backend, kw_only=True)
 
     def __getitem__(self, operation: str) -> RuleSet:
         return self.rules.get(operation, _LEFT_ALONE)

@@ -2,11 +2,27 @@
 
 from __future__ import annotations
 
+from legalizer.lowerings import canonicalize, compares, minmax
+from legalizer.site import Site
 from legalizer.table import RuleSet, Table, register_target
 from mir import Target
 
 
 @register_target("aarch64")
 def table(target: Target) -> Table:
-    rules: dict[str, RuleSet] = {}
+    # llc has calls for the minnum of 128-bit floats, and nothing for the other families.
+    floats = RuleSet().unsupported("only half, float and double are lowered", _is_no_float)
+    rules = {
+        minmax.MINNUM: RuleSet().legal(),
+        minmax.MINIMUM: floats.legal(),
+        minmax.MINIMUMNUM: floats.lower(minmax.minimumnum_by_minimum),
+        minmax.MINNUM_IEEE: floats.lower(minmax.ieee_form_by_minimumnum),
+        minmax.REDUCTIONS: RuleSet().legal(),
+        "G_FCANONICALIZE": floats.lower(canonicalize.canonicalize_by_bits),
+        compares.TESTS: compares.FOLD_IF_DECIDED,
+    }
     return Table("AArch64", rules)
+
+
+def _is_no_float(site: Site) -> bool:
+    return site.type.float_format is None

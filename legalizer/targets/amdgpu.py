@@ -2,11 +2,66 @@
 
 from __future__ import annotations
 
+from legalizer.llc import crashes, folds
+from legalizer.llc.backend import Backend
+from legalizer.lowerings import compares, minmax
+from legalizer.predicates import width_is
+from legalizer.site import Site
 from legalizer.table import RuleSet, Table, register_target
-from mir import Target
+from mir import DOUBLE, FLOAT, HALF, S32, Target
 
 
 @register_target("amdgcn")
 def table(target: Target) -> Table:
-    rules: dict[str, RuleSet] = {}
-    return Table("AMDGPU", rules)
+    generation = target.generation or 0
+    rules = {
+        **_minimums(generation),
+        f"{compares.TESTS} llvm.amdgcn.class": compares.FOLD_IF_DECIDED,
+    }
+    return Table("AMDGPU", rules, backend=_backend(generation))
+
+
+def _minimums(generation: int) -> dict[str, RuleSet]:
+    floats = RuleSet().unsupported("AMDGPU has no floats of this type", _is_no_float)
+    # llc pads an odd vector of halves, which is cheaper than to take it apart.
+    shapes = RuleSet().split(2, _is_whole_pairs).scalarize(lambda site: site.type.width != 16)
+    if generation < 9:
+        shapes = RuleSet().scalarize()
+    if generation < 8:
+        shapes = shapes.widen(S32)
+    reduction = minmax.packed_reduction if generation >= 9 else minmax.reduction_by_halves
+    return {
+        # With the IEEE bit off, the instruction itself ignores a NaN of either kind.
+        f"{minmax.MINNUM} {minmax.MINIMUMNUM}": (
+            floats.legal(lambda site: not site.env.mode.ieee) + shapes.custom(minmax.ieee_form)
+        ),
+        minmax.MINIMUM: (
+            floats.legal()
+            if generation >= 12
+            else floats + shapes.lower(minmax.minimum_by_ieee_form)
+        ),
+        minmax.MINNUM_IEEE: floats.legal(),
+        minmax.REDUCTIONS: (
+            floats.lower(reduction, width_is(16)).lower(minmax.reduction_by_halves).legal()
+        ),
+    }
+
+
+def _is_no_float(site: Site) -> bool:
+    return site.type.is_scalable or site.type.float_format not in (HALF, FLOAT, DOUBLE)
+
+
+def _is_whole_pairs(site: Site) -> bool:
+    return site.type.width == 16 and site.type.lanes % 2 == 0
+
+
+def _backend(generation: int) -> Backend:
+    expansions = {
+        "G_INTRINSIC_TRUNC": folds.selects_its_operand(64),
+        "G_FFREXP": folds.selects_its_operand(32, 64),
+    }
+    return Backend(
+        {**folds.IDENTITIES, **expansions} if generation == 6 else folds.IDENTITIES,
+        packs_halves=generation >= 9,
+        workarounds=(crashes.unlink_unused_live_ins, crashes.defuse_clamps),
+    )

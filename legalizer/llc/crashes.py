@@ -1,0 +1,78 @@
+"""The ways round llc-22's crashes on AMDGPU. None changes what a function computes."""
+
+from __future__ import annotations
+
+import re
+
+from legalizer.llc.backend import Backend
+from legalizer.moves import Lane
+from legalizer.quieting.hazards import Hazards
+from legalizer.site import Job
+
+_LIVE_IN_LINK = re.compile(r"""(virtual-reg:\s*)(['"]?)(%[\w.]+)\2""")
+_IEEE_FORMS = ("G_FMINNUM_IEEE", "G_FMAXNUM_IEEE")
+
+
+def unlink_unused_live_ins(job: Job, _: Backend) -> None:
+    """llc writes a `virtual-reg` for each live-in, but cannot resume if one has no definition."""
+    header, defined = job.function.header, job.function.definitions
+    if "liveins" in header.sections:
+        text = header.sections["liveins"].text
+        header.set_text(
+            "liveins", _LIVE_IN_LINK.sub(lambda m: m[0] if m[3] in defined else f"{m[1]}''", text)
+        )
+
+
+def defuse_clamps(job: Job, backend: Backend) -> None:
+    """llc makes a med3 of min(max(x, 0), 1), and crashes on that unless it knows x to be quiet.
+
+    A canonicalize of x is no cure: llc removes it after a floor or a division, and crashes still.
+    But with x quiet the outer operation sees no NaN, and `nnan` on it leads straight to a clamp.
+    Otherwise the 1.0 is written as an integer, in which llc does not see the pattern.
+    """
+    mode = job.facts.env.mode
+    if not (mode.ieee and mode.dx10_clamp):
+        return
+    hazards = Hazards(job.facts, backend.folds)
+    flagged, disguised = [], []
+    for outer in job.function.instructions():
+        if outer.opcode not in _IEEE_FORMS or "nnan" in outer.flags:
+            continue
+        for bound, other in (outer.uses, outer.uses[::-1]):
+            if is_quiet := _clamps(hazards, bound, other):
+                if all(is_quiet) and all(map(job.facts.is_known_never_nan, outer.uses)):
+                    flagged.append(outer)
+                elif (bits := job.facts.fact(bound).value) is not None:
+                    disguised.append((outer, bound, bits))
+                break
+    for outer in flagged:
+        job.builder.update(outer, flags=("nnan", *outer.flags))
+    for outer, bound, bits in disguised:
+        integer = job.builder.before(outer).constant(job.function.types[bound], bits)
+        job.builder.replace_uses(bound, integer, [outer])
+
+
+def _clamps(hazards: Hazards, bound: str, other: str) -> list[bool]:
+    """For each clamp that llc may see, whether its x is quiet. It sees through negations too."""
+    llc, function = hazards.llc, hazards.function
+    if function.types[bound].width > 32:
+        return []
+    is_quiet = []
+    for lane in hazards.moves.lanes(bound):
+        if not llc.may_become_one(lane) or _is_integer(hazards, lane):
+            continue
+        aliases = llc.aliases(Lane(other, lane.number))
+        if aliases is None:
+            is_quiet.append(False)
+        for alias in aliases or ():
+            inner = function.definition(alias.register)
+            if inner is not None and inner.opcode in _IEEE_FORMS:
+                operands = llc.operands(inner, alias)
+                if any(map(llc.may_become_zero, operands)):
+                    is_quiet.append(not any(operand in hazards for operand in operands))
+    return is_quiet
+
+
+def _is_integer(hazards: Hazards, lane: Lane) -> bool:
+    sources = (hazards.function.definitions[x.register] for x in hazards.llc.aliases(lane) or ())
+    return any(source.opcode == "G_CONSTANT" for source in sources)

@@ -1,0 +1,1 @@
+"""Decides where canonicalizes go, and removes those that change nothing."""

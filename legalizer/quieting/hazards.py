@@ -1,0 +1,125 @@
+"""Which lanes may hold an sNaN, or a subnormal, in the code that llc finally writes.
+
+That is what the facts say, and besides whatever reaches a lane through arithmetic that llc folds.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from analysis import Fact, Facts, Lanes
+from legalizer.llc.folds import UNKNOWN, Fold, Simplifier
+from legalizer.moves import Input, Lane, Moves
+from mir import FPClass, Instruction
+
+# What arithmetic turns each into. A lane that cannot be that cannot hide the other.
+_DISGUISES = {FPClass.SNAN: FPClass.QNAN, FPClass.SUB: FPClass.ZERO}
+_ANY_LANE = -1
+
+
+class Hazards:
+    """Valid until the function is edited."""
+
+    def __init__(
+        self, facts: Facts, folds: Mapping[str, Fold], classes: FPClass = FPClass.SNAN
+    ) -> None:
+        self.facts, self.function = facts, facts.function
+        self.moves = Moves(facts)
+        self.llc = Simplifier(self.moves, folds)
+        self._classes, self._disguise = classes, _DISGUISES[classes]
+        self._culprits: dict[Lane, Instruction | None] = {}
+        self._narrowed: dict[Instruction, list[Lanes]] = {}
+
+    def __contains__(self, lane: Lane) -> bool:
+        return self.moves.fact(lane).may_be(self._classes) or self.culprit(lane) is not None
+
+    def in_register(self, register: str) -> list[Lane]:
+        return [lane for lane in self.moves.lanes(register) if lane in self]
+
+    def inputs(self, lane: Lane) -> list[Input] | None:
+        """The inputs of a move through which the hazard may come; None if it is no move."""
+        inputs = self.moves.inputs(lane)
+        if inputs is None:
+            return None
+        arrivals = ((each, self._as_chosen(lane, each)) for each in inputs)
+        return [
+            each
+            for each, fact in arrivals
+            if fact.may_be(self._classes) or (fact.may_be(self._disguise) and each.lane in self)
+        ]
+
+    def culprit(self, lane: Lane) -> Instruction | None:
+        """An instruction whose folding would bring the lane what the facts rule out."""
+        if lane not in self._culprits:
+            self._search(lane)
+        return self._culprits[lane]
+
+    def _search(self, start: Lane) -> None:
+        """Goes back as far as a fold could matter, then forward again from the folds found."""
+        culprits = self._culprits
+        culprits[start] = None
+        users: dict[Lane, list[Lane]] = {}
+        pending, guilty = [start], []
+        while pending:
+            lane = pending.pop()
+            if not self._may_hide(lane):
+                continue
+            folded = self.llc.handed_on(lane)
+            if any(x == UNKNOWN or self.moves.fact(x).may_be(self._classes) for x in folded):
+                culprits[lane] = self.function.definition(lane.register)
+                guilty.append(lane)
+                continue
+            for operand in (*folded, *self._carried(lane)):
+                users.setdefault(operand, []).append(lane)
+                if operand not in culprits:
+                    culprits[operand] = None
+                    pending.append(operand)
+                elif culprits[operand]:
+                    guilty.append(operand)
+        for lane in guilty:
+            for user in users.pop(lane, ()):
+                if culprits[user] is None:
+                    culprits[user] = culprits[lane]
+                    guilty.append(user)
+
+    def _may_hide(self, lane: Lane) -> bool:
+        if lane.number == _ANY_LANE:
+            return True
+        fact = self.moves.fact(lane)
+        return not fact.may_be(self._classes) and fact.may_be(self._disguise)
+
+    def _carried(self, lane: Lane) -> Iterable[Lane]:
+        """The operands on whose facts this lane's rest."""
+        if lane.number == _ANY_LANE:
+            return self.moves.lanes(lane.register)
+        if (inputs := self.moves.inputs(lane)) is not None:
+            return [x.lane for x in inputs if self._as_chosen(lane, x).may_be(self._disguise)]
+        source = self.function.definition(lane.register)
+        if source is None or source.opcode == "G_FCANONICALIZE":
+            return ()
+        operands = self.facts.derivation(lane.register).operands
+        types = self.function.types
+        anything = {
+            use.register: Fact.top(use.lanes.common.width, use.lanes.common.format)
+            for use in operands
+            if use.register in types and use.lanes.common.format
+        }
+        if not anything:
+            return ()
+        result = self.facts.transfer(source, anything)[source.defs.index(lane.register)]
+        if not result.common.may_be(self._classes):
+            return ()
+        return [Lane(register, _ANY_LANE) for register in anything]
+
+    def _as_chosen(self, lane: Lane, input: Input) -> Fact:
+        """An input's fact, narrowed by the condition under which a select or a phi takes it."""
+        move, fact = self.function.definitions[lane.register], self.moves.fact(input.lane)
+        if move.opcode not in ("G_SELECT", "G_PHI"):
+            return fact
+        if move not in self._narrowed:
+            operands = self.facts.derivation(lane.register).operands
+            self._narrowed[move] = [use.lanes for use in operands]
+        seen = self._narrowed[move]
+        if len(seen) != len(move.uses):  # in a block that is never reached
+            return fact
+        return seen[input.position][input.lane.number].as_format(fact.format)
