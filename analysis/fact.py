@@ -13,6 +13,13 @@ from collections.abc import Callable
 
 import attrs
 
+from analysis.exponents import (
+    ANY_EXPONENT,
+    NO_EXPONENTS,
+    Exponents,
+    has_exponent_in,
+    reduce_exponents,
+)
 from analysis.known_bits import KnownBits, low_mask
 from analysis.reduction import reduce_float, reduce_integer
 from mir.floats import FloatFormat, FPClass
@@ -31,6 +38,7 @@ class Fact:
     format: FloatFormat | None
     may_be_poison: bool
     may_be_undef: bool  # so two uses may see different values
+    exponents: Exponents = NO_EXPONENTS  # the least and greatest exponent of a normal member
 
     @staticmethod
     def of(
@@ -39,6 +47,7 @@ class Fact:
         *,
         sign_bits: int = 1,
         classes: int = FPClass.ALL,
+        exponents: Exponents = ANY_EXPONENT,
         may_be_poison: bool = False,
         may_be_undef: bool = False,
     ) -> Fact:
@@ -48,7 +57,15 @@ class Fact:
         if format and format.width != bits.width:
             raise ValueError(f"a {format.name} does not have {bits.width} bits")
         return _reduce(
-            bits.width, bits.zero, bits.one, sign_bits, classes, format, may_be_poison, may_be_undef
+            bits.width,
+            bits.zero,
+            bits.one,
+            sign_bits,
+            classes,
+            format,
+            may_be_poison,
+            may_be_undef,
+            exponents,
         )
 
     @staticmethod
@@ -128,6 +145,7 @@ class Fact:
             and value in self.bits
             and KnownBits.constant(self.width, value).sign_bits >= self.sign_bits
             and (self.format is None or self.may_be(self.format.classify(value)))
+            and (self.format is None or has_exponent_in(self.format, value, self.exponents))
         )
 
     def join(self, other: Fact) -> Fact:
@@ -137,11 +155,13 @@ class Fact:
     def meet(self, other: Fact | KnownBits | FPClass) -> Fact:
         """Only the values that `other` describes too. The format and the taints stay."""
         if isinstance(other, Fact):
-            classes = other.classes if other.format == self.format else FPClass.ALL
+            other = other if other.format == self.format else other.as_format(self.format)
+            least, greatest = zip(self.exponents, other.exponents, strict=True)
             return self._with(
                 self.bits.meet(other.bits),
                 max(self.sign_bits, other.sign_bits),
-                int(self.classes) & int(classes),
+                int(self.classes) & int(other.classes),
+                (max(least), min(greatest)),
             )
         if isinstance(other, KnownBits):
             return self._with(self.bits.meet(other), self.sign_bits, self.classes)
@@ -151,6 +171,10 @@ class Fact:
 
     def without(self, classes: int) -> Fact:
         return self.meet(FPClass(int(self.classes) & ~int(classes)))
+
+    def with_any_exponent(self) -> Fact:
+        """Only what the bits and classes say of the magnitude."""
+        return self._with(self.bits, self.sign_bits, self.classes, ANY_EXPONENT)
 
     def as_format(self, format: FloatFormat | None) -> Fact:
         """The same bits, read as another kind of float or as none."""
@@ -172,11 +196,15 @@ class Fact:
     def with_taints(self, poison: bool, undef: bool) -> Fact:
         if poison == self.may_be_poison and undef == self.may_be_undef:
             return self
-        return _shared(self.bits, self.sign_bits, self.classes, self.format, poison, undef)
+        return _shared(
+            self.bits, self.sign_bits, self.classes, self.format, poison, undef, self.exponents
+        )
 
-    def _with(self, bits: KnownBits, sign_bits: int, classes: int) -> Fact:
-        taints = self.may_be_poison, self.may_be_undef
-        return _reduce(bits.width, bits.zero, bits.one, sign_bits, classes, self.format, *taints)
+    def _with(
+        self, bits: KnownBits, sign_bits: int, classes: int, exponents: Exponents | None = None
+    ) -> Fact:
+        rest = self.format, self.may_be_poison, self.may_be_undef, exponents or self.exponents
+        return _reduce(bits.width, bits.zero, bits.one, sign_bits, classes, *rest)
 
     def __reduce__(self) -> tuple[Callable[..., Fact], tuple[object, ...]]:
         return _shared, attrs.astuple(self, recurse=False)
@@ -187,6 +215,8 @@ class Fact:
             arguments.append(f"sign_bits={self.sign_bits}")
         if self.classes != Fact.of(self.bits, self.format, sign_bits=self.sign_bits).classes:
             arguments.append(f"classes={self.classes!r}")
+        if self.exponents != Fact.of(self.bits, self.format, classes=self.classes).exponents:
+            arguments.append(f"exponents={self.exponents}")
         arguments += ["may_be_poison=True"] * self.may_be_poison
         arguments += ["may_be_undef=True"] * self.may_be_undef
         return f"Fact.of({', '.join(arguments)})"
@@ -194,6 +224,7 @@ class Fact:
 
 CACHE_SIZE = 1 << 15  # entries in each memo, which bounds the memory of a long run
 
+_NORMAL = int(FPClass.NORM)
 _LIVE: weakref.WeakValueDictionary[tuple[object, ...], Fact] = weakref.WeakValueDictionary()
 
 
@@ -204,11 +235,13 @@ def _shared(
     format: FloatFormat | None,
     poison: bool,
     undef: bool,
+    exponents: Exponents = NO_EXPONENTS,
 ) -> Fact:
-    key = (bits.width, bits.zero, bits.one, sign_bits, classes, format, poison, undef)
+    key = (bits.width, bits.zero, bits.one, sign_bits, classes, format, poison, undef, exponents)
     fact = _LIVE.get(key)
     if fact is None:
-        fact = _LIVE[key] = Fact(bits, sign_bits, FPClass(classes), format, poison, undef)
+        fact = Fact(bits, sign_bits, FPClass(classes), format, poison, undef, exponents)
+        _LIVE[key] = fact
     return fact
 
 
@@ -222,6 +255,7 @@ def _reduce(
     format: FloatFormat | None,
     poison: bool,
     undef: bool,
+    exponents: Exponents,
 ) -> Fact:
     sign_bits = max(1, min(sign_bits, width))
     if format and zero ^ one == low_mask(width) and sign_bits == 1:  # most facts are constants
@@ -233,17 +267,25 @@ def _reduce(
         zero, one, sign_bits = reduce_integer(width, zero, one, sign_bits)
     if zero & one or not classes:
         return _shared(KnownBits.bottom(width), max(1, width), 0, format, poison, undef)
-    classes = classes if format else FPClass.ALL
-    return _shared(KnownBits(width, zero, one), sign_bits, classes, format, poison, undef)
+    bits = KnownBits(width, zero, one)
+    if not format or not classes & _NORMAL:
+        return _shared(bits, sign_bits, classes if format else FPClass.ALL, format, poison, undef)
+    exponents = reduce_exponents(format, zero, one, exponents)
+    if exponents[0] > exponents[1]:
+        classes &= ~_NORMAL
+        return _reduce(width, zero, one, sign_bits, classes, format, poison, undef, NO_EXPONENTS)
+    return _shared(bits, sign_bits, classes, format, poison, undef, exponents)
 
 
 @functools.lru_cache(CACHE_SIZE)
 def _join(left: Fact, right: Fact) -> Fact:
+    least, greatest = zip(left.exponents, right.exponents, strict=True)
     return Fact.of(
         left.bits.join(right.bits),
         left.format,
         sign_bits=min(left.sign_bits, right.sign_bits),
         classes=int(left.classes) | int(right.classes),
+        exponents=(min(least), max(greatest)),
         may_be_poison=left.may_be_poison or right.may_be_poison,
         may_be_undef=left.may_be_undef or right.may_be_undef,
     )

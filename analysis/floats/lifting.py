@@ -52,13 +52,14 @@ def format_of(value: Fact | Context) -> FloatFormat:
 
 @functools.lru_cache(CACHE_SIZE)
 def floats_of(fact: Fact) -> Floats:
-    return Floats.of(format_of(fact), int(fact.classes), fact.bits.zero, fact.bits.one)
+    bits = fact.bits
+    return Floats.of(format_of(fact), int(fact.classes), bits.zero, bits.one, fact.exponents)
 
 
 @functools.lru_cache(CACHE_SIZE)
 def fact_of(floats: Floats) -> Fact:
     bits = KnownBits(floats.format.width, *floats.known_bits())
-    return Fact.of(bits, floats.format, classes=floats.classes)
+    return Fact.of(bits, floats.format, classes=floats.classes, exponents=floats.exponents)
 
 
 def narrowed(fact: Fact, floats: Floats) -> Fact:

@@ -11,6 +11,7 @@ from bisect import bisect
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from analysis.exponents import ANY_EXPONENT, NO_EXPONENTS, Exponents, coarsened, reduce_exponents
 from mir.environment import Flush
 from mir.floats import FloatFormat, FPClass
 
@@ -33,14 +34,21 @@ class Floats(NamedTuple):
     one: int = 0
 
     @classmethod
-    def of(cls, format: FloatFormat, classes: int, zero: int = 0, one: int = 0) -> Floats:
-        """The floats of these classes with these known bits: one range for each class."""
+    def of(
+        cls,
+        format: FloatFormat,
+        classes: int,
+        zero: int = 0,
+        one: int = 0,
+        exponents: Exponents = ANY_EXPONENT,
+    ) -> Floats:
+        """The floats that all this describes, with one range for each class."""
         zero &= format.sign_bit - 1
         one &= format.sign_bit - 1
         ranges = []
         for positive, negative in _NEGATED.items():
             if classes & (positive | negative):
-                low, high = _magnitudes(format, positive, zero, one)
+                low, high = _magnitudes(format, positive, zero, one, exponents)
                 if classes & positive and low <= high:
                     ranges.append((low, high))
                 if classes & negative and low <= high:
@@ -72,6 +80,17 @@ class Floats(NamedTuple):
             # The class bits are in the same order as the ranks.
             classes |= (2 * NINF << bisect(starts, last)) - (NINF << bisect(starts, first))
         return classes
+
+    @property
+    def exponents(self) -> Exponents:
+        """The range of the exponents of the normal numbers."""
+        format, (least, greatest) = self.format, NO_EXPONENTS
+        for first, last in self.ranges:
+            low, high = (first, last) if first >= 0 else (~last, ~first)
+            if high > format.fraction_mask and low < format.infinity:
+                least = min(least, (low >> format.fraction_bits) - format.bias)
+                greatest = max(greatest, (high >> format.fraction_bits) - format.bias)
+        return coarsened((least, greatest))
 
     def may_be(self, classes: FPClass | int) -> bool:
         return bool(self.classes & int(classes))
@@ -160,18 +179,17 @@ def _class_starts(format: FloatFormat) -> tuple[int, ...]:
     return -infinity, -normal, ~0, 0, 1, normal, infinity
 
 
-def _magnitudes(format: FloatFormat, positive_class: int, zero: int, one: int) -> Range:
+def _magnitudes(
+    format: FloatFormat, positive_class: int, zero: int, one: int, exponents: Exponents
+) -> Range:
     """The least and greatest encodings in a class that have the known bits."""
-    fraction, exponent = format.fraction_mask, format.infinity
     if positive_class == PZERO:
         return 0, 0
     if positive_class == PINF:
-        return exponent, exponent
-    # The field that must not be all zeros (or all ones) gives up its lowest unknown bit.
+        return format.infinity, format.infinity
+    low, high = one & format.fraction_mask, ~zero & format.fraction_mask
     if positive_class == PSUB:
-        unknown = fraction & ~zero & ~one
-        return one & fraction or unknown & -unknown or 1, fraction & ~zero
-    unknown = exponent & ~zero & ~one
-    step = unknown & -unknown or fraction + 1
-    low, high = one, (exponent | fraction) & ~zero
-    return low if low > fraction else low + step, high if high < exponent else high - step
+        return low or high & -high or 1, high
+    least, greatest = reduce_exponents(format, zero, one, exponents)
+    shift = format.fraction_bits
+    return least + format.bias << shift | low, greatest + format.bias << shift | high

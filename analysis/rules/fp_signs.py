@@ -23,7 +23,8 @@ def fconstant(op: Context) -> Fact | None:
 
 
 def negated(x: Fact) -> Fact:
-    return Fact.of(x.bits.flip(x.bits.sign_bit), x.format, classes=signs.negated(x.classes))
+    bits, classes = x.bits.flip(x.bits.sign_bit), signs.negated(x.classes)
+    return Fact.of(bits, x.format, classes=classes, exponents=x.exponents)
 
 
 def absolute(x: Fact) -> Fact:
