@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import attrs
@@ -19,6 +20,10 @@ def _formats_of(field: str) -> Any:
     )
 
 
+def _flag_set(flags: Iterable[str]) -> frozenset[str]:
+    return frozenset(flags)
+
+
 @attrs.frozen(cache_hash=True)
 class Context:
     """An instruction without its registers. Equal contexts and facts give equal results."""
@@ -28,7 +33,7 @@ class Context:
     operand_types: tuple[LLT, ...] = ()  # of the register operands
     env: Environment = attrs.field(factory=Environment)
     immediates: tuple[Any, ...] = ()
-    flags: frozenset[str] = attrs.field(default=frozenset(), converter=frozenset[str])
+    flags: frozenset[str] = attrs.field(default=frozenset(), converter=_flag_set)
     formats: tuple[FloatFormat | None, ...] = _formats_of("types")
     operand_formats: tuple[FloatFormat | None, ...] = _formats_of("operand_types")
     aliases: tuple[int, ...] = ()  # for each operand, the first that is the same register

@@ -20,7 +20,7 @@ from analysis.evaluator import Evaluator
 from analysis.fact import Fact
 from analysis.known_bits import KnownBits, low_mask
 from analysis.lanes import Lanes
-from analysis.registry import RECOGNIZER_REACH, Memo
+from analysis.registry import RECOGNIZER_REACH, RECOGNIZERS, Memo
 from analysis.steps import Planner, Step, uniform
 from mir import Block, Environment, Function, Instruction
 from mir.function import Edit
@@ -219,6 +219,8 @@ class Engine:
                 step.instruction.defs, self.evaluator.results(step, values), strict=True
             ):
                 old = values.get(name)
+                if step.instruction.is_phi:  # or a range would grow by one binade a sweep
+                    result = result.map(Fact.with_any_exponent)
                 if old is None or (new := old.join(result)) is old:
                     continue
                 changes[position] += 1
@@ -328,6 +330,6 @@ def _physical_readers_after(start: Instruction, edited: set[Instruction]) -> Ite
     for _ in range(RECOGNIZER_REACH):
         if instruction is None or instruction in edited:
             return
-        if not instruction.form.is_plain:
+        if not instruction.form.is_plain or instruction.form.operation in RECOGNIZERS:
             yield from instruction.writes
         instruction = instruction.next

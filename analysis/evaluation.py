@@ -51,7 +51,7 @@ def _transfer(context: Context, operands: Sequence[Fact | Lanes]) -> tuple[Lanes
     if has_value_flags:
         results = _apply_value_flags(context, results, _float_results(context))
     if not POISON_FLAGS.isdisjoint(context.flags):
-        results = [lanes.map(lambda fact: fact.tainted(poison=True)) for lanes in results]
+        results = [lanes.tainted(poison=True) for lanes in results]
     return tuple(results)
 
 
@@ -139,7 +139,7 @@ def _all_lanes(rule: Rule, context: Context, operands: Sequence[Lanes]) -> list[
             claim = claim.common
         lanes = _as_lanes(claim, type.lanes, type.width, format)
         if poison or undef:
-            lanes = lanes.map(lambda fact: fact.tainted(poison=poison, undef=undef))
+            lanes = lanes.tainted(poison=poison, undef=undef)
         results.append(lanes)
     return results
 

@@ -36,6 +36,9 @@ class Evaluator:
                 else [values[name] for name in step.operands]
             )
             results = self.apply(step.instruction, operands, step.equivalent)
+        for name in step.equivalent.via if step.equivalent else ():
+            poison, undef = values[name].common.may_be_poison, values[name].common.may_be_undef
+            results = tuple(lanes.tainted(poison=poison, undef=undef) for lanes in results)
         if excluded := step.excluded:
             return (results[0].map(lambda fact: fact.without(excluded).tainted(poison=True)),)
         return results
@@ -85,7 +88,10 @@ class Evaluator:
     ) -> Context | None:
         """None if the instruction is malformed, or has a register without a generic type."""
         function, form, defs = self._function, instruction.form, instruction.defs
-        operation, uses, flags = equivalent or (form.operation, instruction.uses, form.flags)
+        own = () if instruction.is_phi else form.immediates
+        operation, uses, flags, immediates, _ = equivalent or Equivalent(
+            form.operation, instruction.uses, form.flags, own
+        )
         types = [function.types.get(name) for name in defs + uses]
         typed = tuple([type for type in types if type and type.width])
         if len(typed) < len(types) or not (equivalent or is_well_typed(function, instruction)):
@@ -100,7 +106,7 @@ class Evaluator:
             typed[:count],
             typed[count:],
             self._env,
-            () if equivalent or instruction.is_phi else form.immediates,
+            immediates,
             frozenset(flags),
             formats[:count],
             formats[count:],

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 import attrs
 
 from analysis.fact import Fact
+from mir.floats import FloatFormat
 
 # An instruction whose text does not list its lanes treats a longer vector as uniform, so that
 # the cost of an analysis stays proportional to the size of its input.
@@ -63,6 +64,12 @@ class Lanes:
             return self if fact is self.common else Lanes.splat(fact, self.count)
         images = {fact: function(fact) for fact in set(self._facts)}
         return Lanes.of(map(images.__getitem__, self._facts))
+
+    def as_format(self, format: FloatFormat | None) -> Lanes:
+        return self.map(lambda fact: fact.as_format(format))
+
+    def tainted(self, *, poison: bool = False, undef: bool = False) -> Lanes:
+        return self.map(lambda fact: fact.tainted(poison=poison, undef=undef))
 
     def reversed(self) -> Lanes:
         return self if self.is_uniform else Lanes.of(self._facts[::-1])

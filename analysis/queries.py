@@ -85,7 +85,9 @@ class Facts:
     def is_canonicalized(self, register: str) -> bool:
         """Whether a G_FCANONICALIZE of the value would change nothing."""
         source = self.function.definition(register)
-        return is_canonical(self.fact(register), self.env, made_by=source and source.opcode)
+        return is_canonical(
+            self.fact(register), self.env, made_by=source.opcode if source else None
+        )
 
     def context(self, instruction: Instruction) -> Context | None:
         """What the instruction's rule is told; None unless all its registers have generic types."""
@@ -105,9 +107,7 @@ class Facts:
             if register in values:
                 real = values[register]
                 lanes = Lanes.splat(fact, len(real)) if isinstance(fact, Fact) else fact
-                values[register] = lanes.map(
-                    lambda lane, real=real: lane.as_format(real.common.format)
-                )
+                values[register] = lanes.as_format(real.common.format)
         return engine.evaluator.results(step, values)
 
     def derivation(self, register: str) -> Derivation:
@@ -130,7 +130,9 @@ class Facts:
         )
         operation = (step.equivalent or instruction).operation
         rule = RULES.get(operation)
-        return Derivation(instruction, operation, rule and rule.name, tuple(uses), promise or None)
+        return Derivation(
+            instruction, operation, rule.name if rule else None, tuple(uses), promise or None
+        )
 
 
 def analyze(

@@ -14,7 +14,7 @@ import attrs
 from analysis.fact import CACHE_SIZE
 
 if TYPE_CHECKING:
-    from mir import Function, Instruction
+    from mir import Function, Instruction, Operand
 
 _Value = TypeVar("_Value")
 _Transfer = TypeVar("_Transfer", bound=Callable[..., Any])
@@ -41,6 +41,8 @@ class Equivalent(NamedTuple):
     operation: str
     operands: tuple[str, ...]
     flags: tuple[str, ...] = ()
+    immediates: tuple[Operand, ...] = ()
+    via: tuple[str, ...] = ()  # registers seen through, whose poison or undef is the result's too
 
 
 Recognizer = Callable[["Function", "Instruction"], Equivalent | None]

@@ -114,7 +114,8 @@ class Planner:
         form, uses = instruction.form, instruction.uses
         for recognize in RECOGNIZERS.get(form.operation, ()):
             if equivalent := recognize(self._function, instruction):
-                return Step(instruction, equivalent.operands, equivalent.operands, equivalent)
+                reads = equivalent.operands + equivalent.via
+                return Step(instruction, equivalent.operands, reads, equivalent)
         if not is_plain(form):
             return self._unusual(instruction)
         if form.opcode in _CHOOSERS and is_well_typed(self._function, instruction):

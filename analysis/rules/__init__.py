@@ -14,5 +14,6 @@ from analysis.rules import (  # noqa: F401
     inverses,
     memory,
     moves,
+    unpacking,
     vectors,
 )

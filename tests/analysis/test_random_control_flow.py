@@ -94,7 +94,9 @@ class Writer:
         values = list(values)
         for _ in range(self.random.randint(0 if depth else 5, 3 if depth else 8)):
             kind = self.random.randrange(11 if depth < 2 else 8)
-            if kind < 2:
+            if kind == 0 and not self.is_vector and self.random.random() < 0.5:
+                text = self.repacked(values)
+            elif kind < 2:
                 text = f"G_{self.random.choice(BINARY)} {self.pick(values)}, {self.other(values)}"
             elif kind < 4:
                 text = f"{self.random.choice(UNARY)} {self.pick(values)}"
@@ -104,6 +106,12 @@ class Writer:
                 text = (self.loop if kind == 8 else self.diamond)(values, depth + 1)
             values.append(self.emit(self.value_type, text))
         return values
+
+    def repacked(self, values):
+        pair = self.emit("<2 x s16>", f"G_BUILD_VECTOR {self.pick(values)}, {self.pick(values)}")
+        word = self.emit("s32", self.random.choice([f"G_BITCAST {pair}", f"G_SEXT {values[-1]}"]))
+        amount = self.emit("s32", f"G_CONSTANT i32 {self.random.choice([0, 8, 16, 16, 17])}")
+        return f"G_TRUNC {self.emit('s32', f'G_LSHR {word}, {amount}')}"
 
     def diamond(self, values, depth):
         *arms, join = self.new_blocks(3)
