@@ -35,6 +35,7 @@ class Tally:
     counts: collections.Counter[str] = attrs.Factory(collections.Counter)
     drawn: collections.Counter[str] = attrs.Factory(collections.Counter)  # by operation
     informative: collections.Counter[str] = attrs.Factory(collections.Counter)  # with some fact
+    refusals: collections.Counter[str] = attrs.Factory(collections.Counter)  # by cause
     failures: dict[int, str] = attrs.Factory(dict)
     seconds: float = 0
 
@@ -42,6 +43,7 @@ class Tally:
         self.counts += other.counts
         self.drawn += other.drawn
         self.informative += other.informative
+        self.refusals += other.refusals
         self.failures |= other.failures
         self.seconds += other.seconds
 
@@ -84,7 +86,7 @@ def check_seed(
     try:
         legalize(lowered)
     except _Refused as refusal:
-        tally.counts[f"refused: {refusal.cause}"] += 1
+        tally.refusals[refusal.cause] += 1
         return
     if lowered.is_edited:
         tally.counts["changed"] += 1
@@ -133,24 +135,28 @@ def _report(tally: Tally, arguments: argparse.Namespace) -> None:
     counts, operations = tally.counts, arguments.operations or drawable_operations()
     if arguments.coverage:
         print(f"{'operation':50} {'drawn':>8} {'with a fact':>12}")
-        for operation in sorted(operations):
-            print(f"{operation:50} {tally.drawn[operation]:8} {tally.informative[operation]:12}")
-    refusals = {key: count for key, count in counts.most_common() if key.startswith("refused")}
-    for refusal in list(refusals)[: None if arguments.coverage else 0]:
-        print(f"{refusals[refusal]:8} {refusal}")
+        for name in sorted(operations):
+            print(f"{name:50} {tally.drawn[name]:8} {tally.informative[name]:12}")
+        for cause, count in tally.refusals.most_common():
+            print(f"{count:8} refused: {cause}")
+
+    def conclusive(kind: str) -> str:
+        return f"{counts[f'{kind} conclusive']:,} of {counts[f'{kind} runs']:,} runs conclusive"
+
     rarest = min(operations, key=tally.drawn.__getitem__)
-    print(
-        f"functions   {counts['functions']:,}, at {1000 * tally.seconds / counts['functions']:.1f} ms"
-        f" of CPU each, with {tally.drawn.total():,} instructions",
-        f"operations  {sum(name in tally.drawn for name in operations)} of {len(operations)} drawn,"
-        f" {sum(name in tally.informative for name in operations)} with a fact to test;"
+    rows = {
+        "functions": f"{counts['functions']:,}, with {tally.drawn.total():,} instructions;"
+        f" {1000 * tally.seconds / counts['functions']:.1f} ms of CPU each",
+        "operations": f"{sum(name in tally.drawn for name in operations)} of {len(operations)}"
+        f" drawn, {sum(name in tally.informative for name in operations)} with a fact to test;"
         f" the rarest is {rarest}, {tally.drawn[rarest]} times",
-        f"facts       {counts['fact conclusive']:,} of {counts['fact runs']:,} runs conclusive",
-        f"legalizer   changed {counts['changed']:,} functions and refused {sum(refusals.values()):,};"
-        f" {counts['lowering conclusive']:,} of {counts['lowering runs']:,} runs conclusive",
-        f"failures    {len(tally.failures)}",
-        sep="\n",
-    )
+        "facts": conclusive("fact"),
+        "legalizer": f"changed {counts['changed']:,} functions and refused"
+        f" {tally.refusals.total():,}; {conclusive('lowering')}",
+        "failures": len(tally.failures),
+    }
+    for label, row in rows.items():
+        print(f"{label:11} {row}")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -86,10 +86,9 @@ def assert_refines(
 
 def _run_test(found: Counterexample) -> str:
     """The function, with lines that run it and check for the offending value."""
-    command = f"{found.command('%s')} --trace"
-    if not found.name:
-        return f"# RUN: not {command} 2>&1 | FileCheck %s\n# CHECK: error\n{whole_text(found.function)}"
-    lines = f"# RUN: {command} 2>&1 | FileCheck %s\n# CHECK: {found.name}{{{{.*}}}}{found.value}\n"
+    expected = f"{found.name}{{{{.*}}}}{found.value}" if found.name else "undefined behaviour"
+    command = "not " * (not found.name) + found.command("%s")
+    lines = f"# RUN: {command} --trace 2>&1 | FileCheck %s\n# CHECK: {expected}\n"
     return lines + whole_text(found.function)
 
 

@@ -5,6 +5,7 @@ A candidate is the function's text with one simplification. It is kept if it loa
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Callable, Iterator, Mapping
 
@@ -135,7 +136,7 @@ def _simplifications(
 
 
 def _render(function: Function, edit: _Edit, kept: str) -> str:
-    """The edited text, without unreachable blocks or dead code, and with chains of blocks joined."""
+    """The edited text, less unreachable blocks and dead code, with chains of blocks joined."""
     cfg = function.cfg.copy()
     if edit.jump:
         source, successor = (block.number for block in edit.jump)
@@ -144,7 +145,7 @@ def _render(function: Function, edit: _Edit, kept: str) -> str:
     cfg.remove_nodes_from(set(cfg) - nx.descendants(cfg, entry) - {entry})
     blocks = [block for block in function.blocks if block.number in cfg]
     joined = {entry: entry}  # the block that each becomes a part of
-    for earlier, block in zip(blocks, blocks[1:], strict=False):
+    for earlier, block in itertools.pairwise(blocks):
         only_way = [(earlier.number, block.number)]
         follows = [*cfg.in_edges(block.number)] == [*cfg.out_edges(earlier.number)] == only_way
         joined[block.number] = joined[earlier.number] if follows else block.number
@@ -166,11 +167,8 @@ def _render(function: Function, edit: _Edit, kept: str) -> str:
         f"  {line}\n" if line.startswith("bb.") else f"    {line}\n" for line in _live(lines, kept)
     )
     sections = {key: section.text for key, section in function.header.sections.items()}
-    sections |= (
-        {edit.dropped: "", "body": f"body: |\n{body}"}
-        if edit.dropped
-        else {"body": f"body: |\n{body}"}
-    )
+    sections.pop(edit.dropped, None)
+    sections["body"] = f"body: |\n{body}"
     ir = "" if edit.dropped == "ir" else function.module_ir.printed([function.name])
     return ir + "".join(sections.values())
 

@@ -45,6 +45,7 @@ class Listing:
         self._parameters: list[str] = []
         self._results: list[str] = []
         self._metadata: list[str] = []
+        self._variables: list[str] = []
         self._attributes: list[str] = []
         self._sections: dict[str, str] = {}
         self._draw_mode()
@@ -126,6 +127,11 @@ class Listing:
             self._sections["stack"] = f"\n  - {{ id: 0, size: 64, alignment: {alignment} }}"
         return "%stack.0"
 
+    def variable(self, space: int) -> str:
+        name, alignment = f"@g{len(self._variables)}", 1 << self.draws.below(7)
+        self._variables.append(f"{name} = addrspace({space}) global i32 poison, align {alignment}")
+        return name
+
     def metadata(self, node: str) -> str:
         self._metadata.append(f"!{len(self._metadata)} = !{{{node}}}")
         return f"!{len(self._metadata) - 1}"
@@ -168,7 +174,8 @@ class Listing:
 
     def _embedded_ir(self) -> list[str]:
         parameters = ", ".join(self._parameters)
-        if not (self._attributes or self._metadata or "nofpclass" in parameters):
+        if not (self._attributes or self._metadata or self._variables or "nofpclass" in parameters):
             return []
         definition = " ".join([f"define void @f({parameters})", *self._attributes, "{ ret void }"])
-        return ["--- |", *(f"  {line}" for line in (definition, *self._metadata)), "..."]
+        lines = (*self._variables, definition, *self._metadata)
+        return ["--- |", *(f"  {line}" for line in lines), "..."]

@@ -120,7 +120,8 @@ class Operands:
     def resized(self, register: str, type: LLT) -> str:
         width = self.types[register].width
         if width == type.width:
-            return register
+            is_same = self.types[register] is type
+            return register if is_same else self.define(type, f"G_BITCAST {register}")
         return self.define(type, f"{'G_TRUNC' if width > type.width else 'G_SEXT'} {register}")
 
     def constant(self, type: LLT, is_float: bool = False, bits: int | None = None) -> str:

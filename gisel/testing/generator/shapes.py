@@ -188,6 +188,13 @@ def _frame_index(at: Operands, operation: str) -> Shape:
     return Shape([at.pointer_type(space)], [at.listing.stack_object()])
 
 
+@recipe("G_GLOBAL_VALUE")
+def _global_value(at: Operands, operation: str) -> Shape:
+    type = at.pointer_type(1 if at.listing.target.arch == "amdgcn" else 0)
+    offset = at.draws.pick(("", "", " + 4", " + 1"))
+    return Shape([type], [at.listing.variable(type.address_space) + offset])
+
+
 def _address(at: Operands) -> tuple[str, str]:
     """A pointer, and the end of its memory operand. Addresses repeat, so loads meet stores."""
     draws, is_stack = at.draws, at.draws.chance(40)

@@ -1,0 +1,1 @@
+"""Judges each canonicalize of lowered MIR, and each operand that may lack one."""

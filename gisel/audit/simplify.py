@@ -1,0 +1,53 @@
+"""Makes a witness short enough to read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+from mir.interpreter.addresses import AddressMap
+from mir.interpreter.inputs import MEMORY_NAME
+from mir.interpreter.values import split
+
+Inputs = Mapping[str, int]
+
+_WORD = 32
+_MOST_TRIES, _MOST_REPLACED = 64, 12
+
+
+def simplified(
+    inputs: Inputs, addresses: AddressMap, width: int, plain: int, serves: Callable[[Inputs], bool]
+) -> Inputs:
+    """Fewer and plainer inputs that still serve. `plain` is the float of `width` bits to use."""
+    words = _in_words(inputs, addresses)
+    data = {name for name in words if MEMORY_NAME.fullmatch(name) and "kernarg" not in name}
+    filled = {name: bits for name, bits in words.items() if name not in data}
+    filled |= {"mem32[kernarg+*]": 0, f"mem{width}[*]": plain}
+    inputs = next(filter(serves, [filled, words] if data else [words]), inputs)
+    step = len(inputs)
+    while step and len(inputs) <= _MOST_TRIES * step:
+        names = list(inputs)
+        for start in range(0, len(names), step):
+            dropped = set(names[start : start + step])
+            fewer = {name: bits for name, bits in inputs.items() if name not in dropped}
+            inputs = fewer if serves(fewer) else inputs
+        step //= 2
+    for name, bits in list(inputs.items())[:_MOST_REPLACED]:
+        plainer = ({**inputs, name: other} for other in (1, 2, 0x1000, plain) if other < bits)
+        inputs = next(filter(serves, plainer), inputs)
+    return inputs
+
+
+def _in_words(inputs: Inputs, addresses: AddressMap) -> dict[str, int]:
+    """The same with wide loads taken apart, so that each argument and lane can go by itself."""
+    words = {}
+    for name, bits in inputs.items():
+        access = MEMORY_NAME.fullmatch(name)
+        count, rest = divmod(int(access["width"]), _WORD) if access else (0, 0)
+        start = addresses.parse(access["address"]) if access else None
+        if count < 2 or rest or not isinstance(start, int):
+            words[name] = bits
+            continue
+        for index, word in enumerate(split(bits, _WORD, count)):
+            if word:
+                words[f"mem{_WORD}[{addresses.spell(start + 4 * index)}]"] = word
+    return words

@@ -1,0 +1,46 @@
+"""The two questions that the search puts to the solver. This module needs the `prove` extra."""
+
+from __future__ import annotations
+
+from gisel.smt.witness import find_snan
+from mir import Builder, Environment, Function, Instruction
+
+_SECONDS = 2.0
+
+
+def is_never_snan(
+    function: Function, register: str, user: Instruction | None, env: Environment
+) -> bool:
+    """Whether it is proved that the register is no sNaN wherever `user` reads it.
+
+    The solver models one thread, but others write memory too. So here a load gives any value.
+    """
+    twin, probe = _with_probe(function, register, user)
+    builder = Builder(twin)
+    for instruction in list(twin.instructions()):
+        if instruction.opcode == "G_STORE":
+            builder.erase(instruction)
+        elif any(access.is_load for access in instruction.memory) or "LOAD" in instruction.opcode:
+            if not all(result in twin.types for result in instruction.defs):
+                return False
+            for result in instruction.defs:
+                undef = builder.before(instruction).build("G_IMPLICIT_DEF", twin.types[result])
+                builder.replace_uses(result, builder.build("G_FREEZE", twin.types[result], undef))
+            builder.erase(instruction)
+    return find_snan(twin, probe, env, _SECONDS).impossible
+
+
+def snan_inputs(
+    function: Function, register: str, user: Instruction | None, env: Environment
+) -> dict[str, int] | None:
+    """Inputs that make it one under some choices, which need not be the default ones."""
+    return find_snan(*_with_probe(function, register, user), env, _SECONDS).inputs
+
+
+def _with_probe(
+    function: Function, register: str, user: Instruction | None
+) -> tuple[Function, str]:
+    """A copy of the function, in which a new register takes the value at the place in question."""
+    twin = function.copy()
+    place = twin.definitions[user.defs[0] if user else register]
+    return twin, Builder(twin).after(place).build("COPY", twin.types[register], register)

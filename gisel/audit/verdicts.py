@@ -1,0 +1,194 @@
+"""Decides what the facts can, and sends the rest to the search for a witness."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable, Iterator
+
+import attrs
+
+import legalizer
+from analysis import Facts
+from analysis.canonical import is_canonical
+from gisel.audit.witness import Goal, Search, Witness
+from mir import FPClass, Function, GlobalRef, Instruction, Module
+
+_NEEDS_QUIET_OPERANDS = ("G_FMINNUM_IEEE", "G_FMAXNUM_IEEE")
+
+
+class Verdict(enum.Enum):
+    NEEDED = "needed"
+    NEEDLESS = "needless"
+    UNKNOWN = "unknown"
+
+
+@attrs.frozen
+class Canonicalize:
+    instruction: Instruction
+    verdict: Verdict
+    reason: str = ""
+    witness: Witness | None = None  # makes the operand an sNaN
+    flushes: Witness | None = None  # makes it a subnormal, where it is never an sNaN
+    kept_for_llc: str = ""  # why a needless one must stay all the same
+    repeats: str = ""  # an earlier canonicalize of the same register, which could serve instead
+
+    @property
+    def is_finding(self) -> bool:
+        return self.verdict is Verdict.NEEDLESS and not self.kept_for_llc
+
+
+@attrs.frozen
+class Operand:
+    """An operand of an _IEEE min or max that is not known to be quiet."""
+
+    instruction: Instruction
+    register: str
+    witness: Witness | None
+
+
+@attrs.frozen
+class Audit:
+    function: Function
+    canonicalizes: list[Canonicalize]
+    unquieted: list[Operand]  # each with a witness
+    unproven: list[Operand]  # neither a witness nor a proof was found
+
+
+def audit(facts: Facts, load_module: Callable[[], Module | None] = lambda: None) -> Audit:
+    """`load_module` gives the functions that a witness may call. It is seldom needed."""
+    function = facts.function
+    canonicalizes = list(_instructions(function, ("G_FCANONICALIZE",)))
+    reasons = {each: _why_needless(facts, each) for each in canonicalizes}
+    goals = {each: _goal(facts, each) for each in canonicalizes if not reasons[each]}
+    operands = [
+        Goal(register, user)
+        for user in _instructions(function, _NEEDS_QUIET_OPERANDS)
+        for register in dict.fromkeys(user.uses)
+        if _may_signal(facts, user, register)
+    ]
+    witnesses: dict[Goal, Witness] = {}
+    impossible: set[Goal] = set()
+    obstacle = ""
+    if goals or operands:
+        module = load_module() if _names_a_function(function) else None
+        search = Search(function, facts.env, [*goals.values(), *operands], module)
+        witnesses, impossible = search.run(), search.impossible
+        obstacle = search.obstacle.cause if search.obstacle else ""
+
+    kept = legalizer.kept_for_llc(function, facts) if any(reasons.values()) else {}
+    earlier = _earlier_canonicalizes(function, canonicalizes)
+
+    def judge(each: Instruction) -> Canonicalize:
+        if reason := reasons[each]:
+            return Canonicalize(
+                each, Verdict.NEEDLESS, reason, kept_for_llc=kept.get(each.defs[0], "")
+            )
+        goal = goals[each]
+        witness, fact = witnesses.get(goal), facts.fact(goal.register)
+        if witness and goal.classes == FPClass.SNAN:
+            return Canonicalize(
+                each, Verdict.NEEDED, witness=witness, repeats=earlier.get(each, "")
+            )
+        if goal in impossible and is_canonical(fact.without(FPClass.SNAN), facts.env):
+            reason = f"the solver proved that {goal.register} is never an sNaN here"
+            return Canonicalize(each, Verdict.NEEDLESS, reason)
+        if goal in impossible or goal.classes == FPClass.SUB:
+            # Lowered MIR does not tell whether the source asked for the flush.
+            reason = (
+                f"{goal.register} is never an sNaN, but the mode may flush it if it is subnormal"
+            )
+            return Canonicalize(each, Verdict.UNKNOWN, reason, flushes=witness)
+        return Canonicalize(each, Verdict.UNKNOWN, _why_unknown(facts, goal.register, obstacle))
+
+    doubtful = [
+        Operand(goal.user, goal.register, witnesses.get(goal))
+        for goal in operands
+        if goal.user and goal not in impossible
+    ]
+    return Audit(
+        function,
+        list(map(judge, canonicalizes)),
+        [operand for operand in doubtful if operand.witness],
+        [operand for operand in doubtful if not operand.witness],
+    )
+
+
+def _instructions(function: Function, opcodes: tuple[str, ...]) -> Iterator[Instruction]:
+    return (each for each in function.instructions() if each.opcode in opcodes)
+
+
+def _is_reached(instruction: Instruction) -> bool:
+    block = instruction.block
+    function = block.function
+    return block is function.blocks[0] or function.dominators.is_reachable(block.number)
+
+
+def _may_signal(facts: Facts, user: Instruction, register: str) -> bool:
+    is_exempt = "nnan" in user.flags or not _is_reached(user)
+    return not is_exempt and not facts.is_known_never_snan(register)
+
+
+def _goal(facts: Facts, canonicalize: Instruction) -> Goal:
+    (operand,) = canonicalize.uses
+    classes = FPClass.SNAN if _may_signal(facts, canonicalize, operand) else FPClass.SUB
+    return Goal(operand, canonicalize, classes)
+
+
+def _why_needless(facts: Facts, canonicalize: Instruction) -> str:
+    (operand,) = canonicalize.uses
+    fact, source = facts.fact(operand), _origin(facts.function, operand)
+    if not _is_reached(canonicalize):
+        return "it is never reached"
+    if facts.is_canonicalized(operand):
+        flushes = fact.format and facts.env.denormals(fact.format).may_flush
+        never = "a NaN" if fact.never_nan else "an sNaN"
+        origin = f" comes from {source.operation} and" if source else ""
+        return f"{operand}{origin} is never {never}{', and needs no flushing' * bool(flushes)}"
+    if "nnan" in canonicalize.flags and is_canonical(fact.without(FPClass.NAN), facts.env):
+        return "its nnan flag rules a NaN out"
+    return ""
+
+
+def _origin(function: Function, register: str) -> Instruction | None:
+    """The register's definition, seen through a few copies."""
+    source = function.definition(register)
+    for _ in range(8):
+        if source and source.opcode == "COPY" and source.reads:
+            source = function.definition(source.reads[0])
+    return source
+
+
+def _why_unknown(facts: Facts, register: str, obstacle: str) -> str:
+    fact = facts.fact(register)
+    if fact.format is None:
+        return f"{fact.width}-bit floats are not modelled"
+    if obstacle:
+        return f"no witness could be run: {obstacle}"
+    if (source := _origin(facts.function, register)) and source.opcode == "G_IMPLICIT_DEF":
+        return f"{register} is undefined: it may be an sNaN, but no input makes it one"
+    return f"the facts allow {register} to be an sNaN, but no input was found that makes it one"
+
+
+def _earlier_canonicalizes(
+    function: Function, canonicalizes: list[Instruction]
+) -> dict[Instruction, str]:
+    latest: dict[str, Instruction] = {}
+    repeats = {}
+    for each in canonicalizes:
+        other = latest.get(each.uses[0])
+        if other and (
+            other.block is each.block
+            or function.dominators.dominates(other.block.number, each.block.number)
+        ):
+            repeats[each] = other.defs[0]
+        else:
+            latest[each.uses[0]] = each
+    return repeats
+
+
+def _names_a_function(function: Function) -> bool:
+    return any(
+        isinstance(operand, GlobalRef) and function.module_ir.function(operand.name)
+        for instruction in function.instructions()
+        for operand in instruction.immediates
+    )

@@ -1,0 +1,272 @@
+"""Searches for inputs on which a register is a signaling NaN, or of some other class.
+
+Inputs are made of 32-bit words. Most are the wanted float or a small integer, which takes a kernel
+through its loops and bounds checks. For each goal the input that got nearest is mutated further.
+Whatever is returned has been run with the default choices, just as `gisel run` would run it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import attrs
+
+from gisel.audit.simplify import simplified
+from gisel.smt import solver_available
+from gisel.testing.draws import Draws
+from gisel.testing.inputs import InputSource
+from mir import Environment, FloatFormat, FPClass, Function, Instruction, MirError, Module
+from mir.interpreter import Ending, Program, Value
+from mir.interpreter.inputs import Supply
+from mir.interpreter.values import lanes_of, ones, pack
+
+_WORD = 32
+_SMALL_NUMBERS = (1, 2, 0, 3, 1, 2, 1, 0, 4, 5, 9, 17)
+_FIRST_ATTEMPTS, _ATTEMPTS = 30, 600  # for one goal: before the solver is asked for a proof, in all
+# Work is counted in values computed, so that the answers do not depend on the machine.
+_WORK, _RUNS_AT_ANY_SIZE = 500_000, 40
+_MOST_PROOFS, _MOST_SOLVED = 16, 4
+
+
+class Goal(NamedTuple):
+    """Some lane of the register is to be in `classes`, at a time when `user` reads it."""
+
+    register: str
+    user: Instruction | None = None
+    classes: FPClass = FPClass.SNAN
+
+
+@attrs.frozen
+class Witness:
+    inputs: Mapping[str, int]  # all others are zero
+    is_transient: bool = False  # a later round of a loop replaces the value
+
+    def as_json(self) -> dict[str, str]:
+        return {name: hex(value) for name, value in self.inputs.items()}
+
+
+def find_witnesses(
+    function: Function, registers: Iterable[str], env: Environment
+) -> dict[str, Witness]:
+    """An input that makes each register an sNaN, for those where one is found."""
+    search = Search(function, env, map(Goal, registers))
+    return {goal.register: witness for goal, witness in search.run().items()}
+
+
+@attrs.frozen
+class _Run:
+    inputs: dict[str, int]
+    widths: dict[str, int]
+    blocks: set[int]
+    met: dict[Goal, bool]  # and whether the register ends the run so; empty unless it returned
+    has_returned: bool
+
+
+class Search:
+    """After `run`, `impossible` has the goals that the solver ruled out."""
+
+    def __init__(
+        self,
+        function: Function,
+        env: Environment,
+        goals: Iterable[Goal],
+        module: Module | None = None,
+    ) -> None:
+        self.impossible: set[Goal] = set()
+        self.obstacle: MirError | None = None  # why some run could not be finished
+        self._function, self._env = function, env
+        self._program = Program(function, nan_model=env.nan_model, minnum=env.minnum, module=module)
+        self._formats = {
+            goal: format for goal in goals if (format := function.float_format(goal.register))
+        }
+        self._draws = Draws.seeded(0)
+        self._source = InputSource([function], self._draws)
+        self._found: dict[Goal, Witness] = {}
+        self._nearest: dict[Goal, tuple[int, _Run]] = {}
+        size = sum(1 for _ in function.instructions())
+        self._steps = 2000 + 10 * size
+        self._work = self._allowance = _WORK + _RUNS_AT_ANY_SIZE * size
+
+    def run(self) -> dict[Goal, Witness]:
+        self._mutate(range(_FIRST_ATTEMPTS))
+        for goal in self._for_solver(_MOST_PROOFS):
+            from gisel.audit.solving import is_never_snan
+
+            if is_never_snan(self._function, goal.register, goal.user, self._env):
+                self.impossible.add(goal)
+        self._mutate(range(_FIRST_ATTEMPTS, _ATTEMPTS))
+        for goal in self._for_solver(_MOST_SOLVED):
+            from gisel.audit.solving import snan_inputs
+
+            inputs = snan_inputs(self._function, goal.register, goal.user, self._env)
+            if inputs is not None and (run := self._replay(goal, inputs)):
+                self._record(run)
+        self._simplify_all()
+        return self._found
+
+    def _mutate(self, attempts: range) -> None:
+        waiting = [goal for goal in self._formats if goal not in self.impossible]
+        for attempt in attempts:
+            waiting = [goal for goal in waiting if not self._is_settled(goal)]
+            if not waiting or self._work <= 0:
+                return
+            watched = _by_watched_register(waiting)
+            for goal in waiting:
+                if self._work > 0 and not self._is_settled(goal):
+                    self._attempt(goal, watched, attempt)
+
+    def _for_solver(self, most: int) -> list[Goal]:
+        unmet = (goal for goal in self._formats if goal not in self._found)
+        goals = [g for g in unmet if g.classes == FPClass.SNAN and g not in self.impossible]
+        return goals[:most] if goals and solver_available() else []
+
+    def _is_settled(self, goal: Goal) -> bool:
+        return goal in self._found and not self._found[goal].is_transient
+
+    def _attempt(self, goal: Goal, watched: Mapping[str, list[Goal]], attempt: int) -> None:
+        draws, supply = self._draws, self._supply(goal)
+        score, nearest = self._nearest.get(goal, (-1, None))
+        inputs: dict[str, int] = {}
+        if nearest and nearest.inputs and not draws.chance(30):
+            inputs = dict(nearest.inputs)
+            for _ in range(draws.between(1, 3)):
+                name = draws.pick(list(inputs))
+                width = nearest.widths[name]
+                if name[0] not in "$m":  # an id, which the interpreter keeps in range
+                    inputs[name] = draws.pick((0, inputs[name]))
+                    continue
+                word = ones(_WORD) << _WORD * draws.below(-(-width // _WORD)) & ones(width)
+                mask = word if draws.chance(70) else ones(width)
+                inputs[name] = inputs[name] & ~mask | supply(name, width) & mask
+            if draws.chance(30):
+                inputs = {
+                    name: bits
+                    for name, bits in inputs.items()
+                    if name[0] == "$" or "kernarg" in name
+                }
+        # Loops with a fixed count may need more steps than most runs should be allowed to waste.
+        run = self._execute(
+            inputs, watched, supply, self._steps * (20 if attempt % 40 == 39 else 1)
+        )
+        if run:
+            self._record(run)
+            if (progress := self._progress(goal, run)) >= score:
+                self._nearest[goal] = progress, run
+
+    def _record(self, run: _Run) -> None:
+        inputs = {name: bits for name, bits in run.inputs.items() if bits}
+        for goal, lasts in run.met.items():
+            if goal not in self._found or (lasts and not self._is_settled(goal)):
+                self._found[goal] = Witness(inputs, not lasts)
+
+    def _progress(self, goal: Goal, run: _Run) -> int:
+        """How much of the way to the goal's block a run went, and whether it ended."""
+        target = goal.user or self._function.definitions[goal.register]
+        parents = self._function.dominators.parent
+        block, missed = target.block.number, 0
+        while block not in run.blocks and parents.get(block, block) != block:
+            block, missed = parents[block], missed + 1
+        return 2 * (len(self._function.blocks) - missed) + run.has_returned + (goal in run.met)
+
+    def _supply(self, goal: Goal) -> Supply:
+        draws, other = self._draws, self._source.supply()
+        wanted = _word_of(self._formats[goal], goal.classes)
+        usual, in_arguments = draws.pick((100, 100, 60, 30)), draws.pick((0, 0, 30))
+        of_others = draws.pick((0, 0, 30, 100))
+
+        def word(share: int) -> int:
+            return wanted if draws.chance(share) else draws.pick(_SMALL_NUMBERS)
+
+        def supply(name: str, width: int) -> int:
+            if name[0] not in "$m":
+                return draws.pick((0, 0, 1, draws.bits(_WORD)))
+            is_argument = "kernarg" in name
+            if draws.chance(of_others) and not (is_argument and draws.chance(70)):
+                return other(name, width)
+            share = in_arguments if is_argument else usual
+            if is_argument and width >= 64 and draws.chance(70):  # pointers, kept well apart
+                return pack(tuple(draws.between(1, 255) << 16 for _ in range(width // 64)), 64)[0]
+            return pack(tuple(word(share) for _ in range(-(-width // _WORD))), _WORD)[0]
+
+        return supply
+
+    def _execute(
+        self,
+        inputs: Mapping[str, int],
+        watched: Mapping[str, list[Goal]],
+        supply: Supply | None,
+        step_limit: int,
+    ) -> _Run | None:
+        values: dict[str, Value] = {}
+        blocks: set[int] = set()
+        met: dict[Goal, None] = {}
+
+        def holds(goal: Goal) -> bool:
+            classify, lanes = self._formats[goal].classify, lanes_of(values.get(goal.register))
+            return any(lane is not None and classify(lane) & goal.classes for lane in lanes)
+
+        def observe(instruction: Instruction, register: str, value: Value) -> None:
+            self._work -= 1
+            values[register] = value
+            blocks.add(instruction.block.number)
+            if register in watched:
+                met.update((goal, None) for goal in watched[register] if holds(goal))
+
+        self._work -= 50
+        try:
+            execution = self._program.run(
+                inputs, observer=observe, supply=supply, step_limit=step_limit
+            )
+        except MirError as error:
+            self.obstacle = self.obstacle or error
+            return None
+        has_returned = execution.ending is Ending.RETURNED
+        lasting = {goal: holds(goal) for goal in met} if has_returned else {}
+        return _Run(execution.inputs, execution.widths, blocks, lasting, has_returned)
+
+    def _replay(self, goal: Goal, inputs: Mapping[str, int]) -> _Run | None:
+        return self._execute(inputs, _by_watched_register([goal]), None, 20 * self._steps)
+
+    def _simplify_all(self) -> None:
+        """A witness that has been simplified is taken for every goal that it meets."""
+        self._work, pending = self._allowance, dict(self._found)
+        while pending and self._work > 0:
+            goal = next(iter(pending))
+            witness = self._found[goal] = self._simplify(goal, pending.pop(goal))
+            watched = _by_watched_register(pending)
+            run = self._execute(witness.inputs, watched, None, 20 * self._steps)
+            for other, lasts in run.met.items() if run else ():
+                if lasts:
+                    self._found[other] = Witness(witness.inputs)
+                    del pending[other]
+
+    def _simplify(self, goal: Goal, witness: Witness) -> Witness:
+        def serves(candidate: Mapping[str, int]) -> bool:
+            run = self._replay(goal, candidate) if self._work > 0 else None
+            return run is not None and goal in run.met and (run.met[goal] or witness.is_transient)
+
+        format = self._formats[goal]
+        plain = _simplest(format, goal.classes)
+        inputs = simplified(witness.inputs, self._program.addresses, format.width, plain, serves)
+        return Witness(inputs, witness.is_transient)
+
+
+def _by_watched_register(goals: Iterable[Goal]) -> dict[str, list[Goal]]:
+    """A goal is looked at whenever its user, or else its own register, gets a value."""
+    watched: dict[str, list[Goal]] = {}
+    for goal in goals:
+        watched.setdefault(goal.user.defs[0] if goal.user else goal.register, []).append(goal)
+    return watched
+
+
+def _simplest(format: FloatFormat, classes: FPClass) -> int:
+    return format.infinity + 1 if classes == FPClass.SNAN else 1
+
+
+def _word_of(format: FloatFormat, classes: FPClass) -> int:
+    """A word that, repeated, gives floats of the class in every lane."""
+    bits = _simplest(format, classes)
+    if format.width > _WORD:
+        return bits >> _WORD | 1
+    return pack((bits,) * (_WORD // format.width), format.width)[0]
