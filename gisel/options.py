@@ -51,6 +51,18 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def seconds(text: str) -> float:
+    """An argparse type for a time limit."""
+    if not text.replace(".", "", 1).isdecimal():
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number of seconds")
+    return float(text)
+
+
+def register(text: str) -> str:
+    """An argparse type for a virtual register, whose `%` may be left out."""
+    return text if text.startswith(("%", "$")) else f"%{text}"
+
+
 def assumptions(arguments: argparse.Namespace) -> Assumptions:
     return {"nan_model": arguments.nan_model, "minnum": arguments.minnum}
 

@@ -25,12 +25,12 @@ class Outcome(NamedTuple):
     err: str
 
 
-def gisel(*arguments):
-    """Runs the command line in this process."""
+def gisel(*arguments, merged=False):
+    """Runs the command line in this process. `merged` is a shell's `2>&1`."""
     from gisel.cli import main
 
     out, err = io.StringIO(), io.StringIO()
-    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(out if merged else err):
         status = main([str(argument) for argument in arguments])
     return Outcome(status, out.getvalue(), err.getvalue())
 

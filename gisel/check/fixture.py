@@ -7,6 +7,7 @@ import io
 import os
 import sys
 import tempfile
+import traceback
 from collections.abc import Iterator, Sequence
 
 import attrs
@@ -41,8 +42,12 @@ class Fixture:
 
     def _run_gisel(self, stage: Stage, piped: str) -> str:
         command = stage.arguments[:1] + list(self.flags) + stage.arguments[1:]
-        with _streams(piped, stage.merges_errors) as (out, errors):
-            status = cli.main(command)
+        try:
+            with _streams(piped, stage.merges_errors) as (out, errors):
+                status = cli.main(command)
+        except Exception:  # a bug, which `not` must not turn into a pass
+            lines = traceback.format_exc().splitlines()
+            raise Failure("gisel crashed", stage.location, lines[-_SHOWN_LINES:]) from None
         if status == cli.INTERRUPTED:
             raise KeyboardInterrupt
         if bool(status) != stage.is_negated:

@@ -15,9 +15,9 @@ _MOVED_SLOTS = ("T", "U", "V", "W", "E", "any")
 _FLOAT_RESULTS = ("G_ATOMICRMW_F", "G_VECREDUCE_F", "G_VECREDUCE_SEQ_F", "llvm.amdgcn.cvt.pkrtz")
 
 
-def float_registers(function: Function) -> set[str]:
+def float_registers(function: Function, *also: str) -> set[str]:
     """Those that a float operation reads or writes, and those that moves tie to them."""
-    floats: set[str] = set()
+    floats = set(also)
     moves: dict[str, list[list[str]]] = {}
     types = function.types
     for instruction in function.instructions():

@@ -1,0 +1,116 @@
+"""`gisel explain`: shows why a value has its facts, and where a signaling NaN may come from."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterable, Iterator
+
+import analysis
+from analysis import Facts
+from gisel import options
+from gisel.audit.witness import Goal, Search
+from gisel.output import report
+from gisel.testing.outcome import Counterexample
+from gisel.views import origins
+from gisel.views.derivations import Row, Tree
+from gisel.views.float_uses import float_registers
+from gisel.views.wording import describe, source_text, wants_colour
+from mir import DOUBLE, FLOAT, DenormalMode, Function, MirError
+from mir.errors import printable
+
+EXAMPLES = """
+gisel explain kernel.mir %5
+gisel explain kernel.mir %best --function reduce --depth 6
+"""
+
+_PATH_ENDS = 4  # instructions shown at each end of a long path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="MIR, or - for standard input")
+    parser.add_argument("register", metavar="REG", type=options.register, help="such as %%5")
+    parser.add_argument(
+        "--depth", type=options.positive, default=3, metavar="N", help="levels shown (default: 3)"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    function, register = options.load_function(arguments, arguments.file), arguments.register
+    for fault in function.ssa_faults:
+        report(fault, "warning")
+    facts = analysis.analyze(function, **options.assumptions(arguments))
+    fact, floats, colour = facts.fact(register), float_registers(function, register), wants_colour()
+    print(f"{printable(register)} in {printable(function.name)}:", describe(fact, True, colour))
+    tree = Tree(facts, floats, colour)
+    _print_rows(tree.rows(register, arguments.depth))
+    print("Assumed:")
+    for assumption in _assumptions(facts, tree.flags):
+        print(f"  {printable(assumption)}")
+    if fact.format and not fact.never_snan:
+        print()
+        _explain_snan(facts, register, floats, arguments.file)
+    return 0
+
+
+def _print_rows(rows: Iterable[Row]) -> None:
+    table = [(f"line {each.line}" if each else "", code, note) for each, code, note in rows]
+    places, codes = (max(len(row[column]) for row in table) for column in (0, 1))
+    print()
+    for place, code, note in table:
+        print(f"  {place:{places}}  {code:{codes}}{'  ; ' * bool(note)}{note}".rstrip())
+    print()
+
+
+def _assumptions(facts: Facts, flags: set[str]) -> Iterator[str]:
+    env, target = facts.env, facts.function.target
+    yield f"target: {f'{target.triple} {target.cpu}'.strip() or 'none given'}"
+    if target.arch == "amdgcn":
+        yield f"mode: ieee={env.mode.ieee:d}, dx10-clamp={env.mode.dx10_clamp:d}"
+    yield f"denormals: float {_flushing(env.denormals(FLOAT))}; others {_flushing(env.denormals(DOUBLE))}"
+    arithmetic = "quiets an sNaN" if env.arithmetic_quiets else "may hand an sNaN on"
+    yield f"--nan-model {env.nan_model}: arithmetic {arithmetic}"
+    yield f"--minnum {env.minnum}: minnum(sNaN, x) is x{' or a qNaN' * (env.minnum == 'either')}"
+    if flags:
+        yield f"flags that the program must honour: {' '.join(sorted(flags))}"
+
+
+def _flushing(mode: DenormalMode) -> str:
+    inputs, outputs = ("|".join(way.value for way in ways) for ways in (mode.inputs, mode.outputs))
+    return f"in {inputs}, out {outputs}" if mode.may_flush else "kept"
+
+
+def _explain_snan(facts: Facts, register: str, floats: set[str], file: str) -> None:
+    inputs, evidence = _evidence(facts, register, file)
+    seen = set() if inputs is None else origins.signaling_registers(facts, inputs)
+    path = origins.path_to_source(facts, register, floats, seen)
+    print(printable(f"An sNaN can come from {origins.source_in_words(facts, path[0])}:"))
+    rows = [_path_row(facts.function, step) for step in path]
+    if len(rows) > 2 * _PATH_ENDS + 1:
+        rows[_PATH_ENDS:-_PATH_ENDS] = [(None, f"... {len(rows) - 2 * _PATH_ENDS:,} more", "")]
+    _print_rows(rows)
+    print(*map(printable, evidence), sep="\n  ")
+
+
+def _path_row(function: Function, register: str) -> Row:
+    instruction = function.definition(register)
+    return instruction, source_text(instruction, 100) if instruction else register, ""
+
+
+def _evidence(facts: Facts, register: str, file: str) -> tuple[dict[str, int] | None, list[str]]:
+    """Inputs that make the register an sNaN, if any are found, and what to tell the user."""
+    goal = Goal(register)
+    try:
+        search = Search(facts.function, facts.env, [goal])
+    except MirError as error:
+        return None, [f"No input was sought, as the function cannot be run: {error.cause}"]
+    if witness := search.run().get(goal):
+        inputs = dict(witness.inputs)
+        run = Counterexample(facts.function, facts.env, inputs, (), register, "", "an sNaN")
+        command = run.command(file)
+        return inputs, ["This input shows it:", command + " --trace" * witness.is_transient]
+    if goal in search.impossible:
+        return None, [
+            "Yet the solver proves that no input does so: the analysis is imprecise here."
+        ]
+    obstacle = f": {search.obstacle.cause}" if search.obstacle else "; there may be none."
+    return None, [f"No input that shows it was found{obstacle}"]

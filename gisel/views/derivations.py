@@ -1,0 +1,129 @@
+"""The tree of rules and operands behind a value's facts. It is cut short, whatever the function."""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Iterator
+
+import attrs
+
+from analysis import Facts, Lanes
+from analysis.queries import Derivation, Use
+from gisel.views.wording import describe, source_text
+from mir import Instruction
+
+_MOST_OPERANDS = 4
+_ROWS_PER_LEVEL = 8
+_LONGEST_CHAIN = 3  # instructions with one operand each, shown in a row
+_CODE_WIDTH = 64
+_PROMISES = frozenset(
+    {"nnan", "ninf", "nsz", "afn", "nuw", "nsw", "exact", "disjoint", "nneg", "samesign"}
+)
+
+Row = tuple[Instruction | None, str, str]  # where it is from, code, and a comment
+
+
+@attrs.define
+class _Node:
+    instruction: Instruction | None
+    text: str
+    comment: str = ""
+    children: list[_Node] = attrs.Factory(list)
+
+
+@attrs.define
+class Tree:
+    facts: Facts
+    floats: set[str]
+    colour: bool
+    flags: set[str] = attrs.Factory(set)  # the promises that the instructions shown make
+    _shown: set[str] = attrs.Factory(set)
+
+    def rows(self, register: str, depth: int) -> Iterator[Row]:
+        pending = [(self._grow(register, depth), "", "")]
+        while pending:
+            node, branch, stem = pending.pop()
+            yield node.instruction, branch + node.text, node.comment
+            for index, child in enumerate(reversed(node.children)):
+                fork, below = ("|- ", "|  ") if index else ("`- ", "   ")
+                pending.append((child, stem + fork, stem + below))
+
+    def _grow(self, register: str, depth: int) -> _Node:
+        """Breadth first, so that what is nearest is what fits."""
+        root, operands = self._node(Use(register, self.facts.lanes(register)))
+        queue, room = collections.deque([(root, operands, 0)]), _ROWS_PER_LEVEL * depth
+        while queue:
+            node, operands, level = queue.popleft()
+            if operands and (level == depth or room <= 0):
+                node.comment += " ..."
+                continue
+            skipped, start = self._chain(operands)
+            if skipped >= _LONGEST_CHAIN:
+                node.children.append(_Node(None, f"... {skipped:,} more, with one operand each"))
+                node, operands, room = node.children[0], start, room - 1
+            for use in operands[:_MOST_OPERANDS]:
+                child, its_operands = self._node(use)
+                node.children.append(child)
+                queue.append((child, its_operands, level + 1))
+            if len(operands) > _MOST_OPERANDS:
+                node.children.append(_Node(None, f"... {len(operands) - _MOST_OPERANDS:,} more"))
+            room -= len(node.children)
+        return root
+
+    def _chain(self, operands: list[Use]) -> tuple[int, list[Use]]:
+        """How many instructions only hand one operand's NaN state on, and what they start from."""
+        passed: set[str] = set()
+        while len(operands) == 1 and operands[0].register not in passed:
+            use = operands[0]
+            following = _distinct(self.facts.derivation(use.register))
+            if len(following) != 1 or use.register in self._shown or _differ(use, following[0]):
+                break
+            passed.add(use.register)
+            operands = following
+        return len(passed), operands
+
+    def _node(self, use: Use) -> tuple[_Node, list[Use]]:
+        register, derivation = use.register, self.facts.derivation(use.register)
+        instruction, narrowing = derivation.instruction, self._narrowing(use)
+        if register in self._shown:
+            return _Node(None, register, "shown elsewhere" + narrowing), []
+        self._shown.add(register)
+        comment = self._in_words(register, self.facts.lanes(register))
+        if instruction and len(instruction.writes) > 1:
+            comment = f"{register}: {comment}"
+        flags = [flag for flag in (instruction.flags if instruction else ()) if flag in _PROMISES]
+        self.flags.update(flags)
+        comment += f" [{', '.join([*_reasons(derivation), *flags])}]{narrowing}"
+        text = source_text(instruction, _CODE_WIDTH) if instruction else register
+        return _Node(instruction, text, comment), _distinct(derivation)
+
+    def _narrowing(self, use: Use) -> str:
+        if not use.conditions:
+            return ""
+        tests = " and ".join(f"{c.register} is {str(c.outcome).lower()}" for c in use.conditions)
+        return f"; where {tests}: {self._in_words(use.register, use.lanes)}"
+
+    def _in_words(self, register: str, lanes: Lanes) -> str:
+        is_float = register in self.floats
+        if lanes.is_uniform or len(lanes) > _MOST_OPERANDS:
+            return describe(lanes.common, is_float, self.colour)
+        return f"<{' | '.join(describe(lane, is_float, self.colour) for lane in lanes)}>"
+
+
+def _distinct(derivation: Derivation) -> list[Use]:
+    return list(dict.fromkeys(derivation.operands))
+
+
+def _differ(result: Use, operand: Use) -> bool:
+    first, second = result.lanes.common, operand.lanes.common
+    return (first.never_nan, first.never_snan) != (second.never_nan, second.never_snan)
+
+
+def _reasons(derivation: Derivation) -> Iterator[str]:
+    instruction = derivation.instruction
+    if instruction and derivation.operation not in (None, instruction.operation):
+        yield f"computes {derivation.operation}"
+    if derivation.operation:
+        yield f"rule {derivation.rule}" if derivation.rule else "no rule"
+    if derivation.premise:
+        yield derivation.premise

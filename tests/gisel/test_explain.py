@@ -1,0 +1,98 @@
+"""`gisel explain`."""
+
+import json
+import shlex
+
+import pytest
+
+from mir import FLOAT, HALF, FPClass
+from tests.support import gisel
+
+ARGUMENTS = "%0:_(s32) = COPY $vgpr0\n%1:_(s32) = COPY $vgpr1\n"
+
+
+@pytest.fixture
+def explain(tmp_path):
+    def explained(body, register, *flags):
+        (tmp_path / "a b.mir").write_text(ARGUMENTS + body + "\n")
+        status, out, err = gisel("explain", tmp_path / "a b.mir", register, "-mcpu=gfx900", *flags)
+        assert status == 0, err
+        return out
+
+    return explained
+
+
+def test_shows_rules_lines_flags_and_assumptions(explain):
+    out = explain("%2:_(s32) = nnan G_FADD %0, %1\n%3:_(s32) = G_FNEG %2", "3")
+    rows = [" ".join(line.split()) for line in out.splitlines()]
+    assert rows[0] == "%3 in unnamed: never NaN"
+    assert "line 3 `- %2:_(s32) = nnan G_FADD %0, %1 ; never NaN [rule fadd, nnan]" in rows
+    assert "line 1 |- %0:_(s32) = COPY $vgpr0 ; may be sNaN [argument]" in rows
+    assert {"mode: ieee=1, dx10-clamp=1", "flags that the program must honour: nnan"} <= set(rows)
+    assert "can come from" not in out
+
+
+def test_shows_the_condition_that_narrows_an_operand(explain):
+    body = """%2:_(s1) = G_FCMP floatpred(uno), %0, %0
+        %3:_(s32) = G_FCONSTANT float 0.0
+        %4:_(s32) = G_SELECT %2, %3, %0"""
+    assert "where %2 is false: never NaN" in explain(body, "%4")
+
+
+@pytest.mark.parametrize(
+    ("body", "source", "flags"),
+    [
+        ("%2:_(s32) = G_FNEG %1\n%9:_(s32) = G_FABS %2", "$vgpr1 (argument)", []),
+        ("%9:_(s32) = G_FMUL %1, %1", "$vgpr1 (argument)", ["--nan-model=langref"]),
+        ("%9:_(s16) = G_TRUNC %1", "$vgpr1 (argument)", []),
+        ("%9:_(s32) = G_FCONSTANT float 0x7FF4000000000000", "G_FCONSTANT", []),
+        (
+            """%2:_(s32) = G_FADD %0, %0
+            %3:_(s1) = G_ICMP intpred(eq), %0, %1
+            %4:_(p1) = G_MERGE_VALUES %0, %1
+            %5:_(s32) = G_LOAD %4 :: (load (s32), addrspace 1)
+            %9:_(s32) = G_SELECT %3, %2, %5""",
+            "a load",
+            [],
+        ),
+    ],
+)
+def test_the_input_given_makes_an_snan(explain, body, source, flags):
+    out = explain(body, "%9", *flags)
+    assert f"An sNaN can come from {source}:" in out
+    run = gisel(*shlex.split(out.splitlines()[-1])[1:], "--format=json")
+    format = HALF if "s16" in body else FLOAT
+    assert format.classify(int(json.loads(run.out)["values"]["%9"], 16)) == FPClass.SNAN
+
+
+def test_admits_that_it_has_no_input(explain):
+    out = explain("%2:_(s32) = V_MYSTERY %0", "%2")
+    assert "V_MYSTERY, which has no rule" in out
+    assert "No input" in out
+
+
+@pytest.mark.parametrize("step", ["G_FNEG %{1}", "G_FMINNUM %{0}, %{1}"])
+def test_stays_short_on_a_long_chain(explain, step):
+    body = "\n".join(f"%{n}:_(s32) = {step.format(n - 2, n - 1)}" for n in range(2, 2001))
+    out = explain(body, "%2000")
+    assert len(out.splitlines()) < 45
+    assert "COPY $vgpr" in out
+
+
+def test_stays_short_on_a_loop(tmp_path):
+    (tmp_path / "a.mir").write_text(f"""bb.0:\n{ARGUMENTS}
+        %2:_(s1) = G_TRUNC %1
+        bb.1:
+        %3:_(s32) = G_PHI %0, %bb.0, %4, %bb.1
+        %4:_(s32) = G_FNEG %3
+        G_BRCOND %2, %bb.1
+        bb.2:\n""")
+    out = gisel("explain", tmp_path / "a.mir", "%4", "--depth=50").out
+    assert out.count("shown elsewhere") == 1
+    assert "from $vgpr0 (argument)" in out
+
+
+def test_a_wrong_register_gets_the_nearest(tmp_path):
+    (tmp_path / "a.mir").write_text("%best:_(s32) = COPY $vgpr0\n")
+    status, _, err = gisel("explain", tmp_path / "a.mir", "%bset")
+    assert (status, "did you mean %best?" in err) == (2, True)

@@ -1,0 +1,65 @@
+"""`gisel graph`."""
+
+import re
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.support import gisel
+
+NAME = '<b>"]; x -> y \\N &lt;\\'
+TEXT = f"""\
+name: '{NAME}'
+body: |
+  bb.0:
+    %0:_(s32) = COPY $vgpr0
+    %1:_(s32) = G_FCANONICALIZE %0
+    %2:_(s32) = G_CONSTANT i32 7
+  bb.1:
+    %3:_(s32) = G_UITOFP %2
+    %4:_(s32) = G_FMINNUM_IEEE %1, %3
+    $vgpr0 = COPY %4
+"""
+
+
+@pytest.fixture
+def file(tmp_path):
+    (tmp_path / "a.mir").write_text(TEXT)
+    return tmp_path / "a.mir"
+
+
+def _nodes_and_edges(dot):
+    nodes = re.findall(r'(n\d+) \[label="([%$]\w+)(.*)', dot)
+    names = {node: name for node, name, _ in nodes}
+    edges = {(names[a], names[b]) for a, b in re.findall(r"(n\d+) -> (n\d+);", dot)}
+    return {name: rest for _, name, rest in nodes}, edges
+
+
+def test_blocks_edges_colours_and_marks(file):
+    dot = gisel("graph", file).out
+    nodes, edges = _nodes_and_edges(dot)
+    assert edges == {("%0", "%1"), ("%1", "%4"), ("%2", "%3"), ("%3", "%4"), ("%4", "$vgpr0")}
+    fills = [re.search(r'fillcolor="(.*?)"', nodes[f"%{n}"])[1] for n in range(5)]
+    assert (len(set(fills)), fills[3]) == (4, fills[4])
+    assert [name for name, rest in nodes.items() if "penwidth" in rest] == ["%1"]
+    assert dot.index("bb.0") < dot.index("%2:") < dot.index("bb.1") < dot.index("%3:")
+
+
+def test_only_what_feeds_a_register(file):
+    assert _nodes_and_edges(gisel("graph", file, "--feeding", "%3").out)[1] == {("%2", "%3")}
+    assert gisel("graph", file, "--feeding", "%9").status == 2
+
+
+@pytest.mark.needs("dot")
+def test_names_stay_text_in_svg(file, tmp_path):
+    assert gisel("graph", file, "-o", tmp_path / "a.svg") == (0, "", "")
+    assert NAME in ElementTree.parse(tmp_path / "a.svg").getroot().itertext()
+
+
+def test_without_graphviz(file, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    status, _, err = gisel("graph", file, "-o", tmp_path / "a.svg")
+    assert (status, "install Graphviz" in err) == (2, True)
+    assert not (tmp_path / "a.svg").exists()
+    assert gisel("graph", file, "-o", tmp_path / "a.dot").status == 0
+    assert gisel("graph", file, "-o", tmp_path / "a.png").status == 2
