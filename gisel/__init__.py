@@ -1,5 +1,23 @@
 """The front door: the command line, fixtures, proofs and reports."""
 
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from gisel.prove import prove_rules
+    from gisel.verify import verify_function
+
 __version__ = "0.1.0"
 
-__all__ = ["__version__"]
+__all__ = ["__version__", "prove_rules", "verify_function"]
+
+# Imported on first use, because every command starts by importing this package.
+_LAZY = {"prove_rules": "gisel.prove", "verify_function": "gisel.verify"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'gisel' has no attribute '{name}'")
+    return getattr(importlib.import_module(_LAZY[name]), name)

@@ -9,11 +9,12 @@ import z3
 
 from gisel.smt import terms
 from gisel.smt.semantics.integer import extend_with_anything
-from gisel.smt.semantics.moves import bits_at, regroup, with_flags
+from gisel.smt.semantics.moves import bits_at, regroup
 from gisel.smt.step import Lane, Step, UnencodableError, Value, apply
 from gisel.smt.terms import TRUE, Term, any_of, constant, from_bool, negation, resize
 from mir import LLT, BlockRef, GlobalRef, Instruction, StackRef
 from mir.interpreter import gpu
+from mir.work_groups import group_size
 
 if TYPE_CHECKING:
     from gisel.smt.encoder import Encoder
@@ -81,7 +82,7 @@ def _bytes(encoder: Encoder, step: Step, pointer: Value, stored: LLT) -> list[Te
         encoder.memory.locate(space, _needed(step, pointer), stored.size // 8),
         stored.width // 8,
     )
-    order = -1 if encoder.function.is_big_endian else 1
+    order = -1 if encoder.function.target.is_big_endian else 1
     return [
         place for at in range(0, len(places), size) for place in places[at : at + size][::order]
     ]
@@ -102,9 +103,7 @@ def _load(encoder: Encoder, step: Step, inst: Instruction, pointer: Value) -> li
         return resize(bits, step.width, signed=step.operation == "G_SEXTLOAD")
 
     data = [*map(encoder.memory.load, _bytes(encoder, step, pointer, stored))]
-    return [
-        with_flags(step, [apply(step, extend, [lane])[0] for lane in regroup(data, stored.width)])
-    ]
+    return [[apply(step, extend, [lane])[0] for lane in regroup(data, stored.width)]]
 
 
 @_effect("G_STORE")
@@ -151,7 +150,7 @@ def _thread_id(encoder: Encoder, step: Step, _: Instruction) -> list[Value]:
     """Read from the register that holds it, where the function says which, as llc lowers it."""
     name, function = step.operation.removeprefix("llvm.amdgcn."), encoder.function
     is_item, axis = name.startswith("workitem"), name[-1]
-    limit = gpu.group_size(function, axis) if is_item else 1 << 32
+    limit = group_size(function, axis) if is_item else 1 << 32
     home = gpu.read_homes(function).get(f"work{'Item' if is_item else 'Group'}ID{axis.upper()}")
     if home is None:
         return _scalar(step, encoder.inputs.in_range(name, limit))

@@ -58,7 +58,7 @@ class Encoder:
                 else z3.BoolVal(block is self.function.blocks[0])
             )
             for inst in block:
-                deadline.milliseconds()
+                deadline.left()
                 self._execute(inst)
                 if inst is last:
                     return self
@@ -103,7 +103,7 @@ class Encoder:
     def _execute(self, inst: Instruction) -> None:
         operation, made = inst.operation, self.setting.choices.made
         if operation in registry.IGNORED:
-            return
+            return None
         if is_return(operation) and not any(mark in operation for mark in _TAIL_CALL_MARKS):
             return self._return(inst)
         step = Step(self.setting, self._form(inst))
@@ -115,11 +115,13 @@ class Encoder:
         ]
         first = len(made)
         if inst.is_phi:
-            results = [with_flags(step, self._merge(step, inst, undefs))]
+            results = [self._merge(step, inst, undefs)]
         elif operation in EFFECTS:
             results = EFFECTS[operation](self, step, inst, *operands)
         else:
             results = SEMANTICS.get(operation, _unknown)(step, *operands)
+        if len(results) == 1 and not step.has_checked_flags:
+            results = [with_flags(step, *results)]
         if len(made) > _MOST_CHOICES:
             raise UnencodableError(f"more than {_MOST_CHOICES:,} choices")
         self.undefined = any_of(self.undefined, all_of(self.running, step.undefined))

@@ -21,30 +21,32 @@ class UndecidedError(Exception):
 
 
 class Deadline:
-    """A time limit that several questions share."""
+    """A limit that several questions share. It counts CPU time, so load does not matter."""
 
     def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
-        self._end = time.monotonic() + seconds
+        self._seconds, self._end = seconds, time.process_time() + seconds
 
-    def milliseconds(self) -> int:
-        """What is left; raises UndecidedError if nothing is."""
-        left = int(min(self._end - time.monotonic(), 2**21) * 1000)
-        if left <= 0:
+    def has_passed(self) -> bool:
+        return time.process_time() >= self._end
+
+    def left(self) -> float:
+        """In seconds; raises UndecidedError if nothing is."""
+        if self.has_passed():
             raise UndecidedError
-        return left
+        return self._end - time.process_time()
 
     def restarted(self) -> Deadline:
         return Deadline(self._seconds)
 
     def share(self, fraction: float) -> Deadline:
-        return Deadline(self.milliseconds() * fraction / 1000)
+        return Deadline(self.left() * fraction)
 
 
 def solve(formula: Term, observed: Sequence[Term], deadline: Deadline) -> list[int] | None:
     """The values of the observed bit-vectors in some model of the formula; None if it has none."""
     if formula.eq(FALSE):
         return None
+    deadline.left()
     if HAS_BITWUZLA:
         import bitwuzla
 
@@ -65,7 +67,7 @@ def for_z3(term: Term) -> Term:
 
 def _ask_z3(formula: Term, observed: Sequence[Term], deadline: Deadline) -> list[int] | None:
     solver = z3.Solver()
-    solver.set(timeout=deadline.milliseconds())
+    solver.set(timeout=min(max(int(1000 * deadline.left()), 1), 2**31))
     solver.add(for_z3(formula))
     answer = solver.check()
     if answer == z3.unsat:
@@ -88,8 +90,8 @@ def _ask_bitwuzla(formula: Term, observed: Sequence[Term], deadline: Deadline) -
 
     manager, options = bitwuzla.TermManager(), bitwuzla.Options()
     options.set(bitwuzla.Option.PRODUCE_MODELS, True)
-    options.set(bitwuzla.Option.TIME_LIMIT_PER, deadline.milliseconds())
     parser = bitwuzla.Parser(manager, options)
+    parser.configure_terminator(deadline.has_passed)
     parser.parse(printer.sexpr(), True, False)
     solver = parser.bitwuzla()
     for bits in _encoder_calls(solver.get_assertions()):

@@ -13,7 +13,18 @@ from typing import NamedTuple, TypeVar
 import z3
 
 from analysis.context import Context
-from gisel.smt.terms import FALSE, TRUE, Term, any_of, constant, first_of, from_bool, select
+from gisel.smt.terms import (
+    FALSE,
+    TRUE,
+    Term,
+    any_of,
+    bit,
+    constant,
+    first_of,
+    from_bool,
+    resize,
+    select,
+)
 from mir.environment import BooleanContents, Environment
 from mir.floats import FloatFormat
 from mir.llt import LLT
@@ -77,7 +88,7 @@ class Setting:
         count = len(self.environments)
         if mask in (0, (1 << count) - 1):
             return TRUE if mask else FALSE
-        return any_of(*(self.which == index for index in range(count) if mask >> index & 1))
+        return bit(z3.LShR(constant(mask, count), resize(self.which, count)), 0)
 
 
 class Step:
@@ -88,6 +99,7 @@ class Step:
         self.operation, self.flags = form.operation, form.flags
         self.poison = FALSE  # of the lane at hand, beyond what its operands bring
         self.undefined = FALSE  # whether running the instruction is undefined behaviour
+        self.has_checked_flags = False  # whether the semantics has minded nnan, ninf and nsz
         self._operands: tuple[Term, ...] = ()
 
     def enter(self, operands: Sequence[Term]) -> None:

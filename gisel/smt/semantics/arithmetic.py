@@ -251,7 +251,8 @@ def _library_function(step: Step, *operands: Term) -> Term:
 
 @lanewise("G_FCONSTANT")
 def _constant(step: Step) -> Term:
-    return constant(step.immediate(FloatLiteral).bits, step.width)
+    bits = constant(step.immediate(FloatLiteral).bits, step.width)
+    return checked_result(step, bits) if step.flags else bits
 
 
 @lanewise("G_FNEG")

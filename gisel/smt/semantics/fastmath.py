@@ -43,7 +43,7 @@ def flush(step: Step, bits: Term, format: FloatFormat, flushing: Flushing, purpo
 
 def checked(step: Step, bits: Term, format: FloatFormat, purpose: str) -> Term:
     """An operand or a result under nnan, ninf and nsz."""
-    flags = step.flags
+    flags, step.has_checked_flags = step.flags, True
     if "nnan" in flags:
         step.poison_if(floats.is_nan(bits, format))
     if "ninf" in flags:

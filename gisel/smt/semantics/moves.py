@@ -46,14 +46,14 @@ def select_lane(condition: Term, if_true: Lane, if_false: Lane) -> Lane:
 
 def with_flags(step: Step, value: Value) -> Value:
     """A moved value under the instruction's fast-math flags."""
-    if not {"nnan", "ninf", "nsz"}.intersection(step.flags):
+    if step.flags.isdisjoint(("nnan", "ninf", "nsz")) or not step.form.format:
         return value
     return [apply(step, checked_result, [lane])[0] for lane in value]
 
 
 @whole("G_BITCAST")
 def _reinterpret(step: Step, value: Value) -> list[Value]:
-    order = -1 if step.setting.target.big_endian else 1
+    order = -1 if step.setting.target.is_big_endian else 1
     return [regroup(value[::order], step.width)[::order]]
 
 

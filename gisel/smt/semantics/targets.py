@@ -9,7 +9,7 @@ import z3
 
 from gisel.smt import floats, terms
 from gisel.smt.semantics import arithmetic
-from gisel.smt.semantics.fastmath import Flushing, nan_from, read, write
+from gisel.smt.semantics.fastmath import Flushing, checked, nan_from, read, write
 from gisel.smt.semantics.minmax import ordered, preferring_numbers
 from gisel.smt.step import Step, lanewise
 from gisel.smt.terms import Term, any_of, constant, first_of, resize, select
@@ -55,6 +55,7 @@ def _on_words(step: Step, *operands: Term) -> Term:
 @lanewise("G_FCLASS")
 def _classify(step: Step, value: Term) -> Term:
     snan, qnan, *numbers = FPClass
+    value = checked(step, value, step.operand_format, "operand 0")
     cases = [
         (floats.in_classes(value, single, step.operand_format), constant(1 << at, step.width))
         for at, single in enumerate((*numbers, snan, qnan))
