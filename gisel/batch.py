@@ -156,21 +156,28 @@ def _here(
 def _in_pool(
     context: FileContext, work: Callable[[Function], T], batches: Iterator[_Batch], jobs: int
 ) -> Generator[_Outcome[T] | MirError, None, None]:
-    import multiprocessing
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
     first = list(itertools.islice(batches, jobs))
     if len(first) == 1:  # not worth a process
         yield from _here(context, work, iter(first))
         return
-    with multiprocessing.Pool(len(first), _start_worker, (context, work)) as pool:
-        waiting = collections.deque(pool.apply_async(_work_in_worker, (batch,)) for batch in first)
-        # Pool.imap would read the whole input ahead.
-        for batch in batches:
-            waiting.append(pool.apply_async(_work_in_worker, (batch,)))
+    # Not multiprocessing.Pool, which can deadlock when it is ended early.
+    pool = ProcessPoolExecutor(len(first), initializer=_start_worker, initargs=(context, work))
+    try:
+        waiting = collections.deque(pool.submit(_work_in_worker, batch) for batch in first)
+        for batch in batches:  # `pool.map` would read the whole input ahead
+            waiting.append(pool.submit(_work_in_worker, batch))
             if len(waiting) > 2 * jobs:
-                yield from waiting.popleft().get()
+                yield from waiting.popleft().result()
         while waiting:
-            yield from waiting.popleft().get()
+            yield from waiting.popleft().result()
+    except BrokenExecutor:
+        raise MirError(
+            "a worker process was killed; is memory short?", Location(context.file)
+        ) from None
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 _worker_task: tuple[FileContext, Callable[[Function], Any]]
