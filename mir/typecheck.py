@@ -180,6 +180,10 @@ def _faults(form: Form, signature: Signature, types: Iterator[LLT | None]) -> It
                 yield TypeFault(
                     f"mismatched types: {name} needs {wanted_type} here too, not {type}"
                 )
+            elif slot in "FG" and (type.kind == "bf") != (wanted_type.kind == "bf"):
+                yield TypeFault(f"{name} mixes {wanted_type} with {type}", is_fatal=False)
+            elif not type.width and slot != "T":
+                yield TypeFault(f"mismatched types: {name} needs a value, not the token type s0")
             elif slot in "VW" and not type.is_vector:
                 yield TypeFault(f"mismatched types: {name} needs a vector, not {type}")
 
