@@ -25,7 +25,7 @@ MENU = [
     (SCALARS, "SDIV UDIV SREM UREM", "T odd"),
     (SCALARS, "SHL LSHR ASHR", "T small"),
     (WORDS, "ROTL ROTR", "T T"),
-    (WORDS, "FSHL FSHR", "T T T"),
+    (WORDS, "FSHL FSHR", "T T opaque"),
     (SCALARS, "ABS CTLZ CTTZ CTPOP BITREVERSE", "T"),
     (WORDS, "BSWAP", "T"),
     (WORDS, "SEXT ZEXT", "s8"),

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import attrs
 
+from mir.block import Block
 from mir.errors import MirError
 from mir.function import Function
 from mir.instruction import Instruction
@@ -64,13 +65,26 @@ def follow(program: Program, wave: list[Machine], observer: Observer | None) -> 
     waiting = {entry: [_Group(LEAVE, wave)]}
     while waiting:
         number = min(waiting, key=lateness.__getitem__)
-        groups, block = waiting.pop(number), function.block(number)
-        if len(groups) > 1 and not any(each.operation in _JOINING for each in block):
-            program.stop_at(block.first)
-            raise UndefinedBehaviour(f"lanes meet in bb.{number}, which has no amdgcn.end.cf")
-        for target, lanes in _run_block(program, number, groups, observer):
+        groups = waiting.pop(number)
+        exits = _run_block(program, number, groups, observer)
+        if len(groups) > 1:
+            _check_rejoined(program, function.block(number), groups)
+        for target, lanes in exits:
             if target != LEAVE and lanes:
                 waiting.setdefault(target, []).append(_Group(number, lanes))
+
+
+def _check_rejoined(program: Program, block: Block, groups: list[_Group]) -> None:
+    """One group was running all along. Each lane of the others must be in a mask that wakes it."""
+    masks = [mask for each in block if each.operation in _JOINING for mask in each.uses]
+    unwoken = [
+        group
+        for group in groups
+        if not all(any(map(lane.values.get, masks)) for lane in group.lanes)
+    ]
+    if len(unwoken) > 1:
+        program.stop_at(block.first)
+        raise UndefinedBehaviour(f"no amdgcn.end.cf wakes the lanes that wait at bb.{block.number}")
 
 
 def _run_block(

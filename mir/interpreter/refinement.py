@@ -77,7 +77,8 @@ def _differences(source: Execution, other: Execution) -> collections.Counter[str
 
 def _influences(function: Function, results: set[str]) -> set[str] | None:
     """The registers on which these physical ones, memory and control depend; None for all."""
-    pending, is_written = [], False
+    pending: list[str] = []
+    is_written = False
     for each in function.instructions():
         if each.opcode != "COPY":
             semantics = SEMANTICS.get(each.operation)

@@ -202,6 +202,6 @@ def multiply_add_wide_signed(op: Operation, a: int, b: int, c: int) -> tuple[int
 
 
 @semantics("G_AMDGPU_CVT_PK_I16_I32", lanewise=False)
-def pack_saturating(op: Operation, *operands: Lane) -> Value:
-    clamped = (x if x is None else max(-0x8000, min(signed(x, 32), 0x7FFF)) for x in operands)
+def pack_saturating(op: Operation, a: Lane, b: Lane) -> Value:
+    clamped = (x if x is None else max(-0x8000, min(signed(x, 32), 0x7FFF)) for x in (a, b))
     return tuple(x if x is None else x & 0xFFFF for x in clamped)

@@ -56,7 +56,7 @@ def branch(op: Operation) -> int:
 def branch_through_table(op: Operation, table: Lane, index: Lane) -> int:
     function, number = op.machine.program.function, str(op.immediates[0]).rpartition(".")[2]
     tables = function.header.get("jumpTable", "entries") or []
-    blocks = next((each["blocks"] for each in tables if each["id"] == number), [])
+    blocks: list[str] = next((each["blocks"] for each in tables if each["id"] == number), [])
     if index is None or index >= len(blocks):
         raise UndefinedBehaviour("a jump past the end of its table")
     return function.block(int(blocks[index].split(".")[1])).number

@@ -27,7 +27,6 @@ _RELOCATION = re.compile(
     r"(?P<name>@\S+)(?: \+ (?P<offset>\d{1,18}))?"
 )
 _ADDRESS_BITS = 48  # a pointer's signature lies above these
-_BYTES_A_STEP = 8  # a block move is charged for, so that the step limit bounds it too
 
 
 @whole("G_FRAME_INDEX")
@@ -246,7 +245,7 @@ def compare_exchange(op: Operation, pointer: Lane, expected: Lane, new: Lane) ->
 def _charged(op: Operation, size: Lane) -> int:
     if size is None:
         raise UndefinedBehaviour("a block move of poison size")
-    op.machine.spend(size // _BYTES_A_STEP)
+    op.machine.spend(size)  # a step a byte, so that the step limit bounds memory too
     return size
 
 
