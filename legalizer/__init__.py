@@ -2,6 +2,7 @@
 
 import legalizer.targets  # noqa: F401
 from legalizer.driver import legalize
+from legalizer.lowerings.libcalls import call_library
 from legalizer.lowerings.minmax import compare_and_select
 from legalizer.predicates import all_of, has_flag, is_vector, type_is, width_is
 from legalizer.quieting.needless import kept_for_llc
@@ -18,6 +19,7 @@ __all__ = [
     "Step",
     "Table",
     "all_of",
+    "call_library",
     "compare_and_select",
     "has_flag",
     "is_vector",

@@ -14,7 +14,7 @@ from legalizer.site import Job, MathMode
 from legalizer.table import Table, table_for
 from mir import Builder, Function, Instruction
 from mir.environment import MinnumModel, NanModel
-from mir.function import Edit
+from mir.instruction import Form
 
 _ROUND_LIMIT = 8  # ours settle in two or three
 _TOO_LATE = {
@@ -49,35 +49,38 @@ def legalize(
 
     facts = analysis.analyze(function, nan_model=nan_model, minnum=minnum)
     job = Job(function, facts, math, report, Builder(function))
-    edits: list[Edit] = []
-    function.observers.append(edits.append)
+    instructions = list(function.instructions())
+    forms = {instruction.form for instruction in instructions}
+    job.operations = {form.operation for form in forms}
+    ruled = {form for form in forms if form.operation in table.rules}
+    pending = [instruction for instruction in instructions if instruction.form in ruled]
+    function.observers.append(job.observe)
     try:
-        pending = [each for each in function.instructions() if each.operation in table.rules]
         # Lowered code can have sharper facts, so what was left alone is looked at again.
         for _ in range(_ROUND_LIMIT):
-            before = len(edits)
+            edits = job.edits
             pending = rewrite(job, table, order(pending))
             quiet_operands(job, table.backend)
             drop_needless(job, table.backend)
-            if len(edits) == before:
+            for workaround in table.backend.workarounds:
+                workaround(job, table.backend)
+            if job.edits == edits:
                 break
-        for workaround in table.backend.workarounds:
-            workaround(job, table.backend)
     finally:
-        function.observers.remove(edits.append)
-    report.steps = sorted(job.steps.values(), key=lambda step: step.line)
-    if edits:
+        function.observers.remove(job.observe)
+    if job.edits and any(map(_kills, forms)):
         _clear_kill_flags(job)
+    report.steps = sorted(job.steps.values(), key=lambda step: step.line)
     return report
+
+
+def _kills(form: Form) -> bool:
+    return any("killed" in register.flags for register in form.virtuals)
 
 
 def _clear_kill_flags(job: Job) -> None:
     """They are optional, and a new use may have come after what was the last."""
-    forms = {instruction.form for instruction in job.function.instructions()}
-    killing = {
-        form for form in forms if any("killed" in register.flags for register in form.virtuals)
-    }
-    for instruction in job.function.instructions() if killing else ():
-        if instruction.form in killing:
+    for instruction in job.function.instructions():
+        if _kills(instruction.form):
             for register in dict.fromkeys(instruction.reads):
                 job.builder.replace_uses(register, register, [instruction])

@@ -10,6 +10,7 @@ import attrs
 from legalizer.report import Report, Saving, Step
 from mir import LLT, Builder, Environment, FPClass, Function, Instruction, MirError, Target
 from mir.builder import OperandLike
+from mir.function import Edit
 
 if TYPE_CHECKING:
     from analysis import Fact, Facts
@@ -29,6 +30,13 @@ class Job:
     wants_quiet: dict[Instruction, None] = attrs.Factory(dict)
     steps: dict[Instruction, Step] = attrs.Factory(dict)
     renamed: dict[Instruction, str] = attrs.Factory(dict)
+    edits: int = 0
+    operations: set[str] = attrs.Factory(set)  # all that the function has had
+
+    def observe(self, edit: Edit) -> None:
+        self.edits += 1
+        if edit.instruction is not None:
+            self.operations.add(edit.instruction.operation)
 
 
 @attrs.define(eq=False)

@@ -31,7 +31,7 @@ def defuse_clamps(job: Job, backend: Backend) -> None:
     Otherwise the 1.0 is written as an integer, in which llc does not see the pattern.
     """
     mode = job.facts.env.mode
-    if not (mode.ieee and mode.dx10_clamp):
+    if not (mode.ieee and mode.dx10_clamp) or job.operations.isdisjoint(_IEEE_FORMS):
         return
     hazards = Hazards(job.facts, backend.folds)
     flagged, disguised = [], []

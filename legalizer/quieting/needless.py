@@ -14,6 +14,8 @@ from mir import FPClass, Function, Instruction, MirError
 
 
 def drop_needless(job: Job, backend: Backend) -> None:
+    if "G_FCANONICALIZE" not in job.operations:
+        return
     function, builder, report = job.function, job.builder, job.report
     needless = [each for each, culprit in _needless(job.facts, backend) if culprit is None]
     inserted = dict.fromkeys(report.inserted)

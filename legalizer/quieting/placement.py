@@ -17,11 +17,11 @@ from mir import Builder, FPClass, Instruction, Operand, Register
 
 def quiet_operands(job: Job, backend: Backend) -> None:
     """Serves `job.wants_quiet`, in the order of the code and not of the requests."""
+    if not job.wants_quiet:
+        return
     users = [each for each in job.function.instructions() if each in job.wants_quiet]
     job.wants_quiet.clear()
-    if not users:
-        return
-    if not job.facts.env.canonicalize_quiets:
+    if users and not job.facts.env.canonicalize_quiets:
         raise Site(users[0], job).error("nothing quiets a signaling NaN with the IEEE bit off")
     for user in users:
         _replace_undef_operands(job, user)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from legalizer.lowerings import canonicalize, compares, minmax
 from legalizer.site import Site
 from legalizer.table import RuleSet, Table, register_target
+from legalizer.targets import math_rules
 from mir import Target
 
 
@@ -19,6 +20,7 @@ def table(target: Target) -> Table:
         minmax.MINNUM_IEEE: floats.lower(minmax.ieee_form_by_minimumnum),
         minmax.REDUCTIONS: RuleSet().legal(),
         "G_FCANONICALIZE": floats.lower(canonicalize.canonicalize_by_bits),
+        **math_rules.aarch64(),
         compares.TESTS: compares.FOLD_IF_DECIDED,
     }
     return Table("AArch64", rules)

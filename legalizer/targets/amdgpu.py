@@ -8,6 +8,7 @@ from legalizer.lowerings import compares, minmax
 from legalizer.predicates import width_is
 from legalizer.site import Site
 from legalizer.table import RuleSet, Table, register_target
+from legalizer.targets import math_rules
 from mir import DOUBLE, FLOAT, HALF, S32, Target
 
 
@@ -16,6 +17,7 @@ def table(target: Target) -> Table:
     generation = target.generation or 0
     rules = {
         **_minimums(generation),
+        **math_rules.amdgpu(),
         f"{compares.TESTS} llvm.amdgcn.class": compares.FOLD_IF_DECIDED,
     }
     return Table("AMDGPU", rules, backend=_backend(generation))
