@@ -33,7 +33,7 @@ class _Outcome(Generic[T]):
     result: T
     warnings: list[MirError]
     cpu: str
-    declared: dict[str, tuple[str, tuple[str, ...]]]
+    declared: dict[str, tuple[str, tuple[str, ...], str]]
 
 
 class FunctionStream:

@@ -11,6 +11,7 @@ from mir.floats import BFLOAT, DOUBLE, FLOAT, HALF, FloatFormat, FPClass
 from mir.function import Function
 from mir.instruction import Instruction
 from mir.llt import LLT, S1, S8, S16, S32, S64
+from mir.mathlib import MathFunction, MathLibrary, math_library
 from mir.memory import MemoryOperand
 from mir.module import Module, load, parse
 from mir.opcodes import define_opcode
@@ -61,6 +62,8 @@ __all__ = [
     "IntLiteral",
     "IntrinsicID",
     "Location",
+    "MathFunction",
+    "MathLibrary",
     "MemoryOperand",
     "MirError",
     "Module",
@@ -74,6 +77,7 @@ __all__ = [
     "define_architecture",
     "define_opcode",
     "load",
+    "math_library",
     "parse",
     "verify",
 ]

@@ -72,7 +72,7 @@ class EmbeddedIR:
     text: str = ""
     file: str = ""
     line: int = 1
-    added: dict[str, tuple[str, tuple[str, ...]]] = attrs.Factory(dict)  # see `declare`
+    added: dict[str, tuple[str, tuple[str, ...], str]] = attrs.Factory(dict)  # see `declare`
 
     @functools.cached_property
     def _index(self) -> dict[str, re.Match[str]]:
@@ -136,12 +136,12 @@ class EmbeddedIR:
             {key: self.metadata(node) for key, node in re.findall(r"!([\w.]+) (!\d+)", after)},
         )
 
-    def declare(self, name: str, result: str, parameters: Iterable[str]) -> None:
+    def declare(self, name: str, result: str, parameters: Iterable[str], suffix: str = "") -> None:
         """Declares a function by its IR types, unless it is there. A conflict is a MirError."""
         wanted = result, tuple(parameters)
         match, existing = self._index.get(f"@{name}"), self.function(name)
         if match is None:
-            if self.added.setdefault(name, wanted) != wanted:
+            if self.added.setdefault(name, (*wanted, suffix))[:2] != wanted:
                 raise MirError(f"@{name} is needed with two different types")
             return
         if not existing or wanted != (
@@ -156,7 +156,7 @@ class EmbeddedIR:
         """The document with the added declarations. Created IR must define every MIR function."""
         if not self.added:
             return self.text
-        stubs = dict.fromkeys(() if self.text else function_names, ("void", ()))
+        stubs = dict.fromkeys(() if self.text else function_names, ("void", (), ""))
         lines = [
             f"define {_prototype(name, *types)} {{ unreachable }}"
             if name in stubs
@@ -177,5 +177,5 @@ class EmbeddedIR:
         return MirError(cause, Location(self.file, line, shown.find("@") + 1 or 1, shown))
 
 
-def _prototype(name: str, result: str, parameters: Iterable[str]) -> str:
-    return f"{result} @{quote_name(name)}({', '.join(parameters)})"
+def _prototype(name: str, result: str, parameters: Iterable[str], suffix: str = "") -> str:
+    return f"{result} @{quote_name(name)}({', '.join(parameters)}) {suffix}".rstrip()

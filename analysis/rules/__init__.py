@@ -3,6 +3,7 @@
 from analysis.rules import (  # noqa: F401
     arithmetic,
     bitwise,
+    calls,
     comparison,
     division,
     fp_arithmetic,

@@ -126,3 +126,11 @@ def select(
         if if_true.meet(result).is_bottom:
             return assume_truth(test, False), if_true, if_false.meet(result)
     return test, if_true, if_false
+
+
+@inverse("G_FMA")
+def multiply_add(op: Context, result: Fact, *operands: Fact) -> tuple[Fact, ...]:
+    """A NaN operand gives a NaN."""
+    if not op.format or not result.never_nan:
+        return operands
+    return tuple(operand.without(FPClass.NAN) for operand in operands)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from mir.block import Block, is_return
+from mir.calls import VIRTUAL_CALL
 from mir.errors import MirError
 from mir.function import Function
 from mir.instruction import Instruction
@@ -118,7 +119,7 @@ def _failing(error: MirError) -> Step:
 def _prepare(program: Program, instruction: Instruction) -> tuple[Operation, Compute]:
     op = Operation.of(program.function, instruction, program.env, program.vscale)
     op.running, semantics = program.running, op.semantics
-    if not set(instruction.writes) <= set(instruction.defs):
+    if op.name != VIRTUAL_CALL and not set(instruction.writes) <= set(instruction.defs):
         op.unsupported("it defines a virtual register implicitly")
     if any(register.subregister for register in instruction.form.virtuals):
         op.unsupported("subregister indices are not supported")

@@ -1,0 +1,75 @@
+"""Calls to the target's math library."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from legalizer.lowerings.formulas import Formulas, fixed
+from legalizer.lowerings.physical import clear_physical_registers
+from legalizer.reshape import unmerge
+from legalizer.site import Site
+from mir import LLT, MathFunction, calls, math_library
+
+
+def callee_at(site: Site, type: LLT) -> MathFunction | None:
+    """The function for the site's operation at a type, if this function may call it."""
+    library = math_library(site.target)
+    callee = library.find(site.operation, type) if library else None
+    if library is None or callee is None or callee.stored:
+        return None
+    is_allowed = calls.can_pass(site.target, callee) and library.may_call(
+        site.function.name, callee
+    )
+    return callee if is_allowed else None
+
+
+def call_library(site: Site) -> str | None:
+    """Calls the function that the math library lists for just this operation and type, if any."""
+    callee = callee_at(site, site.type)
+    if callee is None:
+        return None
+    for use, type in zip(site.uses, callee.operands, strict=True):
+        if type.float_format and site.type_of(use).size != type.size:
+            return None
+    clear_physical_registers(site)
+    arguments = [
+        use if type.float_format else _power(site, use, type.lanes)
+        for use, type in zip(site.uses, callee.operands, strict=True)
+    ]
+    return calls.build_call(site.builder, callee, arguments)
+
+
+def _power(site: Site, register: str, lanes: int) -> str:
+    """An integer operand as a C int in each lane. G_FPOWI has one for all its lanes."""
+    ints = [_as_int(site, lane) for lane in unmerge(site, register)]
+    if lanes == 1:
+        return ints[0]
+    type = site.type_of(ints[0]).with_lanes(lanes)
+    return site.build("G_BUILD_VECTOR", type, *ints * (lanes // len(ints)))
+
+
+def _as_int(site: Site, register: str) -> str:
+    type = site.type_of(register)
+    if type.width <= 32:
+        narrow = Formulas(site, type.with_width(32, type.kind), is_float=False)
+        return register if type.width == 32 else narrow("G_SEXT", register)
+    if site.operation != "G_FLDEXP" and site.facts.num_sign_bits(register) <= type.width - 32:
+        raise site.error("the library takes a power of at most 32 bits")
+    # Past this range ldexp has long since overflowed or underflowed.
+    wide = Formulas(site, type, is_float=False)
+    held = wide("G_SMAX", wide("G_SMIN", register, 2**31 - 1), -(2**31))
+    return site.build("G_TRUNC", type.with_width(32, type.kind), held)
+
+
+def sine_and_cosine(site: Site) -> Sequence[str]:
+    """Apart, each may be an instruction; and a call needs no stack slot for a second result."""
+    angle = fixed(site, site.uses[0])
+    return [site.build(name, site.type, angle, flags=site.flags) for name in ("G_FSIN", "G_FCOS")]
+
+
+def fraction_and_integer(site: Site) -> Sequence[str]:
+    """modf. The fraction of an integer or an infinity is a zero of the same sign."""
+    real, x = Formulas(site, site.type, is_float=True), fixed(site, site.uses[0])
+    whole = real("G_INTRINSIC_TRUNC", x)
+    zero = real("G_FCOPYSIGN", 0, whole)
+    return real.select(real.compare("oeq", x, whole), zero, real("G_FSUB", x, whole)), whole

@@ -1,0 +1,193 @@
+"""Clears physical registers out of the way of a new call or a new block.
+
+A call overwrites them, and llc lets none live from one block into the next. So a copy from one
+moves up to where it was written, and a copy to one moves down to where it is read, whenever
+floating-point work lies between. Code from llc's own translator never needs this.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+import weakref
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from legalizer.site import Site
+from mir import LLT, Block, Builder, Function, Instruction, calls
+from mir.opcodes import SIGNATURES
+from mir.printer import indentation
+
+_WIDTHS = {"b": 8, "h": 16, "s": 32, "w": 32, "d": 64, "x": 64, "q": 128}
+_LIVE_INS = re.compile(r"\s*liveins:")
+
+_CLEARED: weakref.WeakSet[Builder] = weakref.WeakSet()  # each job has a builder of its own
+
+
+def clear_physical_registers(site: Site) -> None:
+    """Once for the whole function. Leaves the cursor before the site's instruction."""
+    if site.builder not in _CLEARED:
+        _CLEARED.add(site.builder)
+        function = site.function
+        is_amdgpu = function.target.arch == "amdgcn"
+        reserved = frozenset(calls.stack_registers(function).values() if is_amdgpu else ())
+        _gather_arguments(site, reserved)
+        for block in function.blocks:
+            _Mover(site.builder, reserved).clear(block)
+    site.builder.before(site.instruction)
+
+
+def allow_phis(function: Function) -> None:
+    """llc takes a phi only in a function that tracks liveness, and so lists its arguments."""
+    header, entry = function.header, function.blocks[0]
+    if header.get("noPhis") == "true":
+        header.set("noPhis", False)
+    if header.get("tracksRegLiveness") == "true":
+        return
+    header.set("tracksRegLiveness", True)
+    listed = re.findall(r"\$\w+", " ".join(filter(_LIVE_INS.match, entry.heading)))
+    if missing := [name for name, _ in _read_on_entry(entry) if name not in listed]:
+        line = f"{indentation(entry.heading[0])}  liveins: {', '.join(dict.fromkeys(missing))}"
+        entry.heading.insert(1, line)
+
+
+@functools.cache
+def _units(register: str) -> tuple[str, ...]:
+    """What a register shares with those that overlap it; nothing if it is a special one."""
+    if lettered := re.fullmatch(r"\$([bhsdqwx])(\d+)", register):
+        return (("x" if lettered[1] in "wx" else "v") + lettered[2],)
+    return tuple(re.findall(r"[vsa]gpr\d+", register)) if register[0] == "$" else ()
+
+
+def _type_of(register: str) -> LLT:
+    return LLT(32 * len(_units(register)) if "gpr" in register else _WIDTHS[register[1]])
+
+
+def _reads(instruction: Instruction) -> list[str]:
+    if instruction.form.is_plain:
+        return []
+    names = (*instruction.uses, *instruction.implicit_uses)
+    return [name for name in names if _units(name) and name not in instruction.undef_uses]
+
+
+def _written_units(instruction: Instruction) -> list[str]:
+    if instruction.form.is_plain:
+        return []
+    return [unit for name in instruction.defs + instruction.implicit_defs for unit in _units(name)]
+
+
+def _is_copy(instruction: Instruction, sigils: str) -> bool:
+    """Whether it copies to a register with the first sigil from one with the second."""
+    names = (*instruction.defs, *instruction.uses)
+    return instruction.opcode == "COPY" and "".join(name[0] for name in names) == sigils
+
+
+def _may_be_lowered(instruction: Instruction) -> bool:
+    signature = SIGNATURES.get(instruction.operation)
+    is_computation = instruction.form.is_plain and bool(instruction.uses and instruction.defs)
+    return is_computation and (signature is None or "F" in signature.results)
+
+
+def _read_on_entry(block: Block) -> Iterator[tuple[str, Instruction]]:
+    written: set[str] = set()
+    for instruction in block:
+        for name in _reads(instruction):
+            if not written.issuperset(_units(name)):
+                yield name, instruction
+        written.update(_written_units(instruction))
+
+
+def _repeat(builder: Builder, copy: Instruction) -> Instruction:
+    """The same copy again, at the cursor."""
+    return builder.insert(
+        "COPY", copy.results, copy.uses[:1] if copy.defs[0][0] == "$" else copy.operands
+    )
+
+
+def _gather_arguments(site: Site, reserved: frozenset[str]) -> None:
+    """Makes later blocks read their arguments in the entry block."""
+    builder, (entry, *others) = site.builder, site.function.blocks
+    overwritten = {
+        unit
+        for block in site.function.blocks
+        if block.successors
+        for instruction in block
+        for unit in _written_units(instruction)
+    }
+    for block in others:
+        for name, reader in list(_read_on_entry(block)):
+            if name in reserved:
+                continue
+            if not overwritten.isdisjoint(_units(name)):
+                raise site.error(f"{name} is live into bb.{block.number}, across a call or a loop")
+            if _is_copy(reader, "%$"):
+                _repeat(builder.at_start(entry), reader)
+                builder.erase(reader)
+            else:
+                saved = builder.at_start(entry).build("COPY", _type_of(name), name)
+                builder.before(reader).build("COPY", name, saved)
+        block.heading = [line for line in block.heading if not _LIVE_INS.match(line)]
+
+
+class _Write(NamedTuple):
+    instruction: Instruction | None  # None stands for the start of the block
+    barriers: int  # how many there were before it
+
+
+class _Mover:
+    """One pass over a block. A barrier is an instruction that may become a call or a loop."""
+
+    def __init__(self, builder: Builder, reserved: frozenset[str]) -> None:
+        self._builder, self._reserved = builder, reserved
+        self._barriers: list[Instruction] = []
+        self._writes: dict[str, _Write] = {}
+        self._unread: dict[Instruction, None] = {}  # copies to registers
+
+    def clear(self, block: Block) -> None:
+        for instruction in list(block):
+            if _may_be_lowered(instruction):
+                self._barriers.append(instruction)
+            for name in _reads(instruction):
+                if name not in self._reserved:
+                    self._read(name, instruction)
+            self._record(instruction)
+        for copy in [] if block.successors else list(self._unread):  # results, though unnamed
+            writes = [self._writes[unit] for unit in _units(copy.defs[0])]
+            is_last = all(write.instruction is copy for write in writes)
+            if is_last and writes[0].barriers < len(self._barriers):
+                _repeat(self._builder.at_end(block), copy)
+                self._builder.erase(copy)
+
+    def _record(self, instruction: Instruction) -> None:
+        units = _written_units(instruction)
+        self._writes.update(dict.fromkeys(units, _Write(instruction, len(self._barriers))))
+        if units and _is_copy(instruction, "$%"):
+            self._unread[instruction] = None
+
+    def _read(self, name: str, reader: Instruction) -> None:
+        builder = self._builder
+        writes = {unit: self._writes.get(unit, _Write(None, 0)) for unit in _units(name)}
+        epochs = {write.barriers for write in writes.values()}
+        if _is_copy(reader, "%$") and len(epochs) == 1 and min(epochs) < len(self._barriers):
+            _repeat(builder.before(self._barriers[min(epochs)]), reader)
+            builder.erase(reader)
+        else:
+            for unit, write in writes.items():
+                if self._writes.get(unit, write) == write and write.barriers < len(self._barriers):
+                    self._write_again(f"${unit}" if "gpr" in unit else name, write, reader)
+        for unit in writes:
+            if unit in self._writes and (source := self._writes[unit].instruction):
+                self._unread.pop(source, None)
+
+    def _write_again(self, name: str, write: _Write, reader: Instruction) -> None:
+        builder, source = self._builder, write.instruction
+        if source is not None and _is_copy(source, "$%"):
+            self._record(_repeat(builder.before(reader), source))
+            if source in self._unread:
+                del self._unread[source]
+                builder.erase(source)
+        else:
+            saved = builder.before(self._barriers[write.barriers]).build(
+                "COPY", _type_of(name), name
+            )
+            self._record(builder.before(reader).insert("COPY", [name], [saved]))
