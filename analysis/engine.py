@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING
 
 from analysis.evaluator import Evaluator
 from analysis.fact import Fact
+from analysis.flow import label
 from analysis.known_bits import KnownBits, low_mask
 from analysis.lanes import Lanes
 from analysis.registry import RECOGNIZER_REACH, RECOGNIZERS, Memo
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 # A 64-bit counter settles in fewer changes than this. A wider one is hurried along.
 _PATIENCE = 80
 _RANK_GAP = 2**-20  # leaves room for a long sequence in place of one instruction
+_RERANK_LIMIT = 200
 _SOLVED = Memo[Lanes]()
 
 
@@ -49,7 +51,6 @@ class Engine:
         self._edited: set[Instruction] = set()
         self._indirect: list[Step] = []  # steps that depend on more than their operands
         self._watchers: dict[str, set[str]] = {}  # the same steps by register, once edits begin
-        self._from_control_flow: set[str] = set()
         function.observers.append(self._edits.append)
         weakref.finalize(self, function.observers.remove, self._edits.append).atexit = False
 
@@ -65,8 +66,8 @@ class Engine:
             self._follow_edits()
         function, planner = self.function, self.planner
         if not function.not_ssa and not planner.promises:
-            for number in planner.order:
-                self._solve_block(function.block(number))
+            for block in planner.flow.order():
+                self._solve_block(block)
         for register in function.types:
             if register not in self.values:
                 self._solve(register)
@@ -237,9 +238,9 @@ class Engine:
         edits = self._edits.copy()
         self._edits.clear()
         self._index_indirect_steps()
-        control_flow = any(edit.changes_control_flow for edit in edits)
-        self.planner.follow_edits(control_flow=control_flow)
-        changed = set(self._changed_by_control_flow() if control_flow else ())
+        self.planner.follow_edits()
+        blocks = {block for edit in edits for block in edit.blocks}
+        changed = set(self._changed_by_control_flow(blocks) if blocks else ())
         changed.update(register for edit in edits for register in edit.registers)
         edited = {edit.instruction for edit in edits if edit.instruction}
         self._edited |= edited
@@ -254,7 +255,7 @@ class Engine:
         queue = sorted((ranks[register], register) for register in suspects if register in values)
         queued = {register for _, register in queue}
         while queue:
-            rank, register = heapq.heappop(queue)
+            _, register = heapq.heappop(queue)
             if register not in queued or register not in values:
                 queued.discard(register)
                 continue
@@ -264,20 +265,37 @@ class Engine:
             if not self._on_cycles.isdisjoint(defs):
                 self._forget(defs)
                 continue
-            old = {name: values.pop(name, None) for name in defs}
+            rank, old = ranks[register], {name: values.pop(name, None) for name in defs}
             self._solve(register)
             step = self._plan(register)
-            if step and any(ranks[read] >= rank for read in step.reads):
+            floor = max(map(ranks.__getitem__, step.reads if step else ()), default=0)
+            if not self._rerank(defs, max(rank, floor + _RANK_GAP)):
                 self._forget(defs)
                 continue
             for name in defs:
-                if name in values:
-                    ranks[name] = rank
                 if values.get(name) is not old[name]:
                     for user in self._dependents(name):
                         if user in values and user not in queued:
                             queued.add(user)
                             heapq.heappush(queue, (ranks[user], user))
+
+    def _rerank(self, defs: tuple[str, ...], rank: float) -> bool:
+        """Gives these a rank, and keeps their dependents above them. False if that is not quick,
+        which it never is if an edit has closed a cycle."""
+        self._ranks.update(dict.fromkeys(defs, rank))
+        pending, budget = list(defs), len(defs) + _RERANK_LIMIT
+        while pending and budget:
+            register = pending.pop()
+            if register in self._on_cycles:
+                return False
+            rank = self._ranks[register]
+            self._top_rank = max(self._top_rank, rank)
+            for user in self._dependents(register):
+                if user in self.values and self._ranks[user] <= rank:
+                    self._ranks[user] = rank + _RANK_GAP
+                    pending.append(user)
+            budget -= 1
+        return not pending
 
     def _forget(self, registers: Iterable[str]) -> None:
         pending = list(registers)
@@ -298,13 +316,13 @@ class Engine:
             defs = step.instruction.defs
             for register in (*step.reads, *step.seen):
                 self._watchers.setdefault(register, set()).update(defs)
-            if step.given or step.instruction.is_phi:
-                self._from_control_flow.update(defs)
 
-    def _changed_by_control_flow(self) -> Iterator[str]:
-        yield from self._from_control_flow
-        for number in self.planner.unreachable:
-            for instruction in self.function.block(number):
+    def _changed_by_control_flow(self, edited: set[Block]) -> Iterator[str]:
+        flow = self.planner.flow
+        for block in flow.follow(edited):
+            yield from self._watchers.pop(label(block), ())
+        for block in flow.unreachable:
+            for instruction in block:
                 yield from instruction.writes
 
 

@@ -8,10 +8,11 @@ long as no search passes through a phi.
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
+import itertools
 from typing import NamedTuple
 
 from analysis.fact import CACHE_SIZE
+from analysis.flow import label
 from analysis.registry import INVERSES, RULES
 from mir import Block, Function, Instruction, Register
 from mir.instruction import Form
@@ -151,26 +152,28 @@ class GuardFinder:
         return any(found) or register in tested
 
     def _edge(self, source: int, target: Block) -> tuple[list[str], Guard | None]:
-        """The registers that decide whether an edge is taken, and those of use as conditions."""
+        """The blocks and registers that decide whether an edge is taken, and its conditions."""
         key = source, target.number
         if key not in self._edges:
-            block = self._function.numbered_blocks.get(source)
-            chain = list(self._climb(block, target)) if block else []
-            useful = tuple([each for each in chain if self._is_informative(each.register)])
-            seen = [name for each in chain for name in self._test(each.register).registers]
-            self._edges[key] = seen, Guard(useful) if useful else None
+            way = self._only_way(source, target)
+            seen, useful = [label(block) for block in way], []
+            for later, earlier in itertools.pairwise(way):
+                condition = _branch_condition(earlier, later)
+                if condition and condition.register in self._function.types:
+                    seen += self._test(condition.register).registers
+                    useful += [condition] * self._is_informative(condition.register)
+            self._edges[key] = seen, Guard(tuple(useful)) if useful else None
         return self._edges[key]
 
-    def _climb(self, block: Block, target: Block) -> Iterator[Condition]:
-        """The branches on the way to an edge, as far back as there is only one way."""
-        for _ in range(_CHAIN_LENGTH):
-            condition = _branch_condition(block, target)
-            if condition and condition.register in self._function.types:
-                yield condition
+    def _only_way(self, source: int, target: Block) -> list[Block]:
+        """The blocks that lead to an edge, last first, as far back as there is no other way."""
+        way, block = [target], self._function.numbered_blocks.get(source)
+        while block and len(way) <= _CHAIN_LENGTH:
+            way.append(block)
             predecessors = block.predecessors
-            if len(predecessors) != 1 or block is self._function.blocks[0]:
-                return
-            block, target = predecessors[0], block
+            is_only = len(predecessors) == 1 and block is not self._function.blocks[0]
+            block = predecessors[0] if is_only else None
+        return way
 
 
 @functools.lru_cache(CACHE_SIZE)

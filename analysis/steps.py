@@ -10,6 +10,7 @@ import attrs
 
 from analysis.context import Context
 from analysis.fact import Fact
+from analysis.flow import ControlFlow, label
 from analysis.guards import NEVER, Guard, GuardFinder, is_plain
 from analysis.lanes import Lanes
 from analysis.registry import RECOGNIZERS, RULES, Equivalent, Memo
@@ -29,16 +30,14 @@ class Step:
     reads: tuple[str, ...]  # every register whose facts count
     equivalent: Equivalent | None = None
     guards: Sequence[Guard | None] = ()  # if there are any, one for each operand
-    seen: Sequence[str] = ()  # registers whose definitions were looked at to find the guards
+    seen: Sequence[str] = ()  # the registers' definitions and the blocks that were looked at
     excluded: FPClass | None = None  # by `nofpclass`
     given: tuple[str, tuple[Lanes, ...]] | None = None  # in place of a rule: why, and the results
 
     @property
     def is_indirect(self) -> bool:
         """Whether it depends on anything but the facts of the instruction's operands."""
-        return bool(
-            self.guards or self.seen or self.given or self.equivalent or self.instruction.is_phi
-        )
+        return bool(self.guards or self.seen or self.equivalent)
 
 
 def anything(width: int, format: FloatFormat | None) -> Fact:
@@ -60,17 +59,15 @@ class Planner:
     def __init__(self, function: Function) -> None:
         self._function = function
         self.promises = Promises(function) or None
-        self.follow_edits(control_flow=True)
+        self.flow = ControlFlow(function)
+        self.follow_edits()
 
-    def follow_edits(self, *, control_flow: bool) -> None:
+    def follow_edits(self) -> None:
         self._finder = GuardFinder(self._function)
-        if control_flow:
-            self.order = _reverse_postorder(self._function)
-            self.unreachable = self._function.numbered_blocks.keys() - self.order
 
     def is_ordinary(self, instruction: Instruction) -> bool:
         """Whether its step would do nothing but apply a pure rule to its operands."""
-        if self.promises or instruction.block.number in self.unreachable:
+        if self.promises or instruction.block in self.flow.unreachable:
             return False
         form = instruction.form
         is_ordinary = _IS_ORDINARY.get(form)
@@ -84,7 +81,7 @@ class Planner:
     def plan(self, instruction: Instruction) -> Step:
         if self.is_ordinary(instruction):
             return Step(instruction, instruction.uses, instruction.uses)
-        if instruction.block.number in self.unreachable:
+        if instruction.block in self.flow.unreachable:
             return self._given(instruction, "never reached", Fact.bottom)
         step = self._special(instruction)
         if self.promises and len(instruction.defs) == 1:
@@ -135,13 +132,14 @@ class Planner:
 
     def _given(self, instruction: Instruction, reason: str, make: Callable[..., Fact]) -> Step:
         results = tuple([uniform(self._function, name, make) for name in instruction.defs])
-        return Step(instruction, (), (), given=(reason, results))
+        return Step(instruction, (), (), seen=[label(instruction.block)], given=(reason, results))
 
     def _choice(self, instruction: Instruction) -> Step:
         seen: list[str] = []
         operands, guards = instruction.uses, self._finder.guards(instruction, seen)
-        if self.unreachable and instruction.is_phi:
-            taken = [source not in self.unreachable for _, source in instruction.incoming]
+        if self.flow.unreachable and instruction.is_phi:
+            sources = [self._function.numbered_blocks.get(n) for _, n in instruction.incoming]
+            taken = [source not in self.flow.unreachable for source in sources]
             guards = [guard if live else NEVER for guard, live in zip(guards, taken, strict=True)]
         if not any(guards):
             return Step(instruction, operands, operands, seen=seen)
@@ -159,12 +157,3 @@ def is_well_typed(function: Function, instruction: Instruction) -> bool:
     if not all(type and type.width for type in types):
         return False
     return not type_fault(instruction.form, types)
-
-
-def _reverse_postorder(function: Function) -> list[int]:
-    """The blocks that the entry reaches, each after its predecessors but for loops."""
-    if len(function.blocks) < 2:
-        return [block.number for block in function.blocks]
-    import networkx as nx
-
-    return list(nx.dfs_postorder_nodes(function.cfg, function.blocks[0].number))[::-1]

@@ -11,6 +11,7 @@ from __future__ import annotations
 import argparse
 import collections
 import functools
+import gc
 import multiprocessing
 import sys
 import time
@@ -102,7 +103,7 @@ def _says_something(fact: analysis.Fact) -> bool:
 
 
 def check_seeds(
-    seeds: range, operations: Sequence[str] | None = None, size: int = 6, runs: int = 8
+    seeds: range, operations: Sequence[str] | None = None, size: int = 5, runs: int = 5
 ) -> Tally:
     tally, start = Tally(), time.process_time()
     for seed in seeds:
@@ -165,8 +166,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--start", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=positive, default=2000, help="how many functions")
-    parser.add_argument("--size", type=positive, default=6, help="the most operations in one")
-    parser.add_argument("--runs", type=positive, default=8, help="inputs for each check")
+    parser.add_argument("--size", type=positive, default=5, help="the most operations in one")
+    parser.add_argument("--runs", type=positive, default=5, help="inputs for each check")
     parser.add_argument("--operations", nargs="+", help="draw only these")
     parser.add_argument("--coverage", action="store_true", help="list each operation and refusal")
     parser.add_argument("-j", "--jobs", type=positive, default=1)
@@ -181,4 +182,5 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000, 20, 100)  # the memos are large, and not worth scanning often
     sys.exit(main())

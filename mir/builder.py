@@ -220,7 +220,7 @@ class Builder:
         block.trailing, after.trailing = after.trailing, "\n"
         function.blocks.insert(function.blocks.index(after) + 1, block)
         after.forget_successors()
-        function.announce(Edit(changes_control_flow=True))
+        function.announce(Edit(changes_control_flow=True, blocks=(after, block)))
         return block
 
     def split_block(self, first_moved: Instruction) -> Block:
@@ -243,7 +243,7 @@ class Builder:
         tail.heading += [line for line in head.heading if _is_successor_line(line)]
         head.heading = [line for line in head.heading if not _is_successor_line(line)]
         head.forget_successors()
-        self.function.announce(Edit(changes_control_flow=True))
+        self.function.announce(Edit(changes_control_flow=True, blocks=(head, tail)))
         for successor in successors:
             for phi in successor:
                 if not phi.is_phi:
@@ -282,7 +282,7 @@ class Builder:
     ) -> None:
         if branches:
             instruction.block.forget_successors()
-        self.function.announce(Edit(registers, instruction, branches))
+        self.function.announce(Edit(registers, instruction, branches, (instruction.block,) * branches))
 
 
 def _operand(operand: OperandLike) -> Operand:

@@ -35,6 +35,7 @@ class Edit:
     registers: tuple[str, ...] = ()  # those whose defining instruction came, went or changed
     instruction: Instruction | None = None
     changes_control_flow: bool = False  # a block, an edge or a branch's condition
+    blocks: tuple[Block, ...] = ()  # those that are new, or whose successors or branches changed
 
 
 @attrs.define(eq=False, repr=False)

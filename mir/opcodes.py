@@ -168,17 +168,19 @@ _AMDGCN_INTRINSICS = {
     "s32 = s32 s32": "fmul.legacy mbcnt.lo mbcnt.hi mulhi.i24 mulhi.u24",
     "I = s32 s32": "mul.i24 mul.u24",
     "I = I": "sffbh",
-    "F = F F F": "fmed3 div.fixup fma.legacy",
+    "F = F F F": "fmed3 div.fixup fma.legacy fmad.ftz",
     "F B = F F imm": "div.scale",
     "F = F F F B": "div.fmas",
     "F = F s32": "trig.preop",
     "V = s32 s32": "cvt.pkrtz",
     "B = F s32": "class",
-    "s32 =": "workitem.id.x workitem.id.y workitem.id.z groupstaticsize",
+    "s32 =": "workitem.id.x workitem.id.y workitem.id.z groupstaticsize wavefrontsize",
     "I = I s32 s32": "ubfe sbfe",
-    "T = T": "readfirstlane strict.wwm wwm",
+    "T = T": "readfirstlane strict.wwm wwm wqm strict.wqm softwqm",
     "T = T s32": "readlane",
     "T = T T": "set.inactive",
+    "T = T s32 T": "writelane",
+    "T = s32 T": "ds.bpermute",
 }
 _AARCH64 = {
     "V = T": "DUP",
@@ -213,6 +215,7 @@ for _prefix, _table in (
     ("G_", _RISCV),
     ("G_AMDGPU_", _AMDGPU),
     ("llvm.amdgcn.", _AMDGCN_INTRINSICS),
+    ("llvm.aarch64.neon.", {"T = W": "uaddlv saddlv umaxv uminv"}),
 ):
     for _text, _names in _table.items():
         SIGNATURES.update(

@@ -19,8 +19,8 @@ def constant(op: Context) -> Fact:
 
 
 @rule("G_IMPLICIT_DEF", "IMPLICIT_DEF")
-def undefined(op: Context) -> Fact:
-    return op.result().tainted(undef=True)
+def undefined(op: Context, *ignored: Fact) -> tuple[Fact, ...]:
+    return tuple(Fact.top(type.width).tainted(undef=True) for type in op.types)
 
 
 @rule("COPY", "G_CONSTANT_FOLD_BARRIER", lanewise=False, strict=False)

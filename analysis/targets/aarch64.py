@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import functools
-
 from analysis.algebra.bounds import union
 from analysis.context import Context
 from analysis.fact import Fact
 from analysis.known_bits import KnownBits
-from analysis.lanes import LANE_LIMIT, Lanes
+from analysis.lanes import Lanes
 from analysis.registry import rule
 from analysis.rules.fp_compare import decide_fcmp
-from analysis.targets.generic import apply, resized
+from analysis.targets.generic import apply, reduced, resized
 
 _PREDICATES = {"G_FCMEQ": "oeq", "G_FCMGE": "oge", "G_FCMGT": "ogt"}
 
@@ -59,19 +57,28 @@ def shift_by_immediate(op: Context, x: Fact, *register: Fact) -> Fact:
     return resized(apply(shift, resized(x, op.width + 1, extension), amount), op.width)
 
 
+def _long_sum(vector: Lanes, width: int, *, signed: bool) -> Fact:
+    extension = "G_SEXT" if signed else "G_ZEXT"
+    return reduced("G_VECREDUCE_ADD", vector.map(lambda lane: resized(lane, width, extension)))
+
+
 @rule("G_UADDLV", "G_SADDLV", lanewise=False)
-def long_sum(op: Context, vector: Lanes) -> Lanes | None:
+def long_sum(op: Context, vector: Lanes) -> Lanes:
     """The sum of the lanes at twice their width, in a register that is otherwise cleared."""
-    if len(vector) > LANE_LIMIT or op.operand_types[0].is_scalable:
-        return None
-    width, is_signed = 2 * vector.common.width, op.operation == "G_SADDLV"
-    terms = [resized(lane, width, "G_SEXT" if is_signed else "G_ZEXT") for lane in vector]
-    total = functools.reduce(functools.partial(apply, "G_ADD"), terms)
-    # Adding one lane at a time loses a bit at each step, which the bounds win back.
-    ends = [(lane.smin, lane.smax) if is_signed else (lane.umin, lane.umax) for lane in vector]
-    least, greatest = map(sum, zip(*ends, strict=True))
-    total = resized(total.meet(Fact.between(width, least, greatest)), op.width).as_format(op.format)
-    return Lanes.of([total] + [Fact.constant(op.width, 0, op.format)] * (op.type.lanes - 1))
+    total = _long_sum(vector, 2 * vector.common.width, signed=op.operation == "G_SADDLV")
+    cleared = [Fact.constant(op.width, 0, op.format)] * (op.type.lanes - 1)
+    return Lanes.of([resized(total, op.width).as_format(op.format), *cleared])
+
+
+@rule("llvm.aarch64.neon.uaddlv", "llvm.aarch64.neon.saddlv", lanewise=False)
+def long_sum_to_scalar(op: Context, vector: Lanes) -> Fact:
+    return _long_sum(vector, op.width, signed=op.operation.endswith("saddlv"))
+
+
+@rule("llvm.aarch64.neon.umaxv", "llvm.aarch64.neon.uminv", lanewise=False)
+def extreme_lane(op: Context, vector: Lanes) -> Fact:
+    reduction = "G_VECREDUCE_UMAX" if op.operation.endswith("umaxv") else "G_VECREDUCE_UMIN"
+    return resized(reduced(reduction, vector), op.width)
 
 
 @rule(*_PREDICATES)

@@ -102,6 +102,12 @@ def _wave_size(function: Function, instruction: Instruction) -> int | None:
     return function.target.wave_size
 
 
+@rule("llvm.amdgcn.wavefrontsize")
+def wavefront_size(op: Context) -> Fact:
+    """Either, since a function's target may leave it open until it is compiled."""
+    return Fact.constant(op.width, 32).join(Fact.constant(op.width, 64))
+
+
 @rule("llvm.amdgcn.mbcnt.lo", "llvm.amdgcn.mbcnt.hi", inspect=_wave_size)
 def masked_bit_count(op: Context, mask: Fact, base: Fact) -> Fact:
     """The base, plus the bits of one half of a lane mask that belong to lower lanes.
@@ -131,16 +137,22 @@ def bit_field(op: Context, x: Fact, offset: Fact, size: Fact) -> Fact | None:
     return union(op.width, fields)
 
 
-@rule(
-    "llvm.amdgcn.readfirstlane",
-    "llvm.amdgcn.readlane",
-    "G_AMDGPU_READANYLANE",
-    "llvm.amdgcn.strict.wwm",
-    "llvm.amdgcn.wwm",
-)
+@rule("llvm.amdgcn.readfirstlane", "llvm.amdgcn.readlane", "G_AMDGPU_READANYLANE")
+@rule(*(f"llvm.amdgcn.{mode}" for mode in ("wwm", "strict.wwm", "wqm", "strict.wqm", "softwqm")))
 def from_some_lane(op: Context, x: Fact, *lane: Fact) -> Fact:
     """What holds of a value in every lane holds of its value in any one."""
     return x
+
+
+@rule("llvm.amdgcn.ds.bpermute")
+def permute(op: Context, address: Fact, x: Fact) -> Fact:
+    """x from any lane, or 0 from one that is inactive."""
+    return x.join(Fact.constant(x.width, 0, x.format))
+
+
+@rule("llvm.amdgcn.writelane", strict=False)
+def write_lane(op: Context, value: Fact, lane: Fact, old: Fact) -> Fact:
+    return value.join(old).tainted(poison=lane.may_be_poison, undef=lane.may_be_undef)
 
 
 @rule("llvm.amdgcn.set.inactive", strict=False)

@@ -36,6 +36,7 @@ from analysis.floats.rounding import (
 from analysis.floats.sets import NAN, NZERO, PZERO, QNAN, SNAN, Floats
 from analysis.lanes import Lanes
 from analysis.registry import rule
+from analysis.rules.fp_arithmetic import fmad
 from analysis.rules.fp_compare import candidates, ieee_family, is_in_classes
 from analysis.rules.fp_convert import exponents, integers_in
 from analysis.rules.fp_library import LIBRARY_ULPS, at_most_one
@@ -190,6 +191,10 @@ def legacy_multiply(op: Context, x: Fact, y: Fact, *addend: Fact) -> Fact:
     result = to_floats(exact, format_of(op), outputs=any_flushing(op, x, KEEP_OR_FLUSH))
     spreading = [a for a, b in ((x, y), (y, x)) if b.may_be(~(NZERO | PZERO))]
     return finish(op, result, *spreading, *addend)
+
+
+# G_FMAD may flush whatever the mode, which covers the intrinsic that always does.
+float_rule("llvm.amdgcn.fmad.ftz")(fmad)
 
 
 @float_rule("llvm.amdgcn.div.scale")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from analysis.context import Context
 from analysis.evaluation import transfer
 from analysis.fact import Fact
+from analysis.lanes import Lanes
 from mir.llt import LLT
 
 
@@ -16,6 +17,13 @@ def apply(operation: str, *operands: Fact, width: int | None = None) -> Fact:
     types = tuple(LLT(operand.width) for operand in operands)
     context = Context(operation, (LLT(width) if width else types[0],), types)
     return transfer(context, *operands)[0].common.with_taints(False, False)
+
+
+def reduced(operation: str, vector: Lanes) -> Fact:
+    """The result of a generic integer reduction, as wide as a lane."""
+    lane = LLT(vector.common.width)
+    context = Context(operation, (lane,), (lane.with_lanes(len(vector)),))
+    return transfer(context, vector)[0].common.with_taints(False, False)
 
 
 def resized(x: Fact, width: int, extension: str = "G_ZEXT") -> Fact:

@@ -38,7 +38,8 @@ def summary(counts: Totals) -> str:
     )
     total = counts["canonicalizes"]
     operands = part("unquieted", "unproven", "more not proved quiet")
-    return f"{total} canonicalize{'s' * (total != 1)}: {', '.join(verdicts)}; _IEEE operands: {operands}"
+    noun = "canonicalize" if total == 1 else "canonicalizes"
+    return f"{total} {noun}: {', '.join(verdicts)}; _IEEE operands: {operands}"
 
 
 def as_json(audit: Audit) -> str:

@@ -18,7 +18,8 @@ from gisel.testing.draws import Draws
 from gisel.testing.inputs import InputSource
 from mir import Environment, FloatFormat, FPClass, Function, Instruction, MirError, Module
 from mir.interpreter import Ending, Program, Value
-from mir.interpreter.inputs import Supply
+from mir.interpreter.inputs import THREAD_NAMES, Supply
+from mir.interpreter.program import STEP_LIMIT
 from mir.interpreter.values import lanes_of, ones, pack
 
 _WORD = 32
@@ -27,6 +28,7 @@ _FIRST_ATTEMPTS, _ATTEMPTS = 30, 600  # for one goal: before the solver is asked
 # Work is counted in values computed, so that the answers do not depend on the machine.
 _WORK, _RUNS_AT_ANY_SIZE = 500_000, 40
 _MOST_PROOFS, _MOST_SOLVED = 16, 4
+_MOST_PATIENCE = 200  # times the steps of an ordinary attempt
 
 
 class Goal(NamedTuple):
@@ -85,7 +87,7 @@ class Search:
         self._found: dict[Goal, Witness] = {}
         self._nearest: dict[Goal, tuple[int, _Run]] = {}
         size = sum(1 for _ in function.instructions())
-        self._steps = 2000 + 10 * size
+        self._steps = 200 + 3 * size
         self._work = self._allowance = _WORK + _RUNS_AT_ANY_SIZE * size
 
     def run(self) -> dict[Goal, Witness]:
@@ -125,34 +127,36 @@ class Search:
         return goal in self._found and not self._found[goal].is_transient
 
     def _attempt(self, goal: Goal, watched: Mapping[str, list[Goal]], attempt: int) -> None:
-        draws, supply = self._draws, self._supply(goal)
+        supply = self._supply(goal)
         score, nearest = self._nearest.get(goal, (-1, None))
-        inputs: dict[str, int] = {}
-        if nearest and nearest.inputs and not draws.chance(30):
-            inputs = dict(nearest.inputs)
-            for _ in range(draws.between(1, 3)):
-                name = draws.pick(list(inputs))
-                width = nearest.widths[name]
-                if name[0] not in "$m":  # an id, which the interpreter keeps in range
-                    inputs[name] = draws.pick((0, inputs[name]))
-                    continue
-                word = ones(_WORD) << _WORD * draws.below(-(-width // _WORD)) & ones(width)
-                mask = word if draws.chance(70) else ones(width)
-                inputs[name] = inputs[name] & ~mask | supply(name, width) & mask
-            if draws.chance(30):
-                inputs = {
-                    name: bits
-                    for name, bits in inputs.items()
-                    if name[0] == "$" or "kernarg" in name
-                }
-        # Loops with a fixed count may need more steps than most runs should be allowed to waste.
-        run = self._execute(
-            inputs, watched, supply, self._steps * (20 if attempt % 40 == 39 else 1)
-        )
-        if run:
+        is_mutant = nearest and nearest.inputs and self._draws.chance(60)
+        inputs = self._mutant(nearest, supply) if nearest and is_mutant else {}
+        # Most long runs would never end, but a loop with a fixed count needs its steps.
+        patience = 1 if attempt % 8 != 7 else 8 if attempt % 64 != 63 else _MOST_PATIENCE
+        if run := self._execute(inputs, watched, supply, patience):
             self._record(run)
             if (progress := self._progress(goal, run)) >= score:
                 self._nearest[goal] = progress, run
+
+    def _mutant(self, run: _Run, supply: Supply) -> dict[str, int]:
+        """The run's inputs with a word or two changed, and perhaps with memory drawn afresh."""
+        draws, inputs = self._draws, dict(run.inputs)
+        arguments = [name for name in inputs if name[:3] != "mem" or "kernarg" in name]
+        for _ in range(draws.between(1, 3)):
+            name = draws.pick(arguments if arguments and draws.chance(50) else list(inputs))
+            width = run.widths[name]
+            if name in THREAD_NAMES:  # only the interpreter knows an id's range
+                inputs.pop(name)
+                break
+            shift = _WORD * draws.below(-(-width // _WORD))
+            mask = ones(width) & (ones(_WORD) << shift if draws.chance(70) else -1)
+            bits = draws.pick(_SMALL_NUMBERS) << shift if draws.chance(40) else supply(name, width)
+            inputs[name] = inputs[name] & ~mask | bits & mask
+        return (
+            {name: inputs[name] for name in arguments if name in inputs}
+            if draws.chance(30)
+            else inputs
+        )
 
     def _record(self, run: _Run) -> None:
         inputs = {name: bits for name, bits in run.inputs.items() if bits}
@@ -179,13 +183,13 @@ class Search:
             return wanted if draws.chance(share) else draws.pick(_SMALL_NUMBERS)
 
         def supply(name: str, width: int) -> int:
-            if name[0] not in "$m":
+            if name in THREAD_NAMES:
                 return draws.pick((0, 0, 1, draws.bits(_WORD)))
             is_argument = "kernarg" in name
             if draws.chance(of_others) and not (is_argument and draws.chance(70)):
                 return other(name, width)
             share = in_arguments if is_argument else usual
-            if is_argument and width >= 64 and draws.chance(70):  # pointers, kept well apart
+            if is_argument and width >= 64 and draws.chance(50):  # pointers, kept well apart
                 return pack(tuple(draws.between(1, 255) << 16 for _ in range(width // 64)), 64)[0]
             return pack(tuple(word(share) for _ in range(-(-width // _WORD))), _WORD)[0]
 
@@ -196,7 +200,7 @@ class Search:
         inputs: Mapping[str, int],
         watched: Mapping[str, list[Goal]],
         supply: Supply | None,
-        step_limit: int,
+        patience: int,
     ) -> _Run | None:
         values: dict[str, Value] = {}
         blocks: set[int] = set()
@@ -216,7 +220,10 @@ class Search:
         self._work -= 50
         try:
             execution = self._program.run(
-                inputs, observer=observe, supply=supply, step_limit=step_limit
+                inputs,
+                observer=observe,
+                supply=supply,
+                step_limit=min(patience * self._steps, STEP_LIMIT),
             )
         except MirError as error:
             self.obstacle = self.obstacle or error
@@ -226,7 +233,7 @@ class Search:
         return _Run(execution.inputs, execution.widths, blocks, lasting, has_returned)
 
     def _replay(self, goal: Goal, inputs: Mapping[str, int]) -> _Run | None:
-        return self._execute(inputs, _by_watched_register([goal]), None, 20 * self._steps)
+        return self._execute(inputs, _by_watched_register([goal]), None, _MOST_PATIENCE)
 
     def _simplify_all(self) -> None:
         """A witness that has been simplified is taken for every goal that it meets."""
@@ -235,7 +242,7 @@ class Search:
             goal = next(iter(pending))
             witness = self._found[goal] = self._simplify(goal, pending.pop(goal))
             watched = _by_watched_register(pending)
-            run = self._execute(witness.inputs, watched, None, 20 * self._steps)
+            run = self._execute(witness.inputs, watched, None, _MOST_PATIENCE)
             for other, lasts in run.met.items() if run else ():
                 if lasts:
                     self._found[other] = Witness(witness.inputs)

@@ -66,7 +66,8 @@ def _assumptions(facts: Facts, flags: set[str]) -> Iterator[str]:
     yield f"target: {f'{target.triple} {target.cpu}'.strip() or 'none given'}"
     if target.arch == "amdgcn":
         yield f"mode: ieee={env.mode.ieee:d}, dx10-clamp={env.mode.dx10_clamp:d}"
-    yield f"denormals: float {_flushing(env.denormals(FLOAT))}; others {_flushing(env.denormals(DOUBLE))}"
+    floats, others = _flushing(env.denormals(FLOAT)), _flushing(env.denormals(DOUBLE))
+    yield f"denormals: float {floats}; others {others}"
     arithmetic = "quiets an sNaN" if env.arithmetic_quiets else "may hand an sNaN on"
     yield f"--nan-model {env.nan_model}: arithmetic {arithmetic}"
     yield f"--minnum {env.minnum}: minnum(sNaN, x) is x{' or a qNaN' * (env.minnum == 'either')}"

@@ -191,7 +191,7 @@ def test_an_edit_costs_what_it_affects(steps):
     function = chain_of(500)
     facts, builder = analysis.analyze(function), Builder(function)
     facts.fact("%500")
-    for register in ("%5", "%300", "%4"):
+    for register in ("%5", "%300", "%4", "%5", "%5"):
         steps.clear()
         users = function.users(register)
         once = builder.after(function.definition(register)).build("G_FNEG", S32, register)

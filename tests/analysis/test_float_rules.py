@@ -56,6 +56,7 @@ FIXED_TYPES = {
     r"G_DUP$": {"T": "s32"},
     r"DUPLANE": {"W": "<4 x s16>", "I": "s2"},
     r"ADDLV": {"T": "<4 x s32>", "W": "<4 x s8>"},
+    r"neon": {"T": "s32", "W": "<4 x s8>"},
     r"MULL": {"I": "s32", "J": "s16"},
     r"G_V..HR": {"any": "s4"},
 }
@@ -100,9 +101,11 @@ def draw_value(rng, width, format):
 
 def widened(rng, fact, format):
     """A fact that holds more: another value, fewer known bits, or classes alone."""
-    width, way = fact.width, rng.randrange(4)
+    width, way = fact.width, rng.randrange(5)
     if way == 0 and format:
         return Fact.of_classes(format, fact.classes)
+    if way == 2:
+        return fact.with_any_exponent()
     if way == 1:
         kept = rng.choice((rng.getrandbits(width), -1 << rng.randrange(width)))
         bits = KnownBits(width, fact.bits.zero & kept, fact.bits.one & kept)
@@ -118,6 +121,10 @@ def draw_fact(rng, type, format, is_float):
     for _ in range(rng.choice((0, 1, 1, 2, 3))):
         fact = widened(rng, fact, shape)
     guesses = [draw_value(rng, width, shape) for _ in range(12)] + [0, -1]
+    if shape and fact.may_be(FPClass.NORM):
+        least, greatest = ((e + shape.bias) << shape.fraction_bits for e in fact.exponents)
+        ends = (least, greatest | shape.fraction_mask)
+        guesses += [end | sign for end in ends for sign in (0, shape.sign_bit)] * 2
     forced = [guess & fact.umax | fact.umin for guess in guesses]
     return fact, [seed, *(value for value in forced if value in fact)]
 
@@ -266,6 +273,7 @@ def needs_a_machine(name):
         "lane",
         "ANYLANE",
         "inactive",
+        "permute",
     )
     return any(word in name for word in words)
 
@@ -308,3 +316,40 @@ def test_constants_fold_exactly(name, format):
             assert claim.common is Fact.of_classes(format, FPClass.QNAN), values
         else:
             assert claim.common.value == result, values
+
+
+def result_of(name, *facts, flags=(), env=None):
+    type = LLT(facts[0].width)
+    op = Context(name, (type,), (type,) * len(facts), env or Environment(), flags=flags)
+    return analysis.transfer(op, *facts)[0].common
+
+
+def assert_covers(fact, format, value):
+    assert value in fact or (sf.is_nan(format, value) and not fact.never_nan), hex(value)
+
+
+@pytest.mark.parametrize("format", [HALF, FLOAT], ids=repr)
+def test_facts_survive_the_rewrites_that_flags_allow(format):
+    rng, one = random.Random(0), sf.one(format)
+    for _ in range(600):
+        a, b, c = (edgy_float(rng, format) for _ in range(3))
+        c = rng.choice((c, sf.multiply(format, a, b) ^ format.sign_bit))
+        x, y, z = (Fact.constant(format.width, value, format) for value in (a, b, c))
+        fused = result_of("G_FADD", result_of("G_FMUL", x, y), z, flags=["contract"])
+        assert_covers(fused, format, sf.fma(format, a, b, c))
+        by_reciprocal = sf.multiply(format, a, sf.divide(format, one, b))
+        assert_covers(result_of("G_FDIV", x, y, flags=["arcp"]), format, by_reciprocal)
+
+
+@pytest.mark.parametrize("width", [80, 128])
+@pytest.mark.parametrize("name", ["G_FABS", "G_FCANONICALIZE", "G_FSQRT", "G_FPTOSI"])
+def test_nothing_is_claimed_of_long_floats(name, width):
+    assert result_of(name, Fact.constant(width, 1)).bits == KnownBits(width)
+
+
+@pytest.mark.parametrize("vector", ["<1000 x s16>", "<vscale x 2 x s16>"])
+def test_a_long_sum_of_ones_may_be_large_but_is_no_nan(vector):
+    op = Context("G_VECREDUCE_FADD", (LLT(16),), (LLT.parse(vector),))
+    total = analysis.transfer(op, Fact.constant(16, sf.one(HALF), HALF))[0].common
+    assert sf.from_int(HALF, 1000) in total
+    assert not total.may_be(FPClass.NAN | FPClass.NEGATIVE | FPClass.ZERO)

@@ -206,7 +206,11 @@ def edit_at_random(function, generator):
         builder.build("COPY", instruction.defs[0], source)
         builder.erase(instruction)
     elif kind == 3 and not instruction.is_phi:
-        builder.split_block(instruction)
+        head, tests = instruction.block, available(function, instruction, mir.S1)
+        tail = builder.split_block(instruction)
+        if tests and generator.random() < 0.5:  # a detour, so that the tail has two ways in
+            builder.new_block(head)
+            builder.at_end(head).insert("G_BRCOND", operands=[generator.choice(tests), tail])
     elif instruction.opcode in ("G_ICMP", "G_FCMP"):
         is_float = instruction.opcode == "G_FCMP"
         predicate = Predicate(generator.choice(FLOAT if is_float else INTEGER), is_float)

@@ -20,6 +20,9 @@ LANE_OPERATIONS = """
     %both:_(s32) = G_INTRINSIC intrinsic(@llvm.amdgcn.mbcnt.hi), %y(s32), %low(s32)
     %first:_(s32) = G_INTRINSIC_CONVERGENT intrinsic(@llvm.amdgcn.readfirstlane), %some(s32)
     %ninth:_(s32) = G_INTRINSIC_CONVERGENT intrinsic(@llvm.amdgcn.readlane), %low(s32), %lane(s32)
+    %moved:_(s32) = G_INTRINSIC_CONVERGENT intrinsic(@llvm.amdgcn.ds.bpermute), %y(s32), %low(s32)
+    %put:_(s32) = G_INTRINSIC_CONVERGENT intrinsic(@llvm.amdgcn.writelane), %base, %lane, %some
+    %size:_(s32) = G_INTRINSIC intrinsic(@llvm.amdgcn.wavefrontsize)
     %any:_(s32) = G_AMDGPU_READANYLANE %some
     %all:_(s32) = G_INTRINSIC_CONVERGENT intrinsic(@llvm.amdgcn.set.inactive), %some, %base
 """

@@ -25,8 +25,7 @@ _CONVENTIONS = {
     "riscv": _Convention({32: "$f1{}_f", 64: "$f1{}_d"}, {64: "$f{}_d"}, "PseudoRET"),
 }
 _ANY_CONVENTION = _Convention({32: "$in{}", 64: "$in{}"}, {32: "$out{}", 64: "$out{}"}, "")
-_MOST_ARGUMENTS = 8
-_MOST_RESULTS = 16
+_MOST_ARGUMENTS, _MOST_RESULTS = 5, 12
 _DENORMAL_MODES = ("ieee", "preserve-sign", "positive-zero", "dynamic")
 _IR_TYPES = {16: "half", 32: "float", 64: "double"}
 _MODE_BITS = ("ieee", "dx10-clamp")
@@ -77,7 +76,8 @@ class Listing:
     def argument(self, width: int) -> str:
         """A float parameter of 16, 32 or 64 bits; once registers run out, an earlier one."""
         if len(self._arguments) == _MOST_ARGUMENTS:
-            return self.draws.pick(self._arguments)
+            alike = [each for each in self._arguments if self.types[each].width == width]
+            return self.draws.pick(alike or self._arguments)
         templates, type = self._convention.arguments, LLT(width)
         if width in templates:
             register = self._live_in(width)

@@ -46,6 +46,8 @@ _PARTICULAR_TYPES = (
     (r"G_(S[LR][LA]W|RO[LR]W|DIVU?W|REMUW|C[LT]ZW|READ_VLENB)", "riscv", "I=s64"),
     (r"G_FCLASS", "riscv", "I=s64,F=s32 s16 s64"),
     (r"G_(DUP.*|V[AL]SHR|.ADDL[VP]|.MULL|BSP|FCM(EQ|GE|GT|LE|LT)Z?)", "aarch64", ""),
+    (r"llvm\.aarch64\..*", "aarch64", ""),
+    (r"llvm\.riscv\..*", "riscv", "I=s64"),
     (r"G_BSWAP", "", "I=s32 s16 s64 2xs16"),
     (r"G_(L?LROUND|INTRINSIC_L?LRINT)", "", "I=s32 s64,F=s32 s16 s64"),
     (r"G_FPOWI", "", "I=s32"),
@@ -58,7 +60,7 @@ _INTEGER_FLAGS = {
     "G_OR": ("disjoint",),
     "G_ICMP": ("samesign",),
 }
-_CONVERGENT = re.compile(r"llvm\.amdgcn\.(read.*lane|set\.inactive|.*wwm)")
+_CONVERGENT = re.compile(r"llvm\.amdgcn\.(read.*lane|ds\..*|set\.inactive|.*wwm)")
 _OPEN_SLOTS = re.compile(r".*\*|\.\.\.|any|mask|block|float")
 
 

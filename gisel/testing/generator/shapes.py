@@ -170,6 +170,12 @@ def _long_sum(at: Operands, operation: str) -> Shape:
     return Shape([S64.with_lanes(2) if source.width == 32 else S32.with_lanes(4)], [source])
 
 
+@recipe(*(f"llvm.aarch64.neon.{sign}{name}v" for sign in "us" for name in ("min", "max", "addl")))
+def _across_lanes(at: Operands, operation: str) -> Shape:
+    source = _machine_vector(at, (16, 8, 32))
+    return Shape([S64 if "addl" in operation and source.width == 32 else S32], [source])
+
+
 @recipe("G_UMULL", "G_SMULL")
 def _long_product(at: Operands, operation: str) -> Shape:
     source = _machine_vector(at, (16, 8, 32))

@@ -1,0 +1,196 @@
+"""The expansions of G_FREM, against C's fmod and against the instruction that they replace."""
+
+import re
+
+import pytest
+
+import legalizer
+import mir
+from benchmarks import frem
+from gisel.testing import check_refines, check_sound
+from mir.interpreter import Ending, Program, RandomChooser
+from tests.math_functions import (
+    MODES,
+    count_instructions,
+    finish,
+    lowered,
+    masked,
+    operations,
+    registers,
+    text_of,
+)
+from tests.qemu import PROGRAMS
+from tests.support import GFX900, SHARED
+
+FORMATS = [mir.HALF, mir.FLOAT, mir.DOUBLE]
+PLAIN = "%r:_(T) = G_FREM %x, %y"
+SETTINGS = [("amdgpu", mode) for mode in MODES] + [
+    ("aarch64", mode) for mode in ("ieee", "flush", "dynamic", "positive-zero")
+]
+each_format = pytest.mark.parametrize("format", FORMATS, ids=lambda format: format.name)
+
+
+def assert_refines(before, after, runs=25, **options):
+    outcome = check_refines(before, after, runs=runs, **options)
+    assert outcome.counterexample is None, outcome.counterexample
+    assert outcome.conclusive >= 0.8 * outcome.runs
+    assert "G_FREM" not in operations(after)
+
+
+def inputs(target, format, pairs):
+    x, y = (registers(target, f"s{format.width}", index)[0] for index in range(2))
+    return [{x: a, y: b} for a, b in pairs]
+
+
+@each_format
+def test_amdgpu_matches_fmod(format):
+    assert frem.mismatches(format, frem.interpreted(format), 400) == []
+
+
+@each_format
+@pytest.mark.needs(*PROGRAMS)
+def test_aarch64_matches_fmod_under_qemu(format, tmp_path):
+    assert frem.mismatches(format, frem.emulated(format, tmp_path), 5000) == []
+
+
+def test_the_comparison_with_fmod_can_fail():
+    assert frem.mismatches(mir.FLOAT, lambda batch: [x for x, _ in batch], 0)
+
+
+@pytest.mark.parametrize("format", FORMATS[1:], ids=lambda format: format.name)
+def test_any_allowed_reciprocal_gives_the_same_result(format):
+    _, after, _ = lowered(PLAIN, f"s{format.width}")
+    program, pairs = Program(after), list(frem.pairs(format, 150))[-150:]
+    for seed, (pair, given) in enumerate(zip(pairs, inputs("amdgpu", format, pairs), strict=True)):
+        result = program.run(given, chooser=RandomChooser(seed)).values["%r"]
+        assert frem.agrees_with_fmod(format, pair, result)
+
+
+@each_format
+@pytest.mark.parametrize(("target", "mode"), SETTINGS)
+def test_refines_in_each_mode(format, target, mode):
+    before, after, _ = lowered(PLAIN, f"s{format.width}", target, mode)
+    tiny = [1, 3 | format.sign_bit, 5, format.fraction_mask + 2]
+    pairs = inputs(target, format, [(x, y) for x in tiny for y in tiny[:3]])
+    assert_refines(before, after, inputs=pairs[:: 1 if format == mir.FLOAT else 3])
+
+
+def with_facts(format):
+    """Bodies whose operands have facts, with a phrase of what each should save."""
+    unit, one = format.fraction_mask + 1, format.bias << format.fraction_bits
+    fraction = format.fraction_mask | format.sign_bit
+    near_one, large = masked("b", "y", fraction, one), masked("a", "x", fraction, one + 5 * unit)
+    constant = "%b:_(T) = G_CONSTANT iN {}\n%r:_(T) = G_FREM %x, %b".format
+    return {
+        "copying the sign": "%a:_(T) = G_FABS %x\n%r:_(T) = G_FREM %a, %y",
+        "the loop": f"{large}{near_one}%r:_(T) = G_FREM %a, %b",
+        "the select for a small dividend": f"{large}{near_one}%r:_(T) = G_FREM %a, %b",
+        "the division": f"{large}{near_one}%r:_(T) = G_FREM %b, %a",
+        "is a power of two": constant(one + 2 * unit),
+        "": constant(one + unit + unit // 2 + 1),
+    }
+
+
+@each_format
+@pytest.mark.parametrize("target", ["amdgpu", "aarch64"])
+@pytest.mark.parametrize("mode", ["ieee", "flush"])
+def test_facts_shorten_it(format, target, mode):
+    type = f"s{format.width}"
+    for saving, body in with_facts(format).items():
+        before, after, _ = lowered(body, type, target, mode)
+        assert_refines(before, after, runs=15)
+        assert saving in str(legalizer.legalize(before.copy()))
+
+
+@pytest.mark.parametrize("target", ["amdgpu", "aarch64"])
+@pytest.mark.parametrize("type", ["s16", "s32"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "%r:_(T) = nnan ninf nsz G_FREM %x, %y",
+        "%a:_(T) = nnan G_FADD %x, %y\n%b:_(T) = ninf G_FSUB %x, %y\n%r:_(T) = G_FREM %a, %b",
+        "%u:_(T) = G_IMPLICIT_DEF\n%r:_(T) = G_FREM %u, %y",
+        "%b:_(T) = G_CONSTANT iN 3\n%r:_(T) = G_FREM %x, %b",
+        "%b:_(T) = G_CONSTANT iN 0\n%r:_(T) = G_FREM %x, %b",
+        "%r:_(T) = G_FREM %x, %x",
+    ],
+    ids=["flags", "poison", "undef", "subnormal-divisor", "zero-divisor", "same-operand"],
+)
+def test_awkward_operands_end_without_undefined_behaviour(body, type, target):
+    before, after, _ = lowered(body, type, target)
+    assert check_refines(before, after, runs=12).counterexample is None
+    format, program = mir.LLT.parse(type).float_format, Program(after)
+    specials = [0, 1, format.infinity - 1, format.infinity, format.quiet_nan]
+    pairs = [(x, y) for x in specials for y in specials]
+    for seed, given in enumerate(inputs(target, format, pairs)):
+        execution = program.run(given, chooser=RandomChooser(seed), step_limit=1000)
+        assert execution.ending is Ending.RETURNED
+
+
+@pytest.mark.parametrize(
+    ("target", "type"),
+    [("amdgpu", "<2 x s16>"), ("amdgpu", "<3 x s32>"), ("aarch64", "<2 x s64>"), ("nvptx", "s32")],
+)
+def test_vectors_and_nvptx(target, type):
+    before, after, module = lowered(PLAIN, type, target, nan_model="langref")
+    assert_refines(before, after, runs=10, nan_model="langref")
+    assert check_sound(after, runs=5).counterexample is None
+    text = str(module)
+    legalizer.legalize(after)
+    assert str(module) == text
+
+
+@pytest.mark.parametrize("target", ["amdgpu", "aarch64", "nvptx"])
+def test_afn_is_short_and_right_for_an_infinite_divisor(target):
+    _, after, _ = lowered("%r:_(T) = afn G_FREM %x, %y", "s32", target)
+    assert len(after.blocks) == 1
+    assert "G_FDIV" in operations(after)
+    pairs = [(0xC0200000, 0x7F800000), (0x80000000, 0xFF800000), (0x40200000, 0x3F800000)]
+    pairs += [(0x7F800000, 0x7F800000), (0x40200000, 0)]
+    for pair, given in zip(pairs, inputs(target, mir.FLOAT, pairs), strict=True):
+        assert frem.agrees_with_fmod(mir.FLOAT, pair, Program(after).run(given).values["%r"])
+    _, after, _ = lowered("%r:_(T) = afn ninf G_FREM %x, %y", "s32", target)
+    assert "G_SELECT" not in operations(after)
+
+
+@pytest.mark.parametrize("format", FORMATS[1:], ids=lambda format: format.name)
+def test_lanes_that_finish_early_are_unharmed(format):
+    _, after, _ = lowered(PLAIN, f"s{format.width}")
+    pairs = [*list(frem.pairs(format, 40))[13::31], (format.infinity - 1, 3)][:64]
+    wave = Program(after).run_lockstep(inputs("amdgpu", format, pairs))
+    for pair, lane in zip(pairs, wave, strict=True):
+        assert frem.agrees_with_fmod(format, pair, lane.values["%r"])
+
+
+@pytest.mark.needs("llc-22")
+def test_the_loop_goes_on_while_any_lane_has_bits_left():
+    assembly = finish(lowered(PLAIN, "s32")[2])
+    loop = re.search(r"(?s)(\.LBB0_\d):(.*?)\ts_cbranch_vccnz \1", assembly)
+    assert re.search(r"v_cmp_lt_i32_e32 vcc, 0, v\d+\n$", loop[2])
+    assert "exec" not in assembly.partition("s_setpc")[0]
+    assert count_instructions(assembly) <= 24
+
+
+@pytest.mark.needs("llc-22")
+def test_llc_own_lowering_is_refuted():
+    text = text_of(PLAIN, "s32")
+    theirs = finish(text, "gfx900", "-stop-after=legalizer")
+    before, after = (mir.parse(each, **GFX900)["f"] for each in (text, theirs))
+    assert check_refines(before, after, runs=50).counterexample is not None
+
+
+@pytest.mark.shared
+def test_the_shared_calls_hold_before_and_after():
+    checked = 0
+    for path in sorted((SHARED / "cases").glob("*.mir")):
+        lines = re.findall(r"# CALL: (\S+) (.*) gives (\S+)=(\S+)", path.read_text())
+        for name, given, register, expected in lines:
+            function = mir.load(path, **GFX900)[name]
+            given = {key: int(bits, 16) for key, bits in re.findall(r"(\S+)=(\S+)", given)}
+            for _ in range(2):
+                bits = Program(function).run(given).results[register]
+                is_nan = mir.FLOAT.classify(bits) in mir.FPClass.NAN
+                assert is_nan if expected == "nan" else bits == int(expected, 16)
+                legalizer.legalize(function)
+            checked += 1
+    assert checked >= 20
