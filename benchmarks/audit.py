@@ -99,7 +99,9 @@ def main() -> int:
                 counts = sum((measure(lower(each), Path(folder)) for each in samples), Counter())
             decided = 1 - counts["unknown"] / counts["total"]
             cells = "".join(f"{counts[column]:10}" for column in _COLUMNS)
-            print(f"{author:7} {name:8}{cells}{decided:10.1%}{counts['ms'] / 1000:8.1f} s", flush=True)
+            print(
+                f"{author:7} {name:8}{cells}{decided:10.1%}{counts['ms'] / 1000:8.1f} s", flush=True
+            )
             has_failed |= decided < _DECIDED or counts["confirmed"] < counts["needed"]
             has_failed |= author == "gisel" and bool(counts["needless"] or counts["unquieted"])
     return int(has_failed)

@@ -282,7 +282,9 @@ class Builder:
     ) -> None:
         if branches:
             instruction.block.forget_successors()
-        self.function.announce(Edit(registers, instruction, branches, (instruction.block,) * branches))
+        self.function.announce(
+            Edit(registers, instruction, branches, (instruction.block,) * branches)
+        )
 
 
 def _operand(operand: OperandLike) -> Operand:

@@ -38,7 +38,9 @@ def bodies(format):
     return {
         "integer": f"%n:_(s8) = G_TRUNC %x\n%a:_(T) = G_UITOFP %n\n{ROOT_OF_A}",
         "not tiny": masked("a", "x", -1, format.sign_bit >> 1) + ROOT_OF_A,
-        "moderate": masked("a", "x", 4 * format.fraction_mask + 3, one & ~(3 << format.fraction_bits))
+        "moderate": masked(
+            "a", "x", 4 * format.fraction_mask + 3, one & ~(3 << format.fraction_bits)
+        )
         + ROOT_OF_A,
         "normal": unless("sub zero inf"),
         "finite": unless("zero inf"),
@@ -82,7 +84,9 @@ def test_correctly_rounded_for_any_allowed_approximation(format, facts):
     assert "G_FSQRT" not in operations(after)
     program, register = Program(after), registers("amdgpu", type, 0)[0]
     for bits in hard_cases(format, 8):
-        runs = explore(lambda chooser, x=bits: program.run({register: x}, chooser=chooser), limit=12)
+        runs = explore(
+            lambda chooser, x=bits: program.run({register: x}, chooser=chooser), limit=12
+        )
         for values in (execution.values for execution in runs):
             assert values["%r"] == sf.sqrt(format, values.get("%a", bits)), hex(bits)
 
@@ -127,7 +131,9 @@ def test_never_longer_than_llc_and_shorter_with_facts(format, mode):
         ours = count_instructions(finish(lowered(body, type, mode=mode)[2]))
         body = body.replace(" iN ", f" i{format.width} ")
         theirs = count_instructions(finish(text_of(body, type, mode=mode)))
-        is_left_to_llc = format == mir.DOUBLE and (name == "any" or (name, mode) == ("finite", "flush"))
+        is_left_to_llc = format == mir.DOUBLE and (
+            name == "any" or (name, mode) == ("finite", "flush")
+        )
         assert ours == theirs if is_left_to_llc else ours < theirs, name
 
 
