@@ -22,7 +22,13 @@ def reprint(data, flags):
     command = ["llc-22", "-x", "mir", "-run-pass=none", *flags, "-o", "-"]
     quick_to_fail = {**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1"}
     done = subprocess.run(command, input=data, capture_output=True, env=quick_to_fail, timeout=300)
-    return None if done.returncode else done.stdout
+    if done.returncode:
+        return None
+    # It prints unnamed metadata by its address in memory, which differs from run to run.
+    numbers = {}
+    return re.sub(
+        rb"<0x\w+>", lambda at: b"<%d>" % numbers.setdefault(at[0], len(numbers)), done.stdout
+    )
 
 
 def judge(path):

@@ -19,6 +19,7 @@ _Piece = tuple[int, _Bound, _Bound]  # a set of signs, and bounds on the magnitu
 # 2**_RANGE overflows every format, and its reciprocal underflows.
 _RANGE = 1200
 _HUGE = 2**_RANGE
+_UNIT = Fraction(1)
 _BELOW_HALF_PI, _ABOVE_HALF_PI = Fraction(3, 2), Fraction(8, 5)
 
 # Bounds on the base-2 logarithm of each base.
@@ -77,7 +78,7 @@ def log(x: Reals, base: _Base) -> Reals:
             # The logarithms of numbers below 1 mirror those of their reciprocals.
             for side, near, far in ((PLUS, low, high), (MINUS, 1 / high, 1 / low)):
                 if far > 1:
-                    least = max(_floor_log2(near), nearest)
+                    least = max(Fraction(_floor_log2(near)), nearest)
                     pieces.append((side, least / base[1], (_floor_log2(far) + 1) / base[0]))
     infinities = x.infinities & PLUS | (MINUS if x.zeros else 0)
     return _within(pieces, PLUS * may_be_one(x), infinities, (x.signs | x.infinities) & MINUS)
@@ -103,7 +104,7 @@ def integer_power(x: Reals, *, may_be_odd: bool) -> Reals:
 def sin(x: Reals) -> Reals:
     # Up to 3, sin(x) / x is between 1/32 and 1.
     pieces = (
-        (sign, low / 32, min(high, 1)) if high <= 3 else (BOTH, 0, 1)
+        (sign, low / 32, min(high, _UNIT)) if high <= 3 else (BOTH, 0, 1)
         for sign, low, high in _pieces(x)
     )
     return _within(pieces, x.zeros, invalid=x.infinities)
@@ -136,7 +137,7 @@ def _exceeds_one(x: Reals) -> bool:
 
 def asin(x: Reals) -> Reals:
     pieces = (
-        (sign, low, _ABOVE_HALF_PI * min(high, 1)) for sign, low, high in _pieces(x) if low <= 1
+        (sign, low, _ABOVE_HALF_PI * min(high, _UNIT)) for sign, low, high in _pieces(x) if low <= 1
     )
     return _within(pieces, x.zeros, invalid=_exceeds_one(x))
 
@@ -155,7 +156,7 @@ def _saturating(x: Reals, limit: _Bound) -> Reals:
     """An odd function that is between 3x/4 and x up to 1, and then rises toward `limit`."""
     pieces: list[_Piece] = [(x.infinities, Fraction(3, 4), limit)]
     for sign, low, high in _pieces(x):
-        pieces.append((sign, min(low, 1) * Fraction(3, 4), min(high, limit)))
+        pieces.append((sign, min(low, _UNIT) * Fraction(3, 4), min(high, Fraction(limit))))
     return _within(pieces, x.zeros)
 
 

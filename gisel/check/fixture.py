@@ -78,15 +78,15 @@ def check_fixture(file: str, flags: Sequence[str] = ()) -> list[Failure]:
     """What fails in a fixture. One that cannot be run as written raises MirError."""
     with open_fixture(file, flags) as fixture:
         all_checks = [
-            last.options and Checks(fixture.text, last.options, last.location)
+            Checks(fixture.text, last.options, last.location) if last.options else None
             for *_, last in fixture.pipelines
         ]
-        failures = []
+        failures: list[Failure] = []
         for pipeline, checks in zip(fixture.pipelines, all_checks, strict=True):
             try:
                 output = fixture.output_of(pipeline)
-            except Failure as failure:
-                return [*failures, failure]  # later lines may need this one's files
+            except Failure as fatal:
+                return [*failures, fatal]  # later lines may need this one's files
             found, last = checks.failures(output) if checks else [], pipeline[-1]
             if checks and last.is_negated:
                 found = (

@@ -71,7 +71,7 @@ class Checks:
         if not output and not self._options.allow_empty:
             return [Failure("FileCheck was given no output to check", self._run, [])]
         matcher = _Matcher(output, self._options)
-        failures, start, region = [], 0, list[_Step]()
+        failures, start, region = list[Failure](), 0, list[_Step]()
         for step in self._steps:
             region.append(step)
             if step.directive and step.directive.kind == "LABEL":

@@ -118,7 +118,8 @@ def _filecheck_options(stage: Stage, fixture: str) -> CheckOptions:
         raise MirError(f"FileCheck: {cause}", stage.location)
 
     class Parser(argparse.ArgumentParser):
-        error = staticmethod(refuse)
+        def error(self, message: str) -> NoReturn:
+            refuse(message)
 
     parser = Parser(add_help=False, allow_abbrev=False)
     parser.add_argument("file")

@@ -116,7 +116,7 @@ def _with_checks(lines: list[str], runs: list[_Run], expectations: Expectations)
                 chosen.setdefault(len(lines), {})[prefix] = [("", "{{.*}}")]
 
     newline = _line_end(lines[0]) or "\n"
-    new = []
+    new: list[str] = []
     for index, line in enumerate([*lines, ""]):
         for prefix, checks in chosen.get(index, {}).items():
             for suffix, pattern in checks:

@@ -49,8 +49,10 @@ def _roles(form: Form) -> tuple[list[int], list[int]]:
     signature = SIGNATURES.get(form.operation)
     explicit = [op for op in form.operands if not (isinstance(op, Register) and op.is_implicit)]
     operands = explicit[form.operation != form.opcode :]  # less an intrinsic's name
-    results = signature and expand(signature.results, len(form.results))
-    sources = signature and expand(signature.operands, len(operands))
+    if signature is None:
+        return [], []
+    results = expand(signature.results, len(form.results))
+    sources = expand(signature.operands, len(operands))
     if results is None or sources is None:
         return [], []
     if form.operation.startswith(_FLOAT_RESULTS):

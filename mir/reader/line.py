@@ -40,7 +40,7 @@ _EXTRA = re.compile(
     r"(debug-location|debug-instr-number|p(re|ost)-instr-symbol|heap-alloc-marker|pcsections|mmra"
     r"|cfi-type|deactivation-symbol)\s"
 )
-_BEFORE_MEMORY = re.compile(r'(?:[^":]++|"[^"]*+"|:(?!:))*+(?=::)')
+_BEFORE_MEMORY = re.compile(r'(?:[^":/]++|"[^"]*+"|/\*[^*]*+\*/|/|:(?!:))*+(?=::)')
 _MEMORY = re.compile(
     r"""\((?P<flags>(?:"[^"]*"\s*|[\w-]+\s+|syncscope\("[^"]*"\)\s*)*?)
     (?:\((?P<type>[^()]*)\)|(?P<bytes>\d{1,9})|unknown-size)(?P<rest>.*)\)""",

@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 
+import mir
 from benchmarks import round_trip
 from tests.support import SHARED
 
@@ -55,4 +56,9 @@ def test_other_targets_at_each_stage(triple, stop, tmp_path):
     selector = ["-global-isel", "-global-isel-abort=0"] * ("irtranslator" in stop)
     path = tmp_path / "a.mir"
     subprocess.run(["llc-22", *selector, stop, "-o", path], input=ir, check=True)
-    assert round_trip.judge(path) == round_trip.SAME
+    verdict = round_trip.judge(path)
+    if verdict == round_trip.NOT_LOADED:  # llc cannot read all that it writes for PowerPC
+        assert triple == "powerpc64le"
+        assert str(mir.load(path)) == path.read_text()
+    else:
+        assert verdict == round_trip.SAME

@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 import analysis
+from analysis.rules.calls import LIBRARY_CALL
 import mir
 from mir import FLOAT, HALF, FPClass, softfloat
 from mir.interpreter import Operation, RandomChooser, UndefinedBehaviour, can_run
@@ -39,7 +40,8 @@ def classes(text, *operands, **options):
 
 
 def test_every_operation_with_a_rule_or_a_signature_can_run():
-    assert [name for name in (*analysis.RULES, *SIGNATURES) if not can_run(name)] == []
+    unrunnable = [name for name in (*analysis.RULES, *SIGNATURES) if not can_run(name)]
+    assert unrunnable == [LIBRARY_CALL]  # no opcode: it applies the rule of what the callee computes
 
 
 @pytest.mark.parametrize(
