@@ -158,7 +158,7 @@ class EmbeddedIR:
             return self.text
         stubs = dict.fromkeys(() if self.text else function_names, ("void", (), ""))
         lines = [
-            f"define {_prototype(name, *types)} {{ unreachable }}"
+            f"define {_prototype(name, *types)} {{ entry: unreachable }}"  # as in llc's own stubs
             if name in stubs
             else f"declare {_prototype(name, *types)}"
             for name, types in {**stubs, **dict(sorted(self.added.items()))}.items()
