@@ -170,7 +170,7 @@ class Fact:
         return self._with(self.bits, self.sign_bits, int(self.classes) & int(other))
 
     def without(self, classes: int) -> Fact:
-        return self.meet(FPClass(int(self.classes) & ~int(classes)))
+        return self.meet(_classes(int(self.classes) & ~int(classes)))
 
     def with_any_exponent(self) -> Fact:
         """Only what the bits and classes say of the magnitude."""
@@ -225,6 +225,7 @@ class Fact:
 CACHE_SIZE = 1 << 15  # entries in each memo, which bounds the memory of a long run
 
 _NORMAL = int(FPClass.NORM)
+_classes = functools.cache(FPClass)  # an enum is slow to call
 _LIVE: weakref.WeakValueDictionary[tuple[object, ...], Fact] = weakref.WeakValueDictionary()
 
 
@@ -240,7 +241,7 @@ def _shared(
     key = (bits.width, bits.zero, bits.one, sign_bits, classes, format, poison, undef, exponents)
     fact = _LIVE.get(key)
     if fact is None:
-        fact = Fact(bits, sign_bits, FPClass(classes), format, poison, undef, exponents)
+        fact = Fact(bits, sign_bits, _classes(classes), format, poison, undef, exponents)
         _LIVE[key] = fact
     return fact
 

@@ -130,7 +130,7 @@ def _batches(documents: Iterator[Document]) -> Iterator[_Batch]:
 def _work_on(
     context: FileContext, work: Callable[[Function], T], batch: _Batch
 ) -> list[_Outcome[T] | MirError]:
-    gc.collect(0)  # the batch before, all at once
+    gc.collect(0)  # what the batch before has left
     outcomes: list[_Outcome[T] | MirError] = []
     try:
         for document in batch:
@@ -141,9 +141,20 @@ def _work_on(
             outcomes.append(
                 _Outcome(result, function.ssa_faults, function.target.cpu, dict(context.ir.added))
             )
+            _dismantle(function)
     except MirError as error:
         outcomes.append(error)
     return outcomes
+
+
+def _dismantle(function: Function) -> None:
+    """Breaks the code's cycles, so that it is freed at once and the collector never scans it."""
+    for block in function.blocks:
+        instruction, block.first, block.last = block.first, None, None
+        while instruction is not None:
+            instruction.prev, instruction.next, instruction = None, None, instruction.next
+    function.definitions.clear()
+    function.user_lists = None
 
 
 def _here(

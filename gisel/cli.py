@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import io
 import os
@@ -53,6 +54,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         if argv is None:
             _discard_output()
         return 2
+    finally:
+        if argv is None:
+            gc.freeze()  # or Python scans every memo once more as it exits
     return status
 
 

@@ -34,6 +34,8 @@ ResultLike = LLT | str | Register  # a type makes a new register
 _CONVERGENT = re.compile(
     r"llvm\.amdgcn\.(read(first)?lane|set\.inactive|strict\.wwm|ballot|ds\.b?permute)"
 )
+_REGISTER_NUMBER = re.compile(r"%([0-9]{1,18})")
+_DECLARED_NUMBER = re.compile(r"id:\s*([0-9]{1,18})")
 _STRUCTURED_CONTROL = re.compile(r"llvm\.amdgcn\.(if|else|loop|end\.cf)")
 
 
@@ -316,7 +318,7 @@ def _is_successor_line(line: str) -> bool:
 def _highest_register(function: Function) -> int:
     """The YAML can declare registers that the body never mentions."""
     sections = function.header.sections
-    numbers = re.findall(r"%(\d{1,18})\b", "".join(section.text for section in sections.values()))
+    numbers = _REGISTER_NUMBER.findall("".join(section.text for section in sections.values()))
     if "registers" in sections:
-        numbers += re.findall(r"\bid:\s*(\d{1,18})", sections["registers"].text)
-    return max(map(int, numbers), default=-1)
+        numbers += _DECLARED_NUMBER.findall(sections["registers"].text)
+    return max(map(int, set(numbers)), default=-1)

@@ -6,6 +6,8 @@ import enum
 
 import attrs
 
+from mir.interning import Interned
+
 
 class FPClass(enum.IntFlag):
     """A set of the ten IEEE classes, numbered as in G_IS_FPCLASS and `nofpclass`."""
@@ -55,20 +57,20 @@ class FPClass(enum.IntFlag):
         return f'FPClass.of("{"all" if self == FPClass.ALL else " ".join(self.names)}")'
 
 
-@attrs.frozen(cache_hash=True)
-class FloatFormat:
+@attrs.frozen(eq=False)
+class FloatFormat(metaclass=Interned):
     """An IEEE 754 binary format: a sign, an exponent field and a fraction field."""
 
     name: str
     exponent_bits: int
     fraction_bits: int
 
-    width: int = attrs.field(init=False, eq=False)
-    bias: int = attrs.field(init=False, eq=False)
-    sign_bit: int = attrs.field(init=False, eq=False)
-    quiet_bit: int = attrs.field(init=False, eq=False)
-    fraction_mask: int = attrs.field(init=False, eq=False)
-    infinity: int = attrs.field(init=False, eq=False)  # also the mask of the exponent field
+    width: int = attrs.field(init=False)
+    bias: int = attrs.field(init=False)
+    sign_bit: int = attrs.field(init=False)
+    quiet_bit: int = attrs.field(init=False)
+    fraction_mask: int = attrs.field(init=False)
+    infinity: int = attrs.field(init=False)  # also the mask of the exponent field
 
     def __attrs_post_init__(self) -> None:
         exponent, fraction = self.exponent_bits, self.fraction_bits
@@ -99,6 +101,9 @@ class FloatFormat:
         if magnitude:
             return FPClass.NSUB if negative else FPClass.PSUB
         return FPClass.NZERO if negative else FPClass.PZERO
+
+    def __reduce__(self) -> tuple[type[FloatFormat], tuple[object, ...]]:
+        return FloatFormat, (self.name, self.exponent_bits, self.fraction_bits)
 
     def __repr__(self) -> str:
         if self in FORMATS.values():

@@ -94,7 +94,9 @@ class Function:
         """The register's bank or class, or `_` for neither."""
         if self._declared_banks is None:
             section = self.header.sections.get("registers")
-            pairs = _DECLARED_REGISTER.findall(section.text) if section else []
+            text = section.text if section else ""
+            has_banks = text.count("class") != text.count("class: _,")  # the search is slow
+            pairs = _DECLARED_REGISTER.findall(text) if has_banks else []
             self._declared_banks = {f"%{number}": bank for number, bank in pairs if bank != "_"}
         return self.banks.get(register) or self._declared_banks.get(register, "_")
 

@@ -80,10 +80,12 @@ class Header:
         return MirError(cause, location.at(fragment))
 
 
+@functools.lru_cache(maxsize=256)
 def _is_block_mapping(text: str) -> bool:
     return bool(re.match(r"[^:\n]*:[ \t]*\n\s*\w+:", text)) and not re.search(r"[&*\"]|'\s*:", text)
 
 
+@functools.lru_cache(maxsize=256)
 def _find_entry(text: str, key: str) -> re.Match[str] | None:
     return re.search(
         rf"(?m)^( +){re.escape(key)} *:.*\n(?:(?:\1[ \t}}].*|[ \t]*(?:#.*)?)\n)*", text

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import Any, ClassVar
 
 import attrs
 
 from mir import limits
 from mir.floats import BFLOAT, DOUBLE, FLOAT, HALF, FloatFormat
+from mir.interning import Interned
 
 _SYNTAX = re.compile(
     r"(?:<\s*(?P<scalable>vscale\s+x\s+)?(?P<lanes>[0-9]{1,30})\s+x\s+)?"
@@ -18,18 +18,8 @@ _SYNTAX = re.compile(
 _FORMAT_BY_WIDTH = {16: HALF, 32: FLOAT, 64: DOUBLE}
 
 
-class _Interned(type):
-    """Makes equal types one object. Every memo is keyed by types, and identity hashes fastest."""
-
-    _instances: ClassVar[dict[tuple[object, ...], object]] = {}
-
-    def __call__(cls, *arguments: Any, **keywords: Any) -> Any:
-        made = super().__call__(*arguments, **keywords)
-        return cls._instances.setdefault(made.__reduce__()[1], made)
-
-
 @attrs.frozen(eq=False)
-class LLT(metaclass=_Interned):
+class LLT(metaclass=Interned):
     """A register's type. `width` is that of the scalar or of one lane."""
 
     width: int

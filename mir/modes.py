@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Mapping
 
@@ -33,20 +34,22 @@ def read_mode(target: Target, header: Header, ir: IRFunction | None) -> FPMode:
             raise header.error(_INFO, f"`{key}` must be true or false", key)
         return _TRUTH[value.lower()]
 
-    def in_yaml(prefix: str) -> DenormalMode:
-        kept = (bit(f"{prefix}-{side}-denormals") for side in ("output", "input"))
-        return DenormalMode.parse(",".join("ieee" if keep else "preserve-sign" for keep in kept))
+    def in_yaml(prefix: str, in_ir: DenormalMode) -> DenormalMode:
+        return _joined(bit(f"{prefix}-output-denormals"), bit(f"{prefix}-input-denormals"), in_ir)
 
     ieee, dx10_clamp = bit("ieee"), bit("dx10-clamp")
     if (target.generation or 0) >= 12:  # no mode bits: the calling convention's default stays
         ieee, dx10_clamp = not (ir and _SHADER.fullmatch(ir.calling_convention)), True
-    # Parts of llc follow the YAML and parts the IR, so flushing is certain only if both say so.
     return FPMode(
-        ieee,
-        dx10_clamp,
-        in_yaml("fp32").join(float_denormals),
-        in_yaml("fp64-fp16").join(other_denormals),
+        ieee, dx10_clamp, in_yaml("fp32", float_denormals), in_yaml("fp64-fp16", other_denormals)
     )
+
+
+@functools.cache
+def _joined(keeps_outputs: bool, keeps_inputs: bool, in_ir: DenormalMode) -> DenormalMode:
+    """Parts of llc follow the YAML and parts the IR, so flushing is certain only if both say so."""
+    words = ("ieee" if keeps else "preserve-sign" for keeps in (keeps_outputs, keeps_inputs))
+    return DenormalMode.parse(",".join(words)).join(in_ir)
 
 
 def _denormals_in_ir(attributes: Mapping[str, str]) -> tuple[DenormalMode, DenormalMode]:
@@ -60,6 +63,7 @@ def _denormals_in_ir(attributes: Mapping[str, str]) -> tuple[DenormalMode, Denor
     return _denormal_mode(single), _denormal_mode(other)
 
 
+@functools.lru_cache(maxsize=64)
 def _denormal_mode(text: str) -> DenormalMode:
     try:
         return DenormalMode.parse(text)

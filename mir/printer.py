@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import re
 
-import attrs
-
 from mir.function import Function
 from mir.instruction import Form, Instruction
 from mir.opcodes import SIGNATURES
 from mir.operands import Register
 from mir.syntax import without_comment
 
+_TIE = re.compile(r"\(tied-def \d+\)")
 _YAML_COMMENT_LINE = re.compile(r"#|\s+#(?!dbg_|\d)")  # IR has #dbg_value(...) and #0
 _UP_TO_YAML_COMMENT = re.compile(r"""(?:[^'"#]++|'[^']*+'|"[^"]*+"|(?<=\S)#)*+(?=#)""")
 
@@ -23,21 +22,20 @@ def print_function(function: Function, *, comments: bool = True, afresh: bool = 
         text = section.text
         if key == "body" and (function.is_edited or afresh):
             text = _print_body(function, afresh)
-        pieces.append(text if comments else drop_comments(text, is_code=key == "body"))
+        is_clean = comments or ("#" not in text and ";" not in text)
+        pieces.append(text if is_clean else drop_comments(text, is_code=key == "body"))
     return "".join(pieces)
 
 
 def drop_comments(text: str, *, is_code: bool) -> str:
     """Drops YAML's `#` comments and, from a body or IR, those that begin with `;`."""
-    if "#" not in text and ";" not in text:
-        return text
     kept = []
     for number, line in enumerate(text.split("\n")):
         code = line
         if "#" in line and (not is_code or not number or _YAML_COMMENT_LINE.match(line)):
             before = _UP_TO_YAML_COMMENT.match(line)
             code = before[0].rstrip() if before else line
-        elif is_code:
+        elif is_code and ";" in line:
             code = without_comment(line)
         if code or not line:
             kept.append(code)
@@ -73,11 +71,11 @@ def print_instruction(instruction: Instruction) -> str:
             return str(register)
         bank = function.bank(name)
         annotation = f":{bank}" if with_bank and (bank != "_" or name in types) else ""
-        if tie := re.search(r"\(tied-def \d+\)", register.annotation):
+        if tie := _TIE.search(register.annotation):
             annotation += tie[0]
         if name in types and (with_bank or with_type) and not tie:
             annotation += f"({types[name]})"
-        return str(attrs.evolve(register, annotation=annotation))
+        return str(Register(name, register.flags, register.subregister, annotation))
 
     implied = _operands_of_implied_type(form)
     operands = [

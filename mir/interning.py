@@ -1,0 +1,18 @@
+"""Equal values as one object: memos are keyed by types and formats, and identity hashes fastest."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+
+class Interned(type):
+    """A metaclass for frozen classes whose `__reduce__` gives the class and its arguments."""
+
+    _instances: ClassVar[dict[tuple[object, ...], object]] = {}
+
+    def __call__(cls, *arguments: Any, **keywords: Any) -> Any:
+        known = None if keywords else cls._instances.get((cls, arguments))
+        if known is not None:
+            return known
+        made = super().__call__(*arguments, **keywords)
+        return cls._instances.setdefault(made.__reduce__(), made)
