@@ -14,6 +14,7 @@ from gisel.audit.witness import Goal, Search, Witness
 from mir import FPClass, Function, GlobalRef, Instruction, Module
 
 _NEEDS_QUIET_OPERANDS = ("G_FMINNUM_IEEE", "G_FMAXNUM_IEEE")
+_TAKING_APART = ("COPY", "G_BITCAST", "G_UNMERGE_VALUES", "G_EXTRACT_VECTOR_ELT")
 
 
 class Verdict(enum.Enum):
@@ -149,11 +150,13 @@ def _why_needless(facts: Facts, canonicalize: Instruction) -> str:
     return ""
 
 
-def _origin(function: Function, register: str) -> Instruction | None:
-    """The register's definition, seen through a few copies."""
+def _origin(
+    function: Function, register: str, moves: tuple[str, ...] = ("COPY",)
+) -> Instruction | None:
+    """The register's definition, seen through a few of these moves."""
     source = function.definition(register)
     for _ in range(8):
-        if source and source.opcode == "COPY" and source.reads:
+        if source and source.opcode in moves and source.reads:
             source = function.definition(source.reads[0])
     return source
 
@@ -166,7 +169,10 @@ def _why_unknown(facts: Facts, register: str, obstacle: str) -> str:
         return f"no witness could be run: {obstacle}"
     if (source := _origin(facts.function, register)) and source.opcode == "G_IMPLICIT_DEF":
         return f"{register} is undefined: it may be an sNaN, but no input makes it one"
-    return f"the facts allow {register} to be an sNaN, but no input was found that makes it one"
+    reason = f"the facts allow {register} to be an sNaN, but no input was found that makes it one"
+    if (load := _origin(facts.function, register, _TAKING_APART)) and load.memory:
+        return f"{reason}; it is loaded, and a witness has no other thread that could store one"
+    return reason
 
 
 def _earlier_canonicalizes(

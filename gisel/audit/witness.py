@@ -1,7 +1,8 @@
 """Searches for inputs on which a register is a signaling NaN, or of some other class.
 
 Inputs are made of 32-bit words. Most are the wanted float or a small integer, which takes a kernel
-through its loops and bounds checks. For each goal the input that got nearest is mutated further.
+through its loops and bounds checks. For each goal the input that got nearest is taken further, by
+steering (see `steering`) and by mutation.
 Whatever is returned has been run with the default choices, just as `gisel run` would run it.
 """
 
@@ -13,6 +14,8 @@ from typing import NamedTuple
 import attrs
 
 from gisel.audit.simplify import simplified
+from gisel.audit.steering import Steering
+from gisel.audit.trace import Tracer
 from gisel.smt import solver_available
 from gisel.testing.draws import Draws
 from gisel.testing.inputs import InputSource
@@ -27,6 +30,7 @@ _SMALL_NUMBERS = (1, 2, 0, 3, 1, 2, 1, 0, 4, 5, 9, 17)
 _FIRST_ATTEMPTS, _ATTEMPTS = 30, 600  # for one goal: before the solver is asked for a proof, in all
 # Work is counted in values computed, so that the answers do not depend on the machine.
 _WORK, _RUNS_AT_ANY_SIZE = 500_000, 40
+_STEERED_STEPS, _STEERING_COST = 6, 200
 _MOST_PROOFS, _MOST_SOLVED = 16, 4
 _MOST_PATIENCE = 200  # times the steps of an ordinary attempt
 
@@ -46,14 +50,6 @@ class Witness:
 
     def as_json(self) -> dict[str, str]:
         return {name: hex(value) for name, value in self.inputs.items()}
-
-
-def find_witnesses(
-    function: Function, registers: Iterable[str], env: Environment
-) -> dict[str, Witness]:
-    """An input that makes each register an sNaN, for those where one is found."""
-    search = Search(function, env, map(Goal, registers))
-    return {goal.register: witness for goal, witness in search.run().items()}
 
 
 @attrs.frozen
@@ -84,8 +80,11 @@ class Search:
         }
         self._draws = Draws.seeded(0)
         self._source = InputSource([function], self._draws)
+        self._tracer = Tracer(function, env, module)
+        self._steering = Steering(function, env, self._draws)
         self._found: dict[Goal, Witness] = {}
         self._nearest: dict[Goal, tuple[int, _Run]] = {}
+        self._reached: set[int] = set()
         size = sum(1 for _ in function.instructions())
         self._steps = 200 + 3 * size
         self._work = self._allowance = _WORK + _RUNS_AT_ANY_SIZE * size
@@ -128,15 +127,54 @@ class Search:
 
     def _attempt(self, goal: Goal, watched: Mapping[str, list[Goal]], attempt: int) -> None:
         supply = self._supply(goal)
-        score, nearest = self._nearest.get(goal, (-1, None))
-        is_mutant = nearest and nearest.inputs and self._draws.chance(60)
-        inputs = self._mutant(nearest, supply) if nearest and is_mutant else {}
+        _, nearest = self._nearest.get(goal, (-1, None))
         # Most long runs would never end, but a loop with a fixed count needs its steps.
         patience = 1 if attempt % 8 != 7 else 8 if attempt % 64 != 63 else _MOST_PATIENCE
+        if nearest and attempt % 2:
+            self._steer(goal, watched, nearest, supply, patience)
+        elif nearest and nearest.inputs and self._draws.chance(50):
+            self._try(goal, watched, self._mutant(nearest, supply), supply, patience)
+        else:
+            self._try(goal, watched, {}, supply, patience)
+
+    def _try(
+        self,
+        goal: Goal,
+        watched: Mapping[str, list[Goal]],
+        inputs: Mapping[str, int],
+        supply: Supply,
+        patience: int,
+    ) -> _Run | None:
+        """Runs the inputs, and keeps them for the goals to which they come nearest."""
         if run := self._execute(inputs, watched, supply, patience):
             self._record(run)
-            if (progress := self._progress(goal, run)) >= score:
-                self._nearest[goal] = progress, run
+            is_new = not self._reached.issuperset(run.blocks)
+            self._reached |= run.blocks
+            for each in self._formats if is_new else [goal]:
+                if (progress := self._progress(each, run)) >= self._nearest.get(each, (-1,))[0]:
+                    self._nearest[each] = progress, run
+        return run
+
+    def _steer(
+        self, goal: Goal, watched: Mapping[str, list[Goal]], run: _Run, supply: Supply, patience: int
+    ) -> None:
+        """Takes a few steps, even if one of them loses ground: a branch may have many conditions."""
+        lanes = _examples(self._formats[goal], goal.classes)
+        for _ in range(_STEERED_STEPS):
+            try:
+                trace = self._tracer.trace(run.inputs, min(patience * self._steps, STEP_LIMIT))
+            except MirError:  # with more patience it met something that cannot be run
+                return
+            self._work -= _STEERING_COST + 2 * len(trace.events)
+            inputs = self._steering.towards(trace, self._place(goal), goal.register, lanes)
+            if inputs is None:
+                return
+            run = self._try(goal, watched, inputs, supply, patience) or run
+            if self._is_settled(goal):
+                return
+
+    def _place(self, goal: Goal) -> Instruction:
+        return goal.user or self._function.definitions[goal.register]
 
     def _mutant(self, run: _Run, supply: Supply) -> dict[str, int]:
         """The run's inputs with a word or two changed, and perhaps with memory drawn afresh."""
@@ -166,9 +204,8 @@ class Search:
 
     def _progress(self, goal: Goal, run: _Run) -> int:
         """How much of the way to the goal's block a run went, and whether it ended."""
-        target = goal.user or self._function.definitions[goal.register]
         parents = self._function.dominators.parent
-        block, missed = target.block.number, 0
+        block, missed = self._place(goal).block.number, 0
         while block not in run.blocks and parents.get(block, block) != block:
             block, missed = parents[block], missed + 1
         return 2 * (len(self._function.blocks) - missed) + run.has_returned + (goal in run.met)
@@ -226,7 +263,8 @@ class Search:
                 step_limit=min(patience * self._steps, STEP_LIMIT),
             )
         except MirError as error:
-            self.obstacle = self.obstacle or error
+            if error.location:  # and so not just a thread's id out of its range
+                self.obstacle = self.obstacle or error
             return None
         has_returned = execution.ending is Ending.RETURNED
         lasting = {goal: holds(goal) for goal in met} if has_returned else {}
@@ -269,6 +307,13 @@ def _by_watched_register(goals: Iterable[Goal]) -> dict[str, list[Goal]]:
 
 def _simplest(format: FloatFormat, classes: FPClass) -> int:
     return format.infinity + 1 if classes == FPClass.SNAN else 1
+
+
+def _examples(format: FloatFormat, classes: FPClass) -> list[int]:
+    """Members with low, high and many bits set, as shifts and masks may leave room for only some."""
+    base = _simplest(format, classes) - 1
+    payloads = (1, format.quiet_bit >> 1, format.quiet_bit - 1)
+    return [sign | base | payload for payload in payloads for sign in (0, format.sign_bit)]
 
 
 def _word_of(format: FloatFormat, classes: FPClass) -> int:
