@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import attrs
@@ -194,12 +194,17 @@ def _float_results(context: Context) -> list[bool]:
     return [slot in ("F", "G") or (slot in "TVU" and count == 1) for slot in slots or "T" * count]
 
 
+def excluded_by(flags: Collection[str]) -> FPClass:
+    """The classes that these flags make poison."""
+    return FPClass(FPClass.NAN * ("nnan" in flags) | FPClass.INF * ("ninf" in flags))
+
+
 def _apply_value_flags(
     context: Context, values: Sequence[Lanes], is_float: Sequence[bool]
 ) -> list[Lanes]:
     """nnan and ninf make their classes poison; under nsz a zero may take either sign."""
     flags = context.flags
-    excluded = FPClass.NAN * ("nnan" in flags) | FPClass.INF * ("ninf" in flags)
+    excluded = excluded_by(flags)
 
     def apply(fact: Fact) -> Fact:
         if "nsz" in flags and fact.may_be(FPClass.ZERO):

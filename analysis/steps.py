@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 import attrs
 
 from analysis.context import Context
+from analysis.evaluation import excluded_by
 from analysis.fact import Fact
 from analysis.flow import ControlFlow, label
 from analysis.guards import NEVER, Guard, GuardFinder, is_plain
@@ -125,10 +126,15 @@ class Planner:
             return self._given(instruction, "operand without a generic value", anything)
         source = Source.UNKNOWN if instruction.undef_uses else source_of(instruction)
         is_promised = bool(self.promises and self.promises.covers(uses[0]))
-        taints = source is not Source.ARGUMENT or is_promised, source is Source.UNKNOWN
-        return self._given(
-            instruction, source.value, lambda *shape: Fact.top(*shape).with_taints(*taints)
-        )
+        excluded = excluded_by(instruction.flags)
+        may_be_poison = source is not Source.ARGUMENT or is_promised or bool(excluded)
+
+        def make(width: int, format: FloatFormat | None) -> Fact:
+            fact = Fact.top(width, format)
+            fact = fact.without(excluded) if excluded else fact
+            return fact.with_taints(may_be_poison, source is Source.UNKNOWN)
+
+        return self._given(instruction, source.value, make)
 
     def _given(self, instruction: Instruction, reason: str, make: Callable[..., Fact]) -> Step:
         results = tuple([uniform(self._function, name, make) for name in instruction.defs])
