@@ -55,11 +55,8 @@ def library_callee(function: Function, call: Instruction) -> MathFunction | None
     callee = library.named(name) if library and name else None
     if callee is None or not can_pass(function.target, callee):
         return None
-    if declared := function.module_ir.function(callee.name):
-        prototype = declared.result.type, tuple(each.type for each in declared.parameters)
-        if prototype != callee.prototype or any("inreg" in p.text for p in declared.parameters):
-            return None
-    return callee
+    declared = function.module_ir.function(callee.name)
+    return callee if declared is None or declared.is_called_as(*callee.prototype) else None
 
 
 def has_virtual_operands(call: Instruction, callee: MathFunction) -> bool:

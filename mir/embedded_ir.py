@@ -22,6 +22,7 @@ _TOP_LEVEL = re.compile(
 )
 _STRING_ATTRIBUTE = re.compile(r'"([^"]*)"(?:\s*=\s*"([^"]*)")?|\b(denormal_fpenv)\(([^)]*)\)')
 _CONVENTION = re.compile(r"\b(amdgpu_\w+|ptx_\w+|spir_\w+|\w+cc|\w+_pcs|cc ?\d+)\b")
+_DEFAULT_CONVENTIONS = ("", "ccc", "fastcc", "coldcc", "ptx_device")  # all alike on a GPU
 _TYPE = re.compile(
     r"(?<![\w(])(?:void|half|bfloat|float|double|x86_fp80|fp128|ppc_fp128|i\d+"
     r"|ptr(?: addrspace\(\d+\))?)(?!\w)|<[^>]*>|[\[{%].*"
@@ -63,6 +64,15 @@ class IRFunction:
     parameters: tuple[Parameter, ...]
     attributes: dict[str, str]  # the quoted ones, such as "target-cpu"
     metadata: dict[str, str]  # each attachment's node as text, such as "!{i32 64, i32 1, i32 1}"
+
+    def is_called_as(self, result: str, parameters: tuple[str, ...]) -> bool:
+        """Whether it has these types, and passes them where the default convention would."""
+        values = (self.result, *self.parameters)
+        return (
+            tuple(value.type for value in values) == (result, *parameters)
+            and self.calling_convention in _DEFAULT_CONVENTIONS
+            and not any(re.search(r"(?<!%)\b(inreg|byval)\b", value.text) for value in values)
+        )
 
 
 @attrs.define(eq=False, slots=False)
@@ -144,10 +154,7 @@ class EmbeddedIR:
             if self.added.setdefault(name, (*wanted, suffix))[:2] != wanted:
                 raise MirError(f"@{name} is needed with two different types")
             return
-        if not existing or wanted != (
-            existing.result.type,
-            tuple(p.type for p in existing.parameters),
-        ):
+        if not existing or not existing.is_called_as(*wanted):
             raise self._error(
                 match, f"this conflicts with `{_prototype(name, *wanted)}`, which a call needs"
             )
