@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from legalizer.llc import crashes, folds
 from legalizer.llc.backend import Backend
+from legalizer.llc.wide_floats import refuse_wide_floats
 from legalizer.lowerings import compares, minmax
 from legalizer.predicates import width_is
 from legalizer.site import Site
@@ -65,5 +66,5 @@ def _backend(generation: int) -> Backend:
     return Backend(
         {**folds.IDENTITIES, **expansions} if generation == 6 else folds.IDENTITIES,
         packs_halves=generation >= 9,
-        workarounds=(crashes.unlink_unused_live_ins, crashes.defuse_clamps),
+        workarounds=(refuse_wide_floats, crashes.unlink_unused_live_ins, crashes.defuse_clamps),
     )

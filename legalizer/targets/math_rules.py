@@ -1,8 +1,8 @@
-"""Each target's rules for frem, square roots and the functions of its math library."""
+"""Each target's rules for frem, square roots, library functions, and what llc cannot compile."""
 
 from __future__ import annotations
 
-from legalizer.lowerings import frem, libcalls, sqrt_amdgpu, sqrt_nvptx
+from legalizer.lowerings import fallbacks, frem, libcalls, sqrt_amdgpu, sqrt_nvptx
 from legalizer.lowerings.frem_floats import frem_by_fma
 from legalizer.lowerings.frem_integers import frem_by_integers
 from legalizer.predicates import all_of, has_flag, width_is
@@ -14,6 +14,8 @@ _EXPONENTIALS = "G_FEXP G_FEXP2 G_FEXP10 G_FLOG G_FLOG2 G_FLOG10 G_FSIN G_FCOS"
 _POWERS = "G_FPOW G_FPOWI"
 _ONLY_IN_LIBRARIES = "G_FTAN G_FASIN G_FACOS G_FATAN G_FATAN2 G_FSINH G_FCOSH G_FTANH"
 _ROUNDINGS = "G_FFLOOR G_FCEIL G_FRINT G_INTRINSIC_TRUNC G_INTRINSIC_ROUND"
+_STRICT_ARITHMETIC = "G_STRICT_FADD G_STRICT_FSUB G_STRICT_FMUL G_STRICT_FMA G_STRICT_FLDEXP"
+_STRICT_SEQUENCES = "G_STRICT_FDIV G_STRICT_FREM G_STRICT_FSQRT"
 
 _AFN = has_flag("afn")
 
@@ -68,7 +70,11 @@ _NO_CALL = (
     )
     .unsupported("the target has no right lowering, and its math library has no such function")
 )
-_STRICT = RuleSet().unsupported("llc cannot select it, and no expansion keeps its exceptions")
+
+
+def _strict(when: Predicate | None = None) -> RuleSet:
+    reason = "llc cannot select it, and no expansion keeps its exceptions"
+    return RuleSet().unsupported(reason, when).legal()
 
 
 def _frem(expansion: Lowering) -> RuleSet:
@@ -104,9 +110,7 @@ def amdgpu() -> dict[str, RuleSet]:
         )
         + _calls()
         + _NO_CALL,
-        "G_FNEARBYINT": _calls(_user_prefers_library).custom(
-            lambda site: site.become("G_INTRINSIC_ROUNDEVEN")
-        ),
+        "G_FNEARBYINT": _GPU_TYPES + _calls(_user_prefers_library).custom(fallbacks.round_to_even),
         "G_FREM": chosen + _frem(frem_by_fma),
         "G_FSQRT": chosen.legal(width_is(16))
         .scalarize()
@@ -114,8 +118,20 @@ def amdgpu() -> dict[str, RuleSet]:
         .custom(sqrt_amdgpu.corrected_sqrt, width_is(32))
         .custom(sqrt_amdgpu.refined_sqrt)
         .legal(),
-        "G_STRICT_FREM G_STRICT_FSQRT": _STRICT,
+        "G_FPTOSI_SAT G_FPTOUI_SAT": RuleSet().scalarize().lower(fallbacks.saturation_by_selects),
+        "G_VECREDUCE_FADD G_VECREDUCE_SEQ_FADD G_VECREDUCE_SEQ_FMUL": RuleSet().lower(
+            fallbacks.reduction_in_order
+        ),
+        _STRICT_ARITHMETIC: _strict(_lacks_strict_instruction),
+        _STRICT_SEQUENCES: _strict(),
     }
+
+
+def _lacks_strict_instruction(site: Site) -> bool:
+    generation, width = site.target.generation or 0, site.type.width
+    if generation >= 12:
+        return (site.operation, width) == ("G_STRICT_FMUL", 64)
+    return generation < 8 and width == 16
 
 
 def nvptx() -> dict[str, RuleSet]:
@@ -133,7 +149,7 @@ def nvptx() -> dict[str, RuleSet]:
         "G_FDIV": RuleSet()
         .custom(sqrt_nvptx.approximate_rsqrt, all_of(_AFN, lambda site: site.math == "native"))
         .legal(),
-        "G_STRICT_FREM": _STRICT,
+        "G_STRICT_FREM": _strict(),
     }
 
 
@@ -148,5 +164,10 @@ def aarch64() -> dict[str, RuleSet]:
         f"{_EXPONENTIALS} {_POWERS} {_ONLY_IN_LIBRARIES} G_FSQRT G_FMODF": RuleSet().legal(),
         "G_FREM": RuleSet().legal(calls_fmod) + _frem(frem_by_integers),
         "G_FSINCOS": RuleSet().lower(libcalls.sine_and_cosine),
-        "G_STRICT_FREM G_STRICT_FSQRT": _STRICT,
+        "G_FFREXP": RuleSet().scalarize().lower(fallbacks.frexp_by_bits),
+        "G_VECREDUCE_FMUL": RuleSet()
+        .legal(lambda site: site.type_of(site.uses[0]).lanes.bit_count() == 1)
+        .lower(fallbacks.reduction_in_order),
+        "G_INTRINSIC_FPTRUNC_ROUND": RuleSet().unsupported("llc cannot select it"),
+        f"{_STRICT_ARITHMETIC} {_STRICT_SEQUENCES}": _strict(),
     }

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from legalizer.llc.backend import Backend
+from legalizer.llc.wide_floats import refuse_wide_floats
 from legalizer.lowerings import compares, minmax
 from legalizer.predicates import width_is
 from legalizer.site import Site
@@ -15,7 +17,7 @@ from mir import S32, Target
 @register_target("nvptx")
 def table(target: Target) -> Table:
     rules = {**_minimums(target), **math_rules.nvptx(), compares.TESTS: compares.FOLD_IF_DECIDED}
-    return Table("NVPTX", rules)
+    return Table("NVPTX", rules, backend=Backend(workarounds=(refuse_wide_floats,)))
 
 
 def _minimums(target: Target) -> dict[str, RuleSet]:
