@@ -54,7 +54,8 @@ def _confirmed(path: Path, function: mir.Function, needed: list[dict[str, Any]])
             if lane.startswith("0x")
             for bits in split(int(lane, 16), type.width, type.lanes)
         ]
-        count += any(type.float_format.classify(bits) == mir.FPClass.SNAN for bits in floats)
+        format = function.float_format(operand)
+        count += any(format and format.classify(bits) == mir.FPClass.SNAN for bits in floats)
     return count
 
 

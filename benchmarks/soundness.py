@@ -24,7 +24,7 @@ import analysis
 import legalizer
 import mir
 from gisel import testing
-from gisel.options import positive
+from gisel.options import Assumptions, positive
 from gisel.testing.generator import drawable_operations
 from gisel.testing.shrink import whole_text
 
@@ -60,7 +60,7 @@ def check_seed(
     seed: int, tally: Tally, operations: Sequence[str] | None, size: int, runs: int
 ) -> None:
     function = testing.seeded_function(seed, operations, size=size)
-    assumed = {
+    assumed: Assumptions = {
         "nan_model": "langref" if seed % 4 == 3 else "hardware",
         "minnum": "either" if seed % 5 == 4 else "libm",
     }

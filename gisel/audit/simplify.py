@@ -22,7 +22,9 @@ def simplified(
     data = {name for name in words if MEMORY_NAME.fullmatch(name) and "kernarg" not in name}
     filled = {name: bits for name, bits in words.items() if name not in data}
     filled |= {"mem32[kernarg+*]": 0, f"mem{width}[*]": plain}
-    inputs = next(filter(serves, [filled, words] if data else [words]), inputs)
+    # A pattern needs aligned pointers. They tend to be the first arguments, and null is aligned.
+    fills = [_without_arguments_below(filled, end) for end in (0, 8, 16, 24, 32) if data]
+    inputs = next(filter(serves, [*fills, words]), inputs)
     step = len(inputs)
     while step and len(inputs) <= _MOST_TRIES * step:
         names = list(inputs)
@@ -35,6 +37,11 @@ def simplified(
         plainer = ({**inputs, name: other} for other in (1, 2, 0x1000, plain) if other < bits)
         inputs = next(filter(serves, plainer), inputs)
     return inputs
+
+
+def _without_arguments_below(inputs: Inputs, end: int) -> Inputs:
+    names = {f"mem32[kernarg{f'+{offset}' * bool(offset)}]" for offset in range(0, end, 4)}
+    return {name: bits for name, bits in inputs.items() if name not in names}
 
 
 def _in_words(inputs: Inputs, addresses: AddressMap) -> dict[str, int]:

@@ -33,6 +33,7 @@ class _Wish(NamedTuple):
 class Steering:
     def __init__(self, function: Function, env: Environment, draws: Draws) -> None:
         self._function, self._draws = function, draws
+        self.guesses_tried = 0
         self._operation = functools.cache(lambda each: Operation.of(function, each, env))
         self._distances = functools.cache(
             lambda block: nx.single_source_shortest_path_length(
@@ -155,6 +156,7 @@ class Steering:
             yield from (own ^ change << other,) if other < size else ()
 
     def _evaluate(self, instruction: Instruction, values: Sequence[Value], position: int) -> Value:
+        self.guesses_tried += 1
         try:
             return self._operation(instruction).evaluate(*values)[position]
         except (UndefinedBehaviour, MirError):

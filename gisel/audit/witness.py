@@ -27,10 +27,10 @@ from mir.interpreter.values import lanes_of, ones, pack
 
 _WORD = 32
 _SMALL_NUMBERS = (1, 2, 0, 3, 1, 2, 1, 0, 4, 5, 9, 17)
-_FIRST_ATTEMPTS, _ATTEMPTS = 30, 600  # for one goal: before the solver is asked for a proof, in all
+_FIRST_ATTEMPTS, _ATTEMPTS = 30, 200  # for one goal: before the solver is asked for a proof, in all
 # Work is counted in values computed, so that the answers do not depend on the machine.
-_WORK, _RUNS_AT_ANY_SIZE = 500_000, 40
-_STEERED_STEPS, _STEERING_COST = 6, 200
+_WORK, _RUNS_AT_ANY_SIZE = 400_000, 40
+_STEERED_STEPS = 6
 _MOST_PROOFS, _MOST_SOLVED = 16, 4
 _MOST_PATIENCE = 200  # times the steps of an ordinary attempt
 
@@ -156,17 +156,23 @@ class Search:
         return run
 
     def _steer(
-        self, goal: Goal, watched: Mapping[str, list[Goal]], run: _Run, supply: Supply, patience: int
+        self,
+        goal: Goal,
+        watched: Mapping[str, list[Goal]],
+        run: _Run,
+        supply: Supply,
+        patience: int,
     ) -> None:
-        """Takes a few steps, even if one of them loses ground: a branch may have many conditions."""
+        """Takes a few steps, even if one loses ground: a branch may have many conditions."""
         lanes = _examples(self._formats[goal], goal.classes)
         for _ in range(_STEERED_STEPS):
             try:
                 trace = self._tracer.trace(run.inputs, min(patience * self._steps, STEP_LIMIT))
             except MirError:  # with more patience it met something that cannot be run
                 return
-            self._work -= _STEERING_COST + 2 * len(trace.events)
+            tried = self._steering.guesses_tried
             inputs = self._steering.towards(trace, self._place(goal), goal.register, lanes)
+            self._work -= 100 + 2 * len(trace.events) + 2 * (self._steering.guesses_tried - tried)
             if inputs is None:
                 return
             run = self._try(goal, watched, inputs, supply, patience) or run
@@ -310,7 +316,7 @@ def _simplest(format: FloatFormat, classes: FPClass) -> int:
 
 
 def _examples(format: FloatFormat, classes: FPClass) -> list[int]:
-    """Members with low, high and many bits set, as shifts and masks may leave room for only some."""
+    """Members with low, high and many bits set: a shift or a mask may allow only some."""
     base = _simplest(format, classes) - 1
     payloads = (1, format.quiet_bit >> 1, format.quiet_bit - 1)
     return [sign | base | payload for payload in payloads for sign in (0, format.sign_bit)]

@@ -6,6 +6,7 @@ import functools
 import random
 
 from analysis import Fact, KnownBits
+from analysis.exponents import ANY_EXPONENT, Exponents
 from gisel.prove.trial import Slot
 from gisel.smt.floats import class_bounds
 from mir.floats import FloatFormat, FPClass
@@ -57,18 +58,29 @@ def _round_numbers(format: FloatFormat) -> list[int]:
 
 def random_member(slot: Slot, chance: random.Random) -> int:
     """Bits that favour the edges."""
-    if slot.format and chance.random() < 0.6:
+    if slot.format and chance.random() < 0.4:
         return chance.choice(landmarks(chance.choice(cells(slot))))
-    if slot.format and chance.random() < 0.5:
-        scale = slot.format.bias + chance.randint(-4, 8) << slot.format.fraction_bits
-        return (
-            scale
-            | chance.getrandbits(3) << slot.format.fraction_bits - 3
-            | chance.getrandbits(1) << slot.width - 1
-        )
+    if slot.format and chance.random() < 0.8:
+        return _random_normal(slot.format, chance)
     size = chance.choice((slot.width, chance.randint(0, slot.width), min(slot.width, 5)))
     bits = chance.getrandbits(size)
     return bits ^ (1 << slot.width) - 1 if chance.random() < 0.25 else bits
+
+
+def _random_normal(format: FloatFormat, chance: random.Random) -> int:
+    """Often the first or last number with its exponent, where a wrong range of exponents shows."""
+    bias, precision = format.bias, format.fraction_bits
+    exponent = chance.choice((chance.randint(-4, 8), chance.randint(1 - bias, bias)))
+    fraction = chance.choice((0, format.fraction_mask, chance.getrandbits(3) << precision - 3))
+    return chance.getrandbits(1) * format.sign_bit | exponent + bias << precision | fraction
+
+
+def _random_exponents(exact: Fact, chance: random.Random) -> Exponents:
+    if chance.random() < 0.3:
+        return ANY_EXPONENT
+    own = exact.exponents[0] if exact.may_be(FPClass.NORM) else chance.randint(-14, 15)
+    below, above = (chance.choice((0, 0, 1, chance.randint(0, 40))) for _ in range(2))
+    return own - below, own + above
 
 
 def random_fact(slot: Slot, member: int, chance: random.Random) -> Fact:
@@ -81,4 +93,5 @@ def random_fact(slot: Slot, member: int, chance: random.Random) -> Fact:
         slot.format,
         sign_bits=chance.choice((1, chance.randint(1, exact.sign_bits))),
         classes=int(exact.classes) | chance.choice((0, 1023, chance.getrandbits(10))),
+        exponents=_random_exponents(exact, chance),
     )

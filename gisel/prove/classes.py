@@ -52,6 +52,8 @@ class ClassProof:
         self._setting = Setting(environments, trial.function.target)
         self._operands = [z3.BitVec(f"operand.{at}", slot.width) for at, slot in enumerate(slots)]
         self._results, self._defined = self._trials[0].encode(self._setting, self._operands)
+        # A median rounds nothing, so the two ends of each class show all that it can do.
+        self._only_chooses = "med3" in trial.form.operation.lower()
         self._result = self._trials[0].results[0]
         self._is_in = functools.cache(lambda at, cell: holds(cell, self._operands[at]))
         self._among = functools.cache(self._setting.among)
@@ -101,7 +103,8 @@ class ClassProof:
         """The classes that the rule allows but that cannot occur."""
         wider = wider_masks(self._environments)
         for operands in self._claims:
-            self._search(operands, list(itertools.product(*map(landmarks, operands))), wider)
+            places = [landmarks(cell)[: 2 if self._only_chooses else None] for cell in operands]
+            self._search(operands, list(itertools.product(*places)), wider)
         while True:
             wanted = collections.defaultdict(list)
             for operands in self._claims:
@@ -185,6 +188,8 @@ class ClassProof:
     ) -> Iterator[tuple[int, ...]]:
         """The candidates; then, for a multiply-add, those whose addend nearly cancels."""
         yield from candidates
+        if self._only_chooses:
+            return
         for factors in dict.fromkeys(values[:2] for values in candidates if len(values) == 3):
             for product, *_ in trial.outcomes((*factors, 0))[-1:]:
                 addends = ((product or 0) + step ^ operands[2].bits.sign_bit for step in (0, 1, -1))

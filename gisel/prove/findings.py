@@ -16,7 +16,7 @@ class Effort:
     timeout: float = 60  # seconds for each question to the solver
     class_sets: int = 2048  # for each floating-point operation, shared among its forms
     facts: int = 7000  # combinations of known bits for each form, which decides the width
-    samples: int = 150
+    samples: int = 600
 
 
 class Status(enum.Enum):

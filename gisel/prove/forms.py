@@ -82,7 +82,7 @@ _TEMPLATES: dict[str, Sequence[str]] = {
     ],
 }
 _NVVM_TYPES = {"f": "s32", "d": "s64", "f16": "s16", "bf16": "bf16"}
-_TARGETS = {
+_TARGETS: dict[str, list[tuple[str, str | None]]] = {
     r"G_AMDGPU_.*|llvm\.amdgcn\..*": [("amdgcn", cpu) for cpu in ("gfx900", "gfx1200", "gfx600")],
     r"llvm\.nvvm\..*": [("nvptx64", None)],
     ".*": [("aarch64", None), ("aarch64_be", None)],
@@ -175,4 +175,5 @@ def _parse(operation: str, text: str, flags: str, triple: str, cpu: str | None) 
     except mir.MirError:
         return []
     inst = function.definitions["%result0"]
-    return [Trial(function, inst, analysis.analyze(function).context(inst))]
+    form = analysis.analyze(function).context(inst)
+    return [Trial(function, inst, form)] if form else []

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Sequence
 
+from analysis.rules.calls import LIBRARY_CALL
 from gisel.prove import exhaustive, sampling
 from gisel.prove.classes import ClassProof
 from gisel.prove.environments import environments_for
@@ -30,6 +31,8 @@ _WIDEST_EXHAUSTIVE = 6
 
 
 def check_rule(operation: str, effort: Effort) -> Verdict:
+    if operation == LIBRARY_CALL:
+        return Verdict(operation, Status.UNCHECKED, "by itself: it applies other operations' rules")
     forms = trials(operation, 32)
     if not forms or not interpreter.can_run(operation):
         lack = "interpreter semantics" if forms else "a signature to make an instruction from"
@@ -65,10 +68,15 @@ def _check_classes(operation: str, effort: Effort) -> list[Verdict]:
     deadline, misses, is_judged, every_set = Deadline(effort.timeout), [], False, True
     forms = _float_forms(operation)
     for trial in (*forms, *itertools.chain(*map(with_one_register, forms))):
-        proof = ClassProof(trial, environments_for(trial.form))
+        environments = environments_for(trial.form)
+        proof = ClassProof(trial, environments)
         if not proof.is_exact:
             return []
         proof.prove_sound(deadline)
+        if sum(bool(slot.format) for slot in trial.operands) > 2:
+            # Witnesses for a thousand tuples take minutes: keep to the two extreme environments.
+            proof = ClassProof(trial, [environments[0], environments[-1]])
+            proof.prove_sound(deadline)
         misses += proof.misses(deadline) if proof.has_classes else []
         is_judged |= proof.has_classes
         every_set &= proof.check_sets(effort.class_sets // len(forms))
@@ -113,13 +121,18 @@ def _check_bits(operation: str, effort: Effort) -> list[Verdict]:
 
     wide = _distinct([*forms(32), *forms(64)]) if operation in SEMANTICS else []
     deadline = Deadline(effort.timeout)
-    is_proved = bool(wide) and all(prove_on_terms(trial, deadline) for trial in wide)
+
+    def proves(with_sign_bits: bool) -> bool:
+        return all(prove_on_terms(trial, deadline, with_sign_bits=with_sign_bits) for trial in wide)
+
     small = f"at width {max(widths)}" if widths else ""
     optimal = not misses if widths else None
-    if is_proved:
+    if wide and proves(with_sign_bits=False):
         sizes = sorted({min(slot.width for slot in trial.results) for trial in wide})
         sizes = [32, 64] if forms(32)[0].form != forms(64)[0].form else sizes
-        scope = f"at {_listed([*map(str, sizes)])} bits" + f", exhaustive {small}" * bool(small)
+        scope = f"at {_listed([*map(str, sizes)])} bits"
+        scope += "" if proves(with_sign_bits=True) else " on known bits alone"
+        scope += f", exhaustive {small}" * bool(small)
         return [Verdict(operation, Status.PROVED, scope, optimal, tuple(misses))]
     return [Verdict(operation, Status.EXHAUSTIVE, small, optimal, tuple(misses))] if widths else []
 

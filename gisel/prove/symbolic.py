@@ -7,6 +7,7 @@ TypeError, and so is never mistaken for proved.
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
@@ -38,7 +39,7 @@ class Paths:
         self._pending: list[list[bool]] = [[]]
         self._script: list[bool] = []
         self._taken: list[Term] = []
-        self._forks = 0
+        self._forks, self._is_merging = 0, False
 
     def each(self, run: Callable[[], T]) -> Iterator[tuple[Term, T]]:
         """What `run` returns on each path, after the condition under which it takes that path."""
@@ -47,8 +48,28 @@ class Paths:
             result = run()
             yield terms.all_of(*self._taken), result
 
+    def merged(self, function: Callable[..., tuple[Any, ...]]) -> Callable[..., tuple[Any, ...]]:
+        """A pure function that returns integers, with all its paths folded into one."""
+
+        def call(*arguments: Any) -> tuple[Any, ...]:
+            outer = self._pending, self._script, self._taken, self._is_merging
+            self._pending, self._is_merging = [[]], True
+            try:
+                (_, results), *others = self.each(lambda: function(*arguments))
+            finally:
+                self._pending, self._script, self._taken, self._is_merging = outer
+            for taken, own in others:
+                pairs = zip(own, results, strict=True)
+                results = tuple(_either(self, taken, *pair) for pair in pairs)
+            return results
+
+        return call
+
     def decide(self, condition: Term) -> bool:
-        if len(self._taken) == len(self._script):
+        if len(self._taken) == len(self._script) and self._is_merging:
+            self._pending.append([*self._script, False])
+            self._script.append(True)
+        elif len(self._taken) == len(self._script):
             if len(self._taken) > 4 * _FORKS:
                 raise TooBranchyError
             possible = self._is_feasible(condition)
@@ -98,10 +119,7 @@ class Symbolic:
         return cls(paths, z3.ZeroExt(1, term), 0, (1 << term.size()) - 1)
 
     def lift(self, other: int | Symbolic) -> Symbolic:
-        if isinstance(other, Symbolic):
-            return other
-        value = operator.index(other)
-        return Symbolic(self.paths, terms.constant(value, _width_for(value, value)), value, value)
+        return _lifted(self.paths, other)
 
     def aligned(self, other: Symbolic, least_width: int = 1) -> tuple[Term, Term]:
         width = max(self.term.size(), other.term.size(), least_width)
@@ -178,6 +196,39 @@ class Symbolic:
     def bit_count(self) -> Symbolic:
         term = abs(self).term
         return Symbolic(self.paths, terms.population(term, 16), 0, term.size() - 1)
+
+
+def _lifted(paths: Paths, number: int | Symbolic) -> Symbolic:
+    if isinstance(number, Symbolic):
+        return number
+    value = operator.index(number)
+    return Symbolic(paths, terms.constant(value, _width_for(value, value)), value, value)
+
+
+def _either(paths: Paths, condition: Term, first: Any, second: Any) -> Any:
+    if first is second:
+        return first
+    a, b = _lifted(paths, first), _lifted(paths, second)
+    term = z3.If(condition, *a.aligned(b))
+    return Symbolic(paths, term, min(a.least, b.least), max(a.greatest, b.greatest))
+
+
+def without_forks(extreme: Callable[..., Any]) -> Callable[..., Any]:
+    """`min` or `max`, which on terms gives a term where the builtin would take both paths."""
+
+    def of_two(a: Symbolic, b: Symbolic) -> Symbolic:
+        x, y = a.aligned(b)
+        term = z3.If(x < y if extreme is min else x > y, x, y)
+        return Symbolic(a.paths, term, extreme(a.least, b.least), extreme(a.greatest, b.greatest))
+
+    def choose(*arguments: Any, **options: Any) -> Any:
+        values = list(arguments[0]) if len(arguments) == 1 else arguments
+        symbolic = [value for value in values if isinstance(value, Symbolic)]
+        if options or not symbolic:
+            return extreme(values, **options)
+        return functools.reduce(of_two, map(symbolic[0].lift, values))
+
+    return choose
 
 
 def _width_for(least: int, greatest: int) -> int:

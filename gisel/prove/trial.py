@@ -158,6 +158,8 @@ def holds(fact: Fact, bits: Term) -> Term:
         tests.append(bits >> fact.width - fact.sign_bits == bits >> fact.width - 1)
     if fact.format:
         tests.append(floats.in_classes(bits, fact.classes, fact.format))
+    if fact.format and fact is not fact.with_any_exponent():
+        tests.append(floats.has_exponent_in(bits, fact.exponents, fact.format))
     return terms.all_of(*tests)
 
 

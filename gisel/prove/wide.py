@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import contextlib
+import sys
+from collections.abc import Iterator, Sequence
 from typing import Any
+from unittest import mock
 
 import z3
 
 from analysis import RULES, Fact, KnownBits, Lanes
-from gisel.prove.symbolic import Paths, Symbolic, TooBranchyError
+from analysis.reduction import reduce_integer
+from gisel.prove.symbolic import Paths, Symbolic, TooBranchyError, without_forks
 from gisel.prove.trial import Trial
 from gisel.smt import terms
 from gisel.smt.solver import Deadline, solve
@@ -28,7 +32,7 @@ class _Operand:
         self.variables.append(z3.BitVec(f"sign_bits.{position}", width.bit_length()))
         self.zero, self.one, self.value, self.sign_bits = self.variables
 
-    def is_valid(self) -> Term:
+    def is_valid(self, with_sign_bits: bool) -> Term:
         zero, one, count = self.zero, self.one, terms.resize(self.sign_bits, self.width)
         copies = ~z3.LShR(terms.constant(-1, self.width), count)
         after = z3.LShR(copies, 1) & ~copies
@@ -38,7 +42,8 @@ class _Operand:
             for known in (zero, one)
         )
         in_range = all_of(count != 0, z3.ULE(count, self.width))
-        return all_of(zero & one == 0, in_range, *reduced)
+        spelled_out = terms.TRUE if with_sign_bits else any_of(count == 1, (zero | one) < 0)
+        return all_of(zero & one == 0, in_range, spelled_out, *reduced)
 
     def fact(self, paths: Paths) -> Fact:
         zero: Any = Symbolic.unsigned(paths, self.zero)
@@ -47,23 +52,24 @@ class _Operand:
         return Fact(KnownBits(self.width, zero, one), sign_bits, FPClass.ALL, None, False, False)
 
 
-def prove_on_terms(trial: Trial, deadline: Deadline) -> bool:
+def prove_on_terms(trial: Trial, deadline: Deadline, *, with_sign_bits: bool) -> bool:
     """Whether the rule is proved; False if its code cannot run on terms.
 
+    Without `with_sign_bits`, an operand has only the sign bits that its known bits show.
     Raises UnsoundError on a counterexample, and UndecidedError when time runs out.
     """
     setting = Setting([trial.form.env], trial.function.target)
     operands = [_Operand(at, slot.width) for at, slot in enumerate(trial.operands)]
     results, defined = trial.encode(setting, [operand.value for operand in operands])
-    valid = all_of(*(operand.is_valid() for operand in operands))
+    valid = all_of(*(operand.is_valid(with_sign_bits) for operand in operands))
     paths = Paths(valid)
     facts = [operand.fact(paths) for operand in operands]
     try:
+        with _fewer_forks(paths):
+            cases = list(paths.each(lambda: _claims(trial, [o.fact(paths) for o in operands])))
         escapes = [
             all_of(taken, negation(poison), negation(_holds(paths, claim, bits)))
-            for taken, claims in paths.each(
-                lambda: _claims(trial, [o.fact(paths) for o in operands])
-            )
+            for taken, claims in cases
             for claim, (bits, poison) in zip(claims, results, strict=True)
         ]
     except (TooBranchyError, TypeError, AttributeError):
@@ -87,6 +93,19 @@ def prove_on_terms(trial: Trial, deadline: Deadline) -> bool:
     trial.judge(facts, values)
     trial.judge(facts, values, [tuple(found[len(observed) :])])
     return False  # on terms the code took a turn that it does not take on integers
+
+
+@contextlib.contextmanager
+def _fewer_forks(paths: Paths) -> Iterator[None]:
+    """Merges the paths of what every new fact goes through, which would multiply beyond reach."""
+    extremes = {"min": without_forks(min), "max": without_forks(max)}
+    with contextlib.ExitStack() as stack:
+        for name, module in list(sys.modules.items()):
+            if name.startswith("analysis."):
+                stack.enter_context(mock.patch.multiple(module, create=True, **extremes))
+        reduce = paths.merged(reduce_integer)
+        stack.enter_context(mock.patch("analysis.fact.reduce_integer", reduce))
+        yield
 
 
 def _claims(trial: Trial, facts: Sequence[Fact]) -> list[Any]:

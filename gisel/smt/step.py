@@ -6,6 +6,7 @@ and every value of that variable is a legal behaviour. The bits of a poison lane
 
 from __future__ import annotations
 
+import builtins
 import collections
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple, TypeVar
@@ -130,7 +131,7 @@ class Step:
             raise UnencodableError(f"{self.operation} on this type")
         return format
 
-    def immediate(self, kind: type[T], position: int = 0) -> T:
+    def immediate(self, kind: builtins.type[T], position: int = 0) -> T:
         found = [operand for operand in self.form.immediates if isinstance(operand, kind)]
         if position >= len(found):
             raise UnencodableError(f"this form of {self.operation}")

@@ -86,9 +86,10 @@ def assert_refines(
 
 def _run_test(found: Counterexample) -> str:
     """The function, with lines that run it and check for the offending value."""
-    expected = f"{found.name}{{{{.*}}}}{found.value}" if found.name else "undefined behaviour"
-    command = "not " * (not found.name) + found.command("%s")
-    lines = f"# RUN: {command} --trace 2>&1 | FileCheck %s\n# CHECK: {expected}\n"
+    command, expected = f"{found.command('%s')} --trace", f"{found.name}{{{{.*}}}}{found.value}"
+    if not found.name:
+        command, expected = f"not {found.command('%s')}", "{{undefined behaviour|step limit}}"
+    lines = f"# RUN: {command} 2>&1 | FileCheck %s\n# CHECK: {expected}\n"
     return lines + whole_text(found.function)
 
 

@@ -18,7 +18,7 @@ class Counterexample:
     env: Environment
     inputs: Mapping[str, int]
     choices: tuple[int, ...]  # for `interpreter.Replay`; empty if ordinary hardware shows it
-    name: str  # the register or memory that is wrong; empty if the run had undefined behaviour
+    name: str  # the register or memory that is wrong; empty if the run did not return
     value: str  # what it held, in hexadecimal
     cause: str
 

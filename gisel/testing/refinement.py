@@ -11,13 +11,23 @@ from gisel.testing.outcome import Counterexample, Outcome
 from gisel.testing.trials import STEP_LIMIT, executions
 from mir import LLT, Function, Module
 from mir.environment import MinnumModel, NanModel
-from mir.interpreter import Choice, Ending, Execution, Program, RandomChooser, Replay, Value
+from mir.interpreter import (
+    Choice,
+    Chooser,
+    Ending,
+    Execution,
+    Program,
+    RandomChooser,
+    Replay,
+    Value,
+)
 from mir.interpreter.choices import ENUMERATED_WIDTH
 from mir.interpreter.inputs import Supply
 from mir.interpreter.values import pack
 
 _SEARCH_LIMIT = 300  # runs of the original, for each run of the lowered function
 _SAMPLES = 24
+_BRIEF = 200  # steps, against the million that `gisel run` allows
 _SEARCHED_RANGE = 8  # the search tries every number in a range this short
 _MOVES = ("COPY", "G_STORE", "G_UNMERGE_VALUES", "G_MERGE_VALUES", "G_BUILD_VECTOR", "G_ZEXT")
 
@@ -60,7 +70,7 @@ def _judge(
     """Whether the source allows the run, and the inputs that either of them read."""
     inputs = {**execution.machine.inputs.given, **execution.inputs}
     if execution.ending is Ending.STEP_LIMIT:
-        return None, inputs
+        return (False if _hangs(source, execution, inputs) else None), inputs
     usual = source.run(inputs, supply=supply, step_limit=STEP_LIMIT)
     inputs = usual.inputs | inputs
     if usual.ending is not Ending.RETURNED:
@@ -71,6 +81,15 @@ def _judge(
     if verdict is False and not _is_certain(source, execution, inputs):
         return None, inputs
     return verdict, inputs
+
+
+def _hangs(source: Program, execution: Execution, inputs: Mapping[str, int]) -> bool:
+    """Whether a run goes on for thousands of times as long as the source, whatever that chooses."""
+    for chooser in (Chooser(), *map(RandomChooser, range(_SAMPLES))):
+        if source.run(inputs, chooser=chooser, step_limit=_BRIEF).ending is not Ending.RETURNED:
+            return False
+    longer = execution.machine.entry.run(inputs, chooser=Replay(execution.choices))
+    return longer.ending is Ending.STEP_LIMIT
 
 
 def _same_results(one: Execution, other: Execution) -> bool:
@@ -136,6 +155,9 @@ def _counterexample(
     usual = source.run(inputs, step_limit=STEP_LIMIT)
     if execution.ending is Ending.UNDEFINED:
         cause = f"undefined behaviour, which the original does not have: {execution.reason}"
+        return Counterexample(function, source.env, inputs, execution.choices, "", "", cause)
+    if execution.ending is Ending.STEP_LIMIT:
+        cause = f"it reaches the step limit, but the original returns within {_BRIEF} steps"
         return Counterexample(function, source.env, inputs, execution.choices, "", "", cause)
 
     def shown(run: Execution, name: str) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from analysis import Fact, KnownBits
+from analysis.exponents import ANY_EXPONENT, Exponents
 from gisel.testing.draws import Draws, floating, integer
 from gisel.testing.generator import random_function
 from mir import FloatFormat, FPClass, Function, Target
@@ -53,7 +54,15 @@ def _fact_and_member(type: int | FloatFormat, draws: Draws) -> tuple[Fact, int]:
         format,
         sign_bits=draws.between(1, KnownBits.constant(width, value).sign_bits),
         classes=format.classify(value) | draws.bits(10) & draws.bits(10) if format else FPClass.ALL,
+        exponents=_exponents_around(value, format, draws) if format else ANY_EXPONENT,
     ), value
+
+
+def _exponents_around(value: int, format: FloatFormat, draws: Draws) -> Exponents:
+    if not draws.chance(50):
+        return ANY_EXPONENT
+    own = ((value & format.infinity) >> format.fraction_bits) - format.bias
+    return own - draws.pick((0, 1, 5, 40)), own + draws.pick((0, 1, 5, 40))
 
 
 def functions(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from gisel.testing.draws import Draws
@@ -35,8 +34,8 @@ def executions(
     for run in map(run_on, inputs):
         for execution in explore(run, limit=_EXPLORED):
             yield execution, None
-        for chooser in itertools.repeat(random, _RANDOM if execution.choices else 0):
-            yield run(chooser), None
+        for _ in range(_RANDOM if execution.choices else 0):
+            yield run(random), None
     source = InputSource(aimed_at, Draws.seeded(seed))
     for index in range(runs):
         supply, chooser = source.supply(), random if index % 3 else hardware

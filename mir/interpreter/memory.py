@@ -93,7 +93,7 @@ class Memory:
         """What each place that was stored to holds now. The stack is gone, and does not count."""
         found: dict[str, Lane] = {}
         for location, size in self._stores:
-            if not self.addresses.is_stack(location):
+            if not all(map(self.addresses.is_stack, (location, location + size - 1))):
                 bits, poison = self.load(location, size)
                 found[self._name(location, size)] = None if poison else bits
         return found

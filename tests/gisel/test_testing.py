@@ -143,9 +143,11 @@ def test_a_miscompile_shrinks(tmp_path):
         for each in [i for i in function.instructions() if i.opcode == "G_FMINNUM"]:
             mir.Builder(function).update(each, operation="G_FMINNUM_IEEE")
 
-    function = testing.seeded_function(1, ["G_FMINNUM", "G_FABS"], [mir.Target("amdgcn")], size=12)
+    operations, targets = ["G_FMINNUM", "G_FABS"], [mir.Target("amdgcn")]
     with pytest.raises(testing.Refuted, match="The original") as caught:
-        testing.assert_refines(function, forget_to_quiet, runs=200)
+        for seed in range(20):
+            function = testing.seeded_function(seed, operations, targets, size=12)
+            testing.assert_refines(function, forget_to_quiet)
     assert len(list(caught.value.counterexample.function.instructions())) <= 5
     (tmp_path / "min.mir").write_text(caught.value.fixture)
     assert gisel("check", tmp_path / "min.mir").status == 0

@@ -91,7 +91,7 @@ def _byte_to_float(step: Step, value: Term) -> Term:
 @lanewise("llvm.amdgcn.fract")
 def _fraction(step: Step, value: Term) -> Term:
     format = step.format
-    number = decode(*read(step, value), format)
+    number = decode(read(step, value)[0], format)
     rest = z3.fpSub(z3.RNE(), number, z3.fpRoundToIntegral(z3.RTN(), number))
     zero, cap = (
         decode(constant(x, format.width), format)

@@ -108,7 +108,7 @@ def _multiply_add(step: Step, *operands: Term) -> Term:
 
 @lanewise(*_TO_INTEGRAL)
 def _round_to_integral(step: Step, value: Term) -> Term:
-    number = decode(*read(step, value), step.format)
+    number = decode(read(step, value)[0], step.format)
     return finish(step, z3.fpRoundToIntegral(_TO_INTEGRAL[step.operation], number), [value])
 
 
@@ -120,7 +120,7 @@ def _canonicalize(step: Step, value: Term) -> Term:
 
 
 def _convert_with(step: Step, value: Term, rounding: Term) -> Term:
-    number = decode(*read(step, value), step.operand_format)
+    number = decode(read(step, value)[0], step.operand_format)
     return finish(step, z3.fpToFP(rounding, number, sort_of(step.format)), [value])
 
 
@@ -182,7 +182,7 @@ def _widen(bits: Term, format: FloatFormat) -> tuple[Term, FloatFormat]:
 @lanewise("G_FLDEXP", "G_STRICT_FLDEXP")
 def _scale(step: Step, value: Term, exponent: Term) -> Term:
     format = step.format
-    number, wide = _widen(*read(step, value), format)
+    number, wide = _widen(read(step, value)[0], format)
     # Past this, every finite number overflows or vanishes alike.
     reach = 2 * format.bias + format.fraction_bits + 2
     exponent = resize(exponent, max(exponent.size(), 16), signed=True)

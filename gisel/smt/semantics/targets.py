@@ -91,7 +91,7 @@ def _read(step: Step, operands: Sequence[Term]) -> list[Term]:
 @lanewise(*_nvvm(("sqrt", "rcp"), tuple(_ROUNDINGS), ("f", "ftz.f", "d")))
 def _rounded(step: Step, value: Term) -> Term:
     format, (function, rounding) = step.format, step.operation.split(".")[2:4]
-    number = floats.decode(*_read(step, [value]), format)
+    number = floats.decode(_read(step, [value])[0], format)
     if function == "sqrt":
         number = z3.fpSqrt(_ROUNDINGS[rounding], number)
     else:

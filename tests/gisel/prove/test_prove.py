@@ -7,8 +7,9 @@ import analysis
 import gisel.prove
 import mir
 from analysis import Fact, KnownBits
-from gisel.prove.findings import Effort, Status
-from gisel.prove.prover import check_rule
+from gisel.prove.findings import Effort, Status, UnsoundError
+from gisel.prove.prover import check_rule, real_forms
+from gisel.prove.sampling import sample
 from mir import FPClass, interpreter
 from mir.opcodes import SIGNATURES
 from tests.support import gisel as command
@@ -46,6 +47,12 @@ def clear_sign(result, op, *_):
     return result.meet(KnownBits(op.width, zero=1 << op.width - 1))
 
 
+def below_the_top_binade(result, op, *_):
+    return result.meet(
+        Fact.of(KnownBits(op.width), op.format, exponents=(-200, op.format.bias - 1))
+    )
+
+
 def only_at_64_bits(result, op, _):
     return result.meet(KnownBits(64, zero=1 << 40)) if op.width == 64 else result
 
@@ -73,6 +80,7 @@ FAULTS = {
     "wrong only on a set of classes": changed(
         "G_FABS", without(FPClass.PZERO, lambda _, x: x.classes == FPClass.ZERO)
     ),
+    "narrowing never reaches the top binade": changed("G_FPTRUNC", below_the_top_binade),
     "a sum has no carries": ("G_ADD", lambda op, a, b: a.bits ^ b.bits),
     "a shift keeps the sign": changed(
         "G_SHL", lambda result, op, a, _: result if a.smin < 0 else clear_sign(result, op)
@@ -99,6 +107,17 @@ def test_a_fault_in_an_approximate_operation_is_caught_by_testing():
     assert check_rule("G_FEXP", Effort()).status is Status.TESTED
     with analysis.override(*changed("G_FEXP", without(FPClass.PZERO))):
         assert check_rule("G_FEXP", Effort()).status is Status.UNSOUND
+
+
+def test_a_fault_that_needs_a_range_of_exponents_is_caught_by_testing():
+    def no_carry(result, op, x, y):
+        greatest = max(x.exponents[1], y.exponents[1])
+        if not -10 < greatest < 10:
+            return result
+        return result.meet(Fact.of(KnownBits(op.width), op.format, exponents=(-2000, greatest)))
+
+    with analysis.override(*changed("G_FADD", no_carry)), pytest.raises(UnsoundError):
+        sample(real_forms("G_FADD"), Effort().samples)
 
 
 def test_a_weak_rule_is_sound_but_lists_what_it_misses():

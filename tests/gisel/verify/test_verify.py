@@ -190,8 +190,15 @@ def test_a_loop_is_tested_and_says_so():
     assert (
         str(validation) == "tested on 20 inputs, not proved: the SMT encoding does not cover a loop"
     )
-    wrong = functions((LOOP, LOOP.replace("ugt", "sgt")))
+    wrong = functions((LOOP, LOOP.replace("G_LSHR", "G_SHL")))
     assert package.verify_function(*wrong).method is Method.REFUTED
+
+
+def test_a_loop_that_no_longer_ends_is_wrong():
+    # Only a negative bound tells these apart, and then the second never gives a result.
+    found = package.verify_function(*functions((LOOP, LOOP.replace("ugt", "sgt")))).counterexample
+    assert "step limit" in found.cause
+    assert found.inputs["$vgpr1"] >> 31
 
 
 def test_a_timeout_is_not_a_proof():

@@ -1,0 +1,181 @@
+import json
+import shlex
+
+import pytest
+
+import gisel.audit.witness
+import mir
+from benchmarks import audit as benchmark
+from benchmarks import corpus
+from mir import FPClass
+from tests.support import gisel as command
+
+TARGET = "-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx900"
+INPUTS = "bb.0:\n%a:_(s32) = COPY $vgpr0\n%b:_(s32) = COPY $vgpr1\n%p:_(p1) = COPY $vgpr2_vgpr3\n"
+QUIET = "\n%q:_(s32) = G_FCANONICALIZE %x\n"
+GUARDED = "\nG_BRCOND %t, %bb.2\nG_BR %bb.3\nbb.2:\n%x:_(s32) = COPY %a" + QUIET + "bb.3:"
+LOAD = "G_LOAD %p :: (load (s32), addrspace 1)"
+
+NEEDED = {
+    "an argument": f"%x:_(s32) = G_FNEG %a{QUIET}",
+    "a load": f"%x:_(s32) = {LOAD}{QUIET}",
+    "a kernel argument": f"""%k:_(p4) = G_INTRINSIC intrinsic(@llvm.amdgcn.kernarg.segment.ptr)
+        %x:_(s32) = G_LOAD %k :: (load (s32), addrspace 4){QUIET}""",
+    "scrambled bits": f"""%k:_(s32) = G_CONSTANT i32 1540483477
+        %y:_(s32) = G_XOR %a, %k
+        %x:_(s32) = G_ADD %y, %k{QUIET}""",
+    "a bfloat shifted into a float": f"""%k:_(s32) = G_CONSTANT i32 16
+        %x:_(s32) = G_SHL %a, %k{QUIET}""",
+    "behind two exact tests": f"""%k:_(s32) = G_CONSTANT i32 77777
+        %s:_(s32) = G_ADD %b, %k
+        %w:_(s32) = {LOAD}
+        %m:_(s32) = G_CONSTANT i32 123456
+        %u:_(s1) = G_ICMP intpred(eq), %s, %m
+        %d:_(s32) = G_SUB %w, %s
+        %v:_(s1) = G_ICMP intpred(eq), %d, %k
+        %t:_(s1) = G_AND %u, %v{GUARDED}""",
+    "in one thread's arm": f"""%i:_(s32) = G_INTRINSIC intrinsic(@llvm.amdgcn.workitem.id.x)
+        %k:_(s32) = G_CONSTANT i32 613
+        %u:_(s1) = G_ICMP intpred(eq), %i, %k
+        %t:_(s1), %m:_(s64) = G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.if), %u{GUARDED}""",
+}
+SUM = f"%x:_(s32) = G_FADD %a, %b{QUIET}"
+# The masks leave no bit of the exponent known, but never all of them set.
+BEYOND_THE_FACTS = f"""%k:_(s32) = G_CONSTANT i32 1
+    %s:_(s32) = G_LSHR %a, %k
+    %both:_(s32) = G_AND %a, %s
+    %x:_(s32) = G_XOR %a, %both{QUIET}"""
+
+
+@pytest.fixture
+def write(tmp_path):
+    def file_with(code, header=""):
+        body = "".join(f"  {line.strip()}\n" for line in (INPUTS + code).splitlines())
+        (tmp_path / "a.mir").write_text(f"name: f\n{header}body: |\n{body}")
+        return tmp_path / "a.mir"
+
+    return file_with
+
+
+@pytest.fixture
+def no_solver(monkeypatch):
+    monkeypatch.setattr(gisel.audit.witness, "solver_available", lambda: False)
+
+
+def audit(path, *options):
+    status, out, _ = command("audit", path, *TARGET, "--format=json", *options)
+    return status, json.loads(out)
+
+
+def class_under(path, witness, register):
+    inputs = path.with_suffix(".jsonl")
+    inputs.write_text(json.dumps(witness))
+    status, out, _ = command("run", path, *TARGET, "--inputs", inputs, "--format=json")
+    assert status == 0
+    return mir.FLOAT.classify(int(json.loads(out)["values"][register], 16))
+
+
+@pytest.mark.parametrize("name", NEEDED)
+def test_a_needed_one_has_a_witness_that_run_confirms(write, no_solver, name):
+    path = write(NEEDED[name])
+    status, record = audit(path)
+    (entry,) = record["canonicalizes"]
+    assert (status, entry["reg"], entry["verdict"]) == (0, "%q", "needed")
+    assert class_under(path, entry["witness"], "%x") == FPClass.SNAN
+
+
+def test_the_json_has_the_documented_fields(write):
+    path = write(f"%x:_(s32) = COPY %a{QUIET}%r:_(s32) = G_FMINNUM_IEEE %q, %b")
+    assert audit(path) == (
+        1,
+        {
+            "file": str(path),
+            "function": "f",
+            "canonicalizes": [
+                {"reg": "%q", "verdict": "needed", "witness": {"$vgpr0": "0x7f800001"}}
+            ],
+            "unquieted": [{"reg": "%r", "operand": "%b", "witness": {"$vgpr1": "0x7f800001"}}],
+        },
+    )
+
+
+def test_a_needless_one_is_a_finding_with_its_reason(write):
+    status, out, _ = command("audit", write(SUM), *TARGET)
+    line, summary = out.splitlines()
+    assert status == 1
+    assert line.endswith(":8: f: %q needless: %x comes from G_FADD and is never an sNaN")
+    assert summary.startswith("1 canonicalize: 0 needed, 1 needless, 0 unknown")
+
+
+def test_the_nan_model_decides(write):
+    status, record = audit(write(SUM), "--nan-model=langref")
+    assert (status, record["canonicalizes"][0]["verdict"]) == (0, "needed")
+
+
+def test_the_text_gives_options_for_run(write):
+    path = write(NEEDED["a load"])
+    options = command("audit", path, *TARGET).out.splitlines()[0].partition(" with ")[2]
+    assert "%x = 0x7f800001  (snan)" in command("run", path, *TARGET, *shlex.split(options)).out
+
+
+def test_one_that_may_flush_is_not_called_needless(write):
+    header = "machineFunctionInfo:\n  mode:\n    fp32-input-denormals: false\n"
+    path = write(f"%k:_(s32) = G_CONSTANT i32 255\n%x:_(s32) = G_AND %a, %k{QUIET}", header)
+    status, record = audit(path)
+    (entry,) = record["canonicalizes"]
+    assert (status, entry["verdict"]) == (0, "unknown")
+    assert class_under(path, entry["flushes"], "%x") == FPClass.PSUB
+
+
+def test_one_that_llc_needs_is_labelled_and_is_no_finding(write):
+    path = write(f"""%one:_(s32) = G_FCONSTANT float 1.0
+        %x:_(s32) = G_FMUL %a, %one{QUIET}%r:_(s32) = G_FMINNUM_IEEE %q, %one
+        $vgpr0 = COPY %r""")
+    status, record = audit(path)
+    (entry,) = record["canonicalizes"]
+    assert (status, entry["verdict"], "kept_for_llc" in entry) == (0, "needless", True)
+
+
+def test_a_second_one_of_a_value_names_the_first(write):
+    _, record = audit(write(f"%x:_(s32) = COPY %a{QUIET}%again:_(s32) = G_FCANONICALIZE %x"))
+    assert [entry.get("repeats") for entry in record["canonicalizes"]] == [None, "%q"]
+
+
+def test_the_solver_proves_what_the_facts_cannot(write):
+    status, record = audit(write(BEYOND_THE_FACTS))
+    assert (status, "the solver proved" in record["canonicalizes"][0]["reason"]) == (1, True)
+
+
+def test_a_failed_search_proves_nothing(write, no_solver):
+    status, record = audit(write(BEYOND_THE_FACTS))
+    assert (status, record["canonicalizes"][0]["verdict"]) == (0, "unknown")
+
+
+def test_another_thread_may_have_stored_an_snan(write):
+    code = f"""%s:_(s32) = G_FADD %a, %b
+        G_STORE %s, %p :: (store (s32), addrspace 1)
+        %x:_(s32) = {LOAD}"""
+    (entry,) = audit(write(code + QUIET))[1]["canonicalizes"]
+    assert (entry["verdict"], "other thread" in entry["reason"]) == ("unknown", True)
+
+
+def test_an_operation_that_cannot_be_run_is_named(write):
+    _, record = audit(
+        write(f"%x:_(s32) = G_INTRINSIC intrinsic(@llvm.amdgcn.cubeid), %a, %a, %b{QUIET}")
+    )
+    (entry,) = record["canonicalizes"]
+    assert (entry["verdict"], "llvm.amdgcn.cubeid" in entry["reason"]) == ("unknown", True)
+
+
+def test_a_bad_file_does_not_stop_the_others(write, tmp_path):
+    status, out, err = command("audit", tmp_path / "absent.mir", write(SUM), *TARGET)
+    assert (status, "1 needless" in out, "absent.mir" in err) == (2, True, True)
+
+
+@pytest.mark.needs("llc-22", "clang-22")
+def test_a_kernel_from_both_legalizers(tmp_path, no_solver):
+    sample = corpus.kernel("softmax")
+    theirs = benchmark.measure(benchmark.lowered_by_llc(sample), tmp_path)
+    ours = benchmark.measure(benchmark.lowered_by_gisel(sample), tmp_path)
+    assert theirs["needed"] + theirs["needless"] == theirs["total"] > theirs["confirmed"] > 0
+    assert ours["confirmed"] == ours["total"] > ours["unquieted"] == 0
