@@ -99,6 +99,14 @@ _PARTICULAR: dict[str, _Check] = {
         lambda t: 0 <= t.number <= t.results[0].size - t.operands[1].size,
         "a field within its result",
     ),
+    **dict.fromkeys(
+        ("G_FRAME_INDEX", "G_GLOBAL_VALUE", "G_CONSTANT_POOL", "G_BLOCK_ADDR", "G_JUMP_TABLE"),
+        (lambda t: len(t.immediates) == 1, "the name of a place in memory"),
+    ),
+    **dict.fromkeys(
+        ("G_VASHR", "G_VLSHR"),
+        (lambda t: all(isinstance(each, Immediate) for each in t.immediates), "an amount"),
+    ),
     "G_BUILD_VECTOR_TRUNC": (
         lambda t: len(t.operands) == t.results[0].lanes and t.operands[0].size > t.results[0].width,
         "one wider operand for each lane",

@@ -86,7 +86,7 @@ class FileReader:
         for text, line in pieces:
             if not ir.text and _IR_START.match(text):
                 ir = EmbeddedIR(mend_indentation(text), file, line)
-            elif _CONTENT.search(text):
+            elif _CONTENT.search(text) or _IR_START.match(text):
                 first = text, line
                 break
             else:
@@ -121,6 +121,9 @@ class FileReader:
 
     def _documents(self, text: str, line: int) -> Iterator[Document]:
         file = self.context.file
+        if _IR_START.match(text):
+            cause = "a file can hold one IR module, before its functions; were two files joined?"
+            raise MirError(cause, Location(file, line, 1, text.partition("\n")[0]))
         if _FUNCTION_KEY.search(text):
             yield read_document(text, file, line)
         elif pasted.is_dump(text):

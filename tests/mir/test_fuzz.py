@@ -1,10 +1,12 @@
 import os
 import random
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from benchmarks import fuzz
+from tests.support import function_of
 
 SEEDS = fuzz.seeds()
 EXAMPLES = int(os.environ.get("GISEL_FUZZ_EXAMPLES", "1000"))
@@ -29,3 +31,17 @@ def test_a_mutated_fixture_gives_a_result_or_a_located_error():
 
     check()
     assert loaded == {True, False}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "%1:_(p5) = G_FRAME_INDEX %0",
+        "%1:_(p0) = G_GLOBAL_VALUE %0",
+        "%1:_(s32) = G_VASHR %0, s80(s32)",
+    ],
+)
+def test_an_operand_of_the_wrong_kind_is_a_fault_and_no_crash(line):
+    text = f"%0:_(s32) = COPY $vgpr0\n{line}\n"
+    assert fuzz.exercise(text)
+    assert function_of(text).not_ssa == {"%1"}

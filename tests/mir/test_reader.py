@@ -189,12 +189,13 @@ def test_a_file_cut_off_inside_an_instruction():
         (b"", "empty"),
         (b"# only a comment\n", "empty"),
         (b"--- |\n  define void @f() {\n", "ends inside its IR"),
+        (b"--- |\n  !0 = !{}\n--- |\n...\n", "one IR module"),
         (b"BC\xc0\xde\x35\x14", "bitcode.*llc -global-isel -stop-before=legalizer"),
         (b"; ModuleID = 'a'\ndefine void @f() {\n  ret void\n}\n", "LLVM IR.*-stop-before"),
         (b"\x7fELF\x02\x01\x01\0", "binary"),
         (b"x" * (mir.limits.LINE_LENGTH + 2**19), "longer than the limit"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_file_that_is_not_mir(content, cause, tmp_path):
     (tmp_path / "a").write_bytes(content)
