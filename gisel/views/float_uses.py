@@ -11,6 +11,7 @@ from mir.opcodes import SIGNATURES, expand
 
 _FLOAT_SLOTS = ("F", "G")
 _MOVED_SLOTS = ("T", "U", "V", "W", "E", "any")
+_SPLITS = ("G_EXTRACT_VECTOR_ELT", "G_UNMERGE_VALUES")
 # Their slots say less than their names do.
 _FLOAT_RESULTS = ("G_ATOMICRMW_F", "G_VECREDUCE_F", "G_VECREDUCE_SEQ_F", "llvm.amdgcn.cvt.pkrtz")
 
@@ -26,7 +27,8 @@ def float_registers(function: Function, *also: str) -> set[str]:
         floats.update([registers[position] for position in float_positions])
         if len(moved_positions) > 1:
             group = [name for at in moved_positions if (name := registers[at]) in types]
-            for name in group:
+            # One float lane does not make the others floats: kernel arguments share vectors.
+            for name in group[-1:] if instruction.opcode in _SPLITS else group:
                 moves.setdefault(name, []).append(group)
 
     pending = [name for name in floats if name in types]

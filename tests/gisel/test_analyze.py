@@ -162,3 +162,15 @@ def test_the_llvm_format_has_llcs_lines(tmp_path):
 def test_the_llvm_format_has_llcs_lines_with_register_banks(tmp_path):
     file = min((SHARED / "llvm-tests/AMDGPU").rglob("*select-fminnum-ieee.mir"))
     _assert_lines_are_llcs(file.read_text(), tmp_path, "-mtriple=amdgcn", "-mcpu=gfx900")
+
+
+def test_a_float_lane_does_not_make_the_next_lane_a_float(tmp_path):
+    body = """
+        %pair:_(<2 x s32>) = COPY $vgpr0_vgpr1
+        %x:_(s32), %n:_(s32) = G_UNMERGE_VALUES %pair
+        %size:_(s32) = G_FABS %x
+        %count:_(s32) = COPY %n
+    """
+    (tmp_path / "a.mir").write_text(body)
+    lines = gisel("analyze", tmp_path / "a.mir", "-mcpu=gfx900").out.splitlines()
+    assert ["sNaN" in line for line in lines[-2:]] == [True, False]
