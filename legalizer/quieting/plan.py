@@ -220,8 +220,8 @@ class Planner:
         for piece, depth in zip(network, depths, strict=True):
             flow, source = self._flows[piece], self._function.definitions[piece.register]
             inputs = tuple(numbers[input] for input in self._undecided_inputs(flow))
-            # Twins are not weighed by their loops: a canonicalize leaves a loop whenever it can.
             twin = _TWINS.get(source.opcode, 0) if piece.register in self._escaping else 0
+            twin *= _TRIPS ** max(self._positions.depth(source.block) - outermost, 0)
             cost = self._price(piece, source) * _TRIPS ** (depth - outermost)
             nodes.append(Node(inputs, flow.is_sink, cost, twin, not flow.inputs))
         return [network[number] for number in cheapest_cut(tuple(nodes))]
