@@ -114,6 +114,12 @@ def packed_reduction(site: Site) -> str | None:
     return reduction_by_halves(site, lanes=2)
 
 
+def widening_loses_a_sign(site: Site) -> bool:
+    """The least of -0 and a negative subnormal is negative, but narrowing may flush it to +0."""
+    is_narrow = site.type.width < 32 and not _is_max(site)
+    return is_narrow and Flush.POSITIVE_ZERO in _flushes(site) and _zeros_matter(site)
+
+
 def _is(site: Site, family: str) -> bool:
     return site.operation in family.split()
 
@@ -178,7 +184,7 @@ def _or_nan(site: Site, result: str) -> str:
     if not doubtful:
         site.saved("the NaN select", " and ".join(site.uses) + " are never NaNs")
         return result
-    return _select(site, "uno", doubtful[0], doubtful[-1], _quiet_nan(site), result)
+    return _select(site, "ord", doubtful[0], doubtful[-1], result, _quiet_nan(site))
 
 
 def _numbers_for_nans(site: Site) -> list[str]:

@@ -18,7 +18,7 @@ def table(target: Target) -> Table:
         minmax.MINIMUM: floats.legal(),
         minmax.MINIMUMNUM: floats.lower(minmax.minimumnum_by_minimum),
         minmax.MINNUM_IEEE: floats.lower(minmax.ieee_form_by_minimumnum),
-        minmax.REDUCTIONS: RuleSet().legal(),
+        minmax.REDUCTIONS: RuleSet().lower(minmax.reduction_by_halves, _is_ragged).legal(),
         "G_FCANONICALIZE": floats.lower(canonicalize.canonicalize_by_bits),
         **math_rules.aarch64(),
         compares.TESTS: compares.FOLD_IF_DECIDED,
@@ -28,3 +28,10 @@ def table(target: Target) -> Table:
 
 def _is_no_float(site: Site) -> bool:
     return site.type.float_format is None
+
+
+def _is_ragged(site: Site) -> bool:
+    """llc halves a vector or pads it to fill one register, and fails where neither will do."""
+    type = site.type_of(site.uses[0])
+    is_padded = type.lanes == 3 and type.width < 64
+    return type.lanes.bit_count() > 1 and not is_padded and not type.is_scalable

@@ -31,7 +31,7 @@ def _minimums(generation: int) -> dict[str, RuleSet]:
     if generation < 9:
         shapes = RuleSet().scalarize()
     if generation < 8:
-        shapes = shapes.widen(S32)
+        shapes = shapes.lower(minmax.compare_and_select, minmax.widening_loses_a_sign).widen(S32)
     reduction = minmax.packed_reduction if generation >= 9 else minmax.reduction_by_halves
     return {
         # With the IEEE bit off, the instruction itself ignores a NaN of either kind.

@@ -28,7 +28,8 @@ def _minimums(target: Target) -> dict[str, RuleSet]:
     if has_min_nan:
         shapes = floats.split(2, width_is(16)).scalarize(width_is(32, 64))
     else:
-        shapes = floats.scalarize().widen(S32)
+        shapes = floats.scalarize().lower(minmax.compare_and_select, minmax.widening_loses_a_sign)
+        shapes = shapes.widen(S32)
     native = shapes.legal(width_is(16, 32)) if has_min_nan else shapes
     return {
         f"{minmax.MINNUM} {minmax.MINIMUMNUM}": shapes.legal(),
