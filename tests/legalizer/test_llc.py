@@ -1,0 +1,191 @@
+"""What the legalizer believes of llc-22, held to llc's own output."""
+
+import re
+
+import attrs
+import pytest
+
+import legalizer
+import mir
+from benchmarks import corpus
+from legalizer.llc import crashes
+from tests.math_functions import finish, text_of
+
+pytestmark = pytest.mark.needs("llc-22")
+
+TRIPLE = "amdgcn-mesa-mesa3d"
+NAMES = {"s16": "half", "s32": "float", "s64": "double"}
+UNARY = ["G_FFLOOR", "G_FCEIL", "G_INTRINSIC_TRUNC", "G_INTRINSIC_ROUND", "G_FCANONICALIZE"]
+
+
+@pytest.fixture(autouse=True)
+def _quick_crashes(monkeypatch):
+    monkeypatch.setenv("LLVM_DISABLE_SYMBOLIZATION", "1")
+
+
+def legalized(body, type, cpu, name="f", **backend):
+    """The MIR function alone, for a backend with these fields changed."""
+    function = mir.parse(text_of(body, type, name=name), triple=TRIPLE, cpu=cpu)[name]
+    table = legalizer.table_for(function.target)
+    legalizer.legalize(
+        function, attrs.evolve(table, backend=attrs.evolve(table.backend, **backend))
+    )
+    return str(function)
+
+
+def assemblies(cases, cpu, **backend):
+    texts = (legalized(*case, cpu, f"f{n}", **backend) for n, case in enumerate(cases))
+    found = re.findall(r"(?ms)^f\d+:.*?^\.Lfunc_end", finish("".join(texts), cpu, triple=TRIPLE))
+    return dict(zip(cases, found, strict=True))
+
+
+def constant(name, type, value):
+    return f"%{name}:_(T) = G_FCONSTANT {NAMES[type]} {value}\n"
+
+
+def arithmetic(type):
+    """Code that makes %v of %x, and that the facts take to quiet it."""
+    one, zero = constant("k", type, 1.0), constant("z", type, -0.0)
+    for operation in ("G_FADD", "nsz G_FADD", "G_FSUB", "G_FMUL", "afn arcp G_FDIV"):
+        for value in (0.0, -0.0) if "ADD" in operation or "SUB" in operation else (1.0, -1.0):
+            for operands in ("%x, %k", "%k, %x"):
+                yield f"{constant('k', type, value)}%v:_(T) = {operation} {operands}"
+    for operands in ("%x, %k, %z", "%k, %z, %x"):
+        yield f"{one}{zero}%v:_(T) = G_FMA {operands}"
+    yield from (f"%v:_(T) = {operation} %x" for operation in UNARY)
+    yield "%v:_(T), %e:_(s32) = G_FFREXP %x"
+    yield "%n:_(s32) = G_CONSTANT i32 0\n%v:_(T) = G_FLDEXP %x, %n"
+    yield f"{one}%a:_(T) = G_FMUL %x, %k\n%v:_(T) = G_FABS %a"
+    yield f"{one}%a:_(T) = G_FMUL %x, %k\n%c:_(s1) = G_TRUNC %y\n%v:_(T) = G_SELECT %c, %a, %k"
+    yield f"{one}%m:_(T) = G_FNEG %k\n%v:_(T) = G_FMUL %x, %m"
+    if type != "s64":
+        yield f"%w:_(s{2 * int(type[1:])}) = G_FPEXT %x\n%v:_(T) = G_FPTRUNC %w"
+
+
+def vector_registers(operand):
+    found = re.search(r"\bv\[?(\d+):?(\d*)", operand)
+    return set(range(int(found[1]), int(found[2] or found[1]) + 1)) if found else set()
+
+
+def reaches_unquieted(assembly, type):
+    """Whether the bits of %x come to the minimum with -4.0 through moves alone."""
+    raw = {1 if type == "s64" else 0}
+    for opcode, rest in re.findall(r"(?:\t|:: )v_(?:dual_)?(\w+) (.*?)(?= ::|\n)", assembly):
+        result, *operands = map(vector_registers, rest.split(", "))
+        reads_raw = any(raw & operand for operand in operands)
+        if opcode.startswith("min") and "-4.0" in rest:
+            return reads_raw
+        if opcode.startswith("cmp"):
+            continue
+        is_move = opcode.startswith(("mov", "cndmask", "xor", "or", "and"))
+        raw = raw | result if reads_raw and is_move else raw - result
+    raise AssertionError(f"no minimum in\n{assembly}")
+
+
+def minimums(types):
+    return [
+        (f"{body}\n{constant('four', type, -4.0)}%r:_(T) = G_FMINNUM %v, %four", type)
+        for type in types
+        for body in arithmetic(type)
+    ]
+
+
+@pytest.mark.parametrize("cpu", ["gfx600", "gfx700", "gfx803", "gfx900", "gfx1100", "gfx1200"])
+def test_no_signaling_nan_reaches_a_minimum(cpu):
+    for (body, type), assembly in assemblies(minimums(NAMES), cpu).items():
+        assert not reaches_unquieted(assembly, type), f"{body}\n{assembly}"
+
+
+@pytest.mark.parametrize(
+    ("cpu", "type", "expected"),
+    [
+        ("gfx900", "s32", "G_FADD G_FMUL G_FPTRUNC"),
+        ("gfx600", "s64", "G_FADD G_FMUL G_FFREXP G_INTRINSIC_TRUNC"),
+    ],
+)
+def test_without_the_table_some_would(cpu, type, expected):
+    found = assemblies(minimums([type]), cpu, folds={})
+    leaks = [body for (body, _), assembly in found.items() if reaches_unquieted(assembly, type)]
+    assert set(expected.split()) <= set(re.findall(r"G_\w+", " ".join(leaks)))
+
+
+def test_a_fold_is_followed_through_a_phi():
+    body = f"""{constant("k", "s32", 1.0)}%product:_(T) = G_FMUL %x, %k
+        %c:_(s1) = G_TRUNC %y
+        G_BRCOND %c, %bb.2
+        bb.1:
+        bb.2:
+        %v:_(T) = G_PHI %product(T), %bb.0, %k(T), %bb.1
+        %r:_(T) = G_FMINNUM %v, %k"""
+    assert "G_FCANONICALIZE %product" in legalized(body, "s32", "gfx900")
+    assert "G_FCANONICALIZE" not in legalized(body, "s32", "gfx900", folds={})
+
+
+def clamp(source, type, inner="G_FMAXNUM %v, %zero", outer="G_FMINNUM %m, %one"):
+    bounds = constant("zero", type, 0.0) + constant("one", type, 1.0)
+    return f"{source}\n{bounds}%m:_(T) = {inner}\n%r:_(T) = {outer}", type
+
+
+SOURCES = [
+    "%v:_(T) = G_SITOFP %x",
+    "%v:_(T) = G_FFLOOR %x",
+    "%v:_(T) = G_FSQRT %x",
+    "%v:_(T) = G_FDIV %x, %y",
+    "%s:_(T) = G_FADD %x, %y\n%v:_(T) = G_FABS %s",
+    "%v:_(T) = G_FNEG %x",
+]
+
+
+@pytest.mark.parametrize("cpu", ["gfx700", "gfx900", "gfx1100"])
+def test_a_clamp_compiles_to_a_clamp(cpu):
+    types = ["s32"] if cpu == "gfx700" else ["s32", "s16"]
+    cases = [clamp(source, type) for source in SOURCES for type in types]
+    for (body, _), assembly in assemblies(cases, cpu).items():
+        assert " clamp" in assembly, f"{body}\n{assembly}"
+
+
+@pytest.mark.parametrize(
+    ("case", "cure"),
+    [
+        (clamp(SOURCES[0], "s32"), "nnan G_FMINNUM_IEEE"),
+        (
+            clamp(SOURCES[5], "s32", "G_FMAXNUM_IEEE %v, %zero", "G_FMINNUM_IEEE %m, %one"),
+            "G_CONSTANT i32 1065353216",
+        ),
+    ],
+    ids=["quiet", "signaling"],
+)
+def test_llc_crashes_on_a_clamp_without_the_workaround(case, cure):
+    text = legalized(*case, "gfx900")
+    assert cure in text
+    finish(text, triple=TRIPLE)
+    with pytest.raises(AssertionError, match="RegBankCombiner"):
+        finish(legalized(*case, "gfx900", workarounds=()), triple=TRIPLE)
+
+
+@pytest.mark.needs("clang-22", "llvm-extract-22")
+def test_llc_crashes_on_a_kernel_whose_unused_live_ins_are_linked():
+    def legalize(workarounds):
+        module = mir.load(corpus.kernel("box_iou").mir)
+        for function in module:
+            table = legalizer.table_for(function.target)
+            backend = attrs.evolve(table.backend, workarounds=workarounds)
+            legalizer.legalize(function, attrs.evolve(table, backend=backend))
+        return module
+
+    finish(legalize((crashes.defuse_clamps, crashes.unlink_unused_live_ins)))
+    with pytest.raises(AssertionError, match="Function Live Ins"):
+        finish(legalize((crashes.defuse_clamps,)))
+
+
+@pytest.mark.parametrize("vector", ["<3 x s64>", "<5 x s32>", "<6 x s16>", "<3 x s32>"])
+def test_aarch64_finishes_a_reduction_of_any_length(vector):
+    lane = mir.LLT.parse(vector).element
+    body = f"""%p:_(p0) = G_INTTOPTR %x
+        %v:_({vector}) = G_LOAD %p :: (load ({vector}), align 2)
+        %m:_({lane}) = G_VECREDUCE_FMAX %v
+        G_STORE %m, %p :: (store ({lane}))
+        %r:_(T) = COPY %y"""
+    module = mir.parse(text_of(body, "s64", "aarch64"), triple="aarch64")
+    legalizer.legalize(module["f"])
+    assert "fmaxnm" in finish(module, "generic", triple="aarch64")
