@@ -8,6 +8,7 @@ from legalizer.llc.backend import Backend
 from legalizer.moves import Lane
 from legalizer.quieting.hazards import Hazards
 from legalizer.site import Job
+from mir import FPClass, Instruction
 
 _LIVE_IN_LINK = re.compile(r"""(virtual-reg:\s*)(['"]?)(%[\w.]+)\2""")
 _IEEE_FORMS = ("G_FMINNUM_IEEE", "G_FMAXNUM_IEEE")
@@ -28,7 +29,8 @@ def defuse_clamps(job: Job, backend: Backend) -> None:
 
     A canonicalize of x is no cure: llc removes it after a floor or a division, and crashes still.
     But with x quiet the outer operation sees no NaN, and `nnan` on it leads straight to a clamp.
-    Otherwise the 1.0 is written as an integer, in which llc does not see the pattern.
+    Where that flag is untrue or would mislead llc, the 1.0 is written as an integer instead, in
+    which llc does not see the pattern.
     """
     mode = job.facts.env.mode
     if not (mode.ieee and mode.dx10_clamp) or job.operations.isdisjoint(_IEEE_FORMS):
@@ -40,7 +42,7 @@ def defuse_clamps(job: Job, backend: Backend) -> None:
             continue
         for bound, other in (outer.uses, outer.uses[::-1]):
             if is_quiet := _clamps(hazards, bound, other):
-                if all(is_quiet) and all(map(job.facts.is_known_never_nan, outer.uses)):
+                if all(is_quiet) and _may_be_flagged(job, outer, bound, other):
                     flagged.append(outer)
                 elif (bits := job.facts.fact(bound).value) is not None:
                     disguised.append((outer, bound, bits))
@@ -50,6 +52,24 @@ def defuse_clamps(job: Job, backend: Backend) -> None:
     for outer, bound, bits in disguised:
         integer = job.builder.before(outer).constant(job.function.types[bound], bits)
         job.builder.replace_uses(bound, integer, [outer])
+
+
+def _may_be_flagged(job: Job, outer: Instruction, bound: str, other: str) -> bool:
+    """Under `nnan` llc takes x for a number too, and a med3 of a NaN gives the lower bound.
+
+    That is right for min(max(x, 0), 1) but not for max(min(x, 0), -1). llc turns the one into the
+    other by moving a negation inwards, which only a +0 on the right stops.
+    """
+    facts, inner = job.facts, job.function.definitions[other]
+    if not all(map(facts.is_known_never_nan, outer.uses)) or inner.opcode not in _IEEE_FORMS:
+        return False
+    if all(map(facts.is_known_never_nan, inner.uses)):
+        return True
+    return (
+        (outer.opcode, inner.opcode) == _IEEE_FORMS
+        and facts.fp_classes(bound) == FPClass.PNORM
+        and facts.fp_classes(inner.uses[1]) == FPClass.PZERO
+    )
 
 
 def _clamps(hazards: Hazards, bound: str, other: str) -> list[bool]:

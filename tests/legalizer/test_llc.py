@@ -163,6 +163,22 @@ def test_llc_crashes_on_a_clamp_without_the_workaround(case, cure):
         finish(legalized(*case, "gfx900", workarounds=()), triple=TRIPLE)
 
 
+@pytest.mark.parametrize(
+    ("inner", "outer", "sign"),
+    [
+        (("G_FMINNUM", 0.0), ("G_FMAXNUM", -1.0), "COPY"),
+        (("G_FMAXNUM", -0.0), ("G_FMINNUM", 1.0), "G_FNEG"),
+        (("G_FMAXNUM", 0.0), ("G_FMINNUM", 1.0), "G_FNEG"),
+    ],
+)
+def test_the_workaround_makes_no_median_that_is_wrong_for_a_nan(inner, outer, sign):
+    """Each gives a zero for a NaN, where the median of -1, 0 and a NaN is -1."""
+    body = constant("a", "s32", inner[1]) + constant("b", "s32", outer[1])
+    body += f"%m:_(T) = {inner[0]} %x, %a\n%n:_(T) = {outer[0]} %m, %b\n%r:_(T) = {sign} %n"
+    (assembly,) = assemblies([(body, "s32")], "gfx900").values()
+    assert "v_med3" not in assembly
+
+
 @pytest.mark.needs("clang-22", "llvm-extract-22")
 def test_llc_crashes_on_a_kernel_whose_unused_live_ins_are_linked():
     def legalize(workarounds):
