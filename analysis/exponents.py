@@ -29,7 +29,7 @@ def coarsened(exponents: Exponents) -> Exponents:
     least, greatest = exponents
     return (
         least if least >= -_FINE else least & -_FINE,
-        greatest if greatest < _FINE else greatest | _FINE - 1,
+        greatest if greatest <= _FINE else greatest | _FINE - 1,
     )
 
 
