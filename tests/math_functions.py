@@ -4,6 +4,7 @@ import re
 
 import legalizer
 import mir
+from benchmarks import corpus
 from tests.support import llc
 
 TARGETS = {
@@ -95,3 +96,10 @@ def finish(text, cpu="gfx900", *flags, triple="amdgcn-amd-amdhsa"):
 
 def count_instructions(assembly):
     return len(re.findall(r"(?m)^\t[sv]_(?!waitcnt|setpc|nop)", assembly))
+
+
+def translated(ir, cpu="gfx900", triple="amdgcn-amd-amdhsa", features=""):
+    """The generic MIR that llc makes of some IR."""
+    flags = f"-mtriple={triple}", f"-mcpu={cpu}", f"-mattr={features}", "-global-isel"
+    command = ["llc-22", *flags, "-stop-before=legalizer", "-o", "-"]
+    return corpus.run(*command, input=ir.encode()).decode()

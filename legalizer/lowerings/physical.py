@@ -10,7 +10,7 @@ from __future__ import annotations
 import functools
 import re
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from legalizer.site import Site
@@ -34,19 +34,23 @@ def clear_physical_registers(site: Site) -> None:
         _gather_arguments(site, reserved)
         for block in function.blocks:
             _Mover(site.builder, reserved).clear(block)
+        _list_arguments(function.blocks[0], reserved)
     site.builder.before(site.instruction)
 
 
 def allow_phis(function: Function) -> None:
-    """llc takes a phi only in a function that tracks liveness, and so lists its arguments."""
-    header, entry = function.header, function.blocks[0]
-    if header.get("noPhis") == "true":
-        header.set("noPhis", False)
-    if header.get("tracksRegLiveness") == "true":
-        return
-    header.set("tracksRegLiveness", True)
-    listed = re.findall(r"\$\w+", " ".join(filter(_LIVE_INS.match, entry.heading)))
-    if missing := [name for name, _ in _read_on_entry(entry) if name not in listed]:
+    """llc takes a phi only in a function that tracks liveness."""
+    if function.header.get("noPhis") == "true":
+        function.header.set("noPhis", False)
+    if function.header.get("tracksRegLiveness") != "true":
+        function.header.set("tracksRegLiveness", True)
+
+
+def _list_arguments(entry: Block, reserved: frozenset[str]) -> None:
+    """Hand-written MIR gets by with some unlisted, until it has a phi or a call."""
+    names = re.findall(r"\$\w+", " ".join(filter(_LIVE_INS.match, entry.heading)))
+    listed = {unit for name in (*names, *reserved) for unit in _units(name)}
+    if missing := [name for name, _ in _read_on_entry(entry) if not listed >= {*_units(name)}]:
         line = f"{indentation(entry.heading[0])}  liveins: {', '.join(dict.fromkeys(missing))}"
         entry.heading.insert(1, line)
 
@@ -134,6 +138,9 @@ class _Write(NamedTuple):
     barriers: int  # how many there were before it
 
 
+_ON_ENTRY = _Write(None, 0)
+
+
 class _Mover:
     """One pass over a block. A barrier is an instruction that may become a call or a loop."""
 
@@ -141,9 +148,12 @@ class _Mover:
         self._builder, self._reserved = builder, reserved
         self._barriers: list[Instruction] = []
         self._writes: dict[str, _Write] = {}
-        self._unread: dict[Instruction, None] = {}  # copies to registers
+        self._unread: set[Instruction] = set()  # copies to registers
+        self._results: dict[str, None] = {}  # copied to, and read since by nothing but copies
 
     def clear(self, block: Block) -> None:
+        for copy in [each for each in block if _is_copy(each, "$$")]:
+            self._pass_through_virtual(copy)
         for instruction in list(block):
             if _may_be_lowered(instruction):
                 self._barriers.append(instruction)
@@ -151,43 +161,56 @@ class _Mover:
                 if name not in self._reserved:
                     self._read(name, instruction)
             self._record(instruction)
-        for copy in [] if block.successors else list(self._unread):  # results, though unnamed
-            writes = [self._writes[unit] for unit in _units(copy.defs[0])]
-            is_last = all(write.instruction is copy for write in writes)
-            if is_last and writes[0].barriers < len(self._barriers):
-                _repeat(self._builder.at_end(block), copy)
-                self._builder.erase(copy)
+        for name in [] if block.successors else list(self._results):  # though no return names them
+            self._restore(name, lambda: self._builder.at_end(block))
+
+    def _pass_through_virtual(self, copy: Instruction) -> None:
+        """So that its two ends can move apart."""
+        (source,), names = copy.uses, copy.defs + copy.uses
+        if (
+            all(map(_units, names))
+            and self._reserved.isdisjoint(names)
+            and _reads(copy) == [source]
+        ):
+            value = self._builder.before(copy).build("COPY", _type_of(source), source)
+            self._builder.update(copy, operands=[value])
 
     def _record(self, instruction: Instruction) -> None:
         units = _written_units(instruction)
         self._writes.update(dict.fromkeys(units, _Write(instruction, len(self._barriers))))
-        if units and _is_copy(instruction, "$%"):
-            self._unread[instruction] = None
+        if units and instruction.opcode == "COPY" and instruction.defs[0] not in self._reserved:
+            self._unread.add(instruction)
+            self._results[instruction.defs[0]] = None
 
     def _read(self, name: str, reader: Instruction) -> None:
-        builder = self._builder
-        writes = {unit: self._writes.get(unit, _Write(None, 0)) for unit in _units(name)}
-        epochs = {write.barriers for write in writes.values()}
+        builder, units = self._builder, _units(name)
+        epochs = {self._writes.get(unit, _ON_ENTRY).barriers for unit in units}
         if _is_copy(reader, "%$") and len(epochs) == 1 and min(epochs) < len(self._barriers):
             _repeat(builder.before(self._barriers[min(epochs)]), reader)
             builder.erase(reader)
         else:
-            for unit, write in writes.items():
-                if self._writes.get(unit, write) == write and write.barriers < len(self._barriers):
-                    self._write_again(f"${unit}" if "gpr" in unit else name, write, reader)
-        for unit in writes:
-            if unit in self._writes and (source := self._writes[unit].instruction):
-                self._unread.pop(source, None)
+            self._restore(name, lambda: builder.before(reader))
+        self._unread -= {self._writes.get(unit, _ON_ENTRY).instruction for unit in units}
+        if reader.opcode != "COPY":
+            self._results = {r: None for r in self._results if {*units}.isdisjoint(_units(r))}
 
-    def _write_again(self, name: str, write: _Write, reader: Instruction) -> None:
-        builder, source = self._builder, write.instruction
-        if source is not None and _is_copy(source, "$%"):
-            self._record(_repeat(builder.before(reader), source))
-            if source in self._unread:
-                del self._unread[source]
-                builder.erase(source)
-        else:
-            saved = builder.before(self._barriers[write.barriers]).build(
-                "COPY", _type_of(name), name
-            )
-            self._record(builder.before(reader).insert("COPY", [name], [saved]))
+    def _restore(self, name: str, place: Callable[[], Builder]) -> None:
+        """Writes again, at the place, each part of a register that a barrier may have changed."""
+        for unit in _units(name):
+            source, barriers = self._writes.get(unit, _ON_ENTRY)
+            if barriers == len(self._barriers):
+                continue
+            if source is not None and _is_copy(source, "$%") and self._is_intact(source):
+                self._record(_repeat(place(), source))
+                if source in self._unread:
+                    self._builder.erase(source)
+            else:
+                part = f"${unit}" if "gpr" in unit else name
+                self._builder.before(self._barriers[barriers])
+                saved = self._builder.build("COPY", _type_of(part), part)
+                self._unread -= {source}
+                self._record(place().insert("COPY", [part], [saved]))
+
+    def _is_intact(self, copy: Instruction) -> bool:
+        """Whether no part of its register has been written since."""
+        return all(self._writes[unit].instruction is copy for unit in _units(copy.defs[0]))
