@@ -175,16 +175,17 @@ def _is_word(function: Function, copy: Instruction, register: str) -> bool:
 
 
 def _passed_words(function: Function, call: Instruction) -> dict[str, str]:
-    """The virtual register that each VGPR holds, as far back as only copies write any."""
+    """The virtual register that each VGPR holds, or "", as far back as only copies write any."""
     words: dict[str, str] = {}
     for write in _physical_writes_before(call):
         if write.opcode != "COPY":
             break
         register = write.defs[0]
         if "vgpr" in register and register != "$vgpr31":
-            if "_" in register or not _is_word(function, write, write.uses[0]):
+            if "_" in register:
                 break
-            words.setdefault(register, write.uses[0])
+            source = write.uses[0]
+            words.setdefault(register, source if _is_word(function, write, source) else "")
     return words
 
 

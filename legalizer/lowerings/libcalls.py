@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from legalizer.lowerings.formulas import Formulas, fixed
+from legalizer.lowerings.formulas import Formulas, fixed, format_of
 from legalizer.lowerings.physical import clear_physical_registers
 from legalizer.reshape import unmerge
 from legalizer.site import Site
-from mir import LLT, MathFunction, calls, math_library
+from mir import LLT, Flush, FPClass, MathFunction, calls, math_library
 
 
 def callee_at(site: Site, type: LLT) -> MathFunction | None:
@@ -69,7 +69,17 @@ def sine_and_cosine(site: Site) -> Sequence[str]:
 
 def fraction_and_integer(site: Site) -> Sequence[str]:
     """modf. The fraction of an integer or an infinity is a zero of the same sign."""
-    real, x = Formulas(site, site.type, is_float=True), fixed(site, site.uses[0])
+    real, (operand,) = Formulas(site, site.type, is_float=True), site.uses
+    x = fixed(site, operand)
     whole = real("G_INTRINSIC_TRUNC", x)
-    zero = real("G_FCOPYSIGN", 0, whole)
-    return real.select(real.compare("oeq", x, whole), zero, real("G_FSUB", x, whole)), whole
+    fraction = real("G_FSUB", x, whole)
+    if site.fact(operand).may_be(FPClass.INF):
+        fraction = real.select(real.is_in(x, FPClass.INF), 0, fraction)
+    else:
+        site.saved("the select for an infinity", f"{operand} is never infinite")
+    fraction, mode = real("G_FCOPYSIGN", fraction, whole), site.env.denormals(format_of(site))
+    if Flush.POSITIVE_ZERO not in mode.inputs + mode.outputs:
+        return fraction, whole
+    # A flush may change the sign, so both results follow one reading of a subnormal.
+    read = real("G_FCANONICALIZE", x)
+    return real.select(real.is_in(x, FPClass.SUB), read, fraction), real("G_FCOPYSIGN", whole, read)
