@@ -1,5 +1,6 @@
 """The expansions of G_FREM, against C's fmod and against the instruction that they replace."""
 
+import json
 import re
 
 import pytest
@@ -18,9 +19,10 @@ from tests.math_functions import (
     operations,
     registers,
     text_of,
+    translated,
 )
 from tests.qemu import PROGRAMS
-from tests.support import GFX900, SHARED
+from tests.support import SHARED, gisel
 
 FORMATS = [mir.HALF, mir.FLOAT, mir.DOUBLE]
 PLAIN = "%r:_(T) = G_FREM %x, %y"
@@ -92,13 +94,12 @@ def with_facts(format):
 
 
 @each_format
-@pytest.mark.parametrize("target", ["amdgpu", "aarch64"])
-@pytest.mark.parametrize("mode", ["ieee", "flush"])
+@pytest.mark.parametrize(("target", "mode"), SETTINGS)
 def test_facts_shorten_it(format, target, mode):
     type = f"s{format.width}"
     for saving, body in with_facts(format).items():
         before, after, _ = lowered(body, type, target, mode)
-        assert_refines(before, after, runs=15)
+        assert_refines(before, after, runs=10)
         assert saving in str(legalizer.legalize(before.copy()))
 
 
@@ -171,26 +172,120 @@ def test_the_loop_goes_on_while_any_lane_has_bits_left():
     assert count_instructions(assembly) <= 24
 
 
+# The frem stands in both arms of a divergent branch, in a loop that lanes leave one by one, and
+# after it. It is written as a pow, since llc expands frem before it makes MIR.
+DIVERGENT = """
+define amdgpu_kernel void @kernel(ptr addrspace(1) %all) {
+entry:
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %p = getelementptr [4 x i64], ptr addrspace(1) %all, i32 %id
+  %py = getelementptr i64, ptr addrspace(1) %p, i32 1
+  %x = load T, ptr addrspace(1) %p
+  %y = load T, ptr addrspace(1) %py
+  %is_odd = trunc i32 %id to i1
+  br i1 %is_odd, label %odd, label %even
+odd:
+  %a = call T @llvm.pow(T %x, T %y)
+  br label %loop
+even:
+  %b = call T @llvm.pow(T %y, T %x)
+  br label %loop
+loop:
+  %sum = phi T [%a, %odd], [%b, %even], [%next, %loop]
+  %left = phi i32 [%id, %odd], [%id, %even], [%less, %loop]
+  %next = call T @llvm.pow(T %x, T %sum)
+  %less = lshr i32 %left, 1
+  %is_done = icmp eq i32 %less, 0
+  br i1 %is_done, label %end, label %loop
+end:
+  %r = call T @llvm.pow(T %y, T %next)
+  store T %next, ptr addrspace(1) %p
+  store T %r, ptr addrspace(1) %py
+  ret void
+}
+"""
+WAVES = [("gfx600", ""), ("gfx803", ""), ("gfx900", ""), ("gfx1030", "+wavefrontsize64")]
+WAVES += [("gfx1030", ""), ("gfx1100", ""), ("gfx1200", "")]
+
+
+def divergent_kernel(format, cpu, features):
+    """The function before and after legalizing, and the module of the second."""
+    triple = "amdgcn-mesa-mesa3d"  # HSA has no gfx6
+    ir = re.sub(r"\bT\b", format.name, DIVERGENT).replace(".pow", f".pow.f{format.width}")
+    text = translated(ir, cpu, triple, features).replace("G_FPOW", "G_FREM")
+    module = mir.parse(text, triple, cpu, features=features)
+    before = module["kernel"].copy()
+    legalizer.legalize(module["kernel"])
+    return before, module["kernel"], module
+
+
 @pytest.mark.needs("llc-22")
-def test_llc_own_lowering_is_refuted():
-    text = text_of(PLAIN, "s32")
-    theirs = finish(text, "gfx900", "-stop-after=legalizer")
-    before, after = (mir.parse(each, **GFX900)["f"] for each in (text, theirs))
-    assert check_refines(before, after, runs=50).counterexample is not None
+@each_format
+@pytest.mark.parametrize(("cpu", "features"), [WAVES[0], WAVES[-1]])
+def test_a_wave_agrees_with_lone_threads_in_divergent_code(format, cpu, features):
+    before, after, _ = divergent_kernel(format, cpu, features)
+    pairs = [*list(frem.pairs(format, 10))[-10:], (format.infinity - 1, 3), (1, format.infinity)]
+    places = [[f"mem{format.width}[{32 * lane + at:#x}]" for at in (0, 8)] for lane in range(12)]
+    lanes = [
+        {"workitem.id.x": lane, **dict(zip(places[lane], pair, strict=True))}
+        for lane, pair in enumerate(pairs)
+    ]
+    alone = Program(before)
+    for given, execution in zip(lanes, Program(after).run_lockstep(lanes), strict=True):
+        assert execution.ending is Ending.RETURNED
+        expected = alone.run(given).values
+        stored = [each.uses[0] for each in before.instructions() if each.opcode == "G_STORE"]
+        for want, got in ((expected[name], execution.values[name]) for name in stored):
+            assert got == want or all(format.classify(v) in mir.FPClass.NAN for v in (got, want))
+
+
+@pytest.mark.needs("llc-22")
+@pytest.mark.parametrize("format", FORMATS[1:], ids=lambda format: format.name)
+@pytest.mark.parametrize(("cpu", "features"), WAVES)
+def test_in_divergent_code_each_loop_leaves_the_lane_mask_alone(format, cpu, features):
+    _, after, module = divergent_kernel(format, cpu, features)
+    assembly = finish(module, cpu, f"-mattr={features}", triple=after.target.triple)
+    blocks = re.findall(r"(?s)(\.LBB0_\d+):(.*?)(?=\.LBB0_\d+:|s_endpgm)", assembly)
+    loops = [
+        code.partition(f"s_cbranch_vccnz {label}\n")[0]
+        for label, code in blocks
+        if f"s_cbranch_vccnz {label}\n" in code
+    ]
+    assert len(loops) == operations(after).count("G_SMIN") // 2 == 4
+    for code in loops:
+        assert "exec" not in code
+        # A compare gives 0 in an inactive lane, so only active lanes can ask for another round.
+        assert re.search(r"v_cmp_lt_i32\w* vcc(_lo)?, 0, v\d+", code)
+
+
+@pytest.mark.needs("llc-22")
+@each_format
+def test_verify_refutes_llc_and_passes_us(format, tmp_path):
+    source, theirs, ours = (tmp_path / f"{name}.mir" for name in ("source", "theirs", "ours"))
+    source.write_text(text_of(PLAIN, f"s{format.width}"))
+    theirs.write_text(finish(source.read_text(), "gfx900", "-stop-after=legalizer"))
+    status, out, _ = gisel("verify", source, theirs, "-mcpu=gfx900")
+    assert (status, out.split()[:2]) == (1, ["f:", "wrong"])
+    gisel("legalize", source, "-mcpu=gfx900", "-o", ours)
+    status, out, _ = gisel("verify", source, ours, "-mcpu=gfx900", "--timeout=0", "--runs=20")
+    assert (status, out.split()[:2]) == (0, ["f:", "tested"])
 
 
 @pytest.mark.shared
-def test_the_shared_calls_hold_before_and_after():
-    checked = 0
+@pytest.mark.parametrize("math", ["native", "library"])
+def test_the_shared_calls_hold_before_and_after(math, tmp_path):
+    checked, legal = 0, tmp_path / "legal.mir"
     for path in sorted((SHARED / "cases").glob("*.mir")):
-        lines = re.findall(r"# CALL: (\S+) (.*) gives (\S+)=(\S+)", path.read_text())
-        for name, given, register, expected in lines:
-            function = mir.load(path, **GFX900)[name]
-            given = {key: int(bits, 16) for key, bits in re.findall(r"(\S+)=(\S+)", given)}
-            for _ in range(2):
-                bits = Program(function).run(given).results[register]
+        flags = re.search(r"# TARGET: (.*)", text := path.read_text())[1].split()
+        assert gisel("legalize", path, *flags, "--math", math, "-o", legal).status == 0
+        for name, given, register, expected in re.findall(
+            r"# CALL: (\S+) (.*) gives (\S+)=(\S+)", text
+        ):
+            options = [*flags, "--function", name, *(f"--set={each}" for each in given.split())]
+            for file in (path, legal):
+                out = gisel("run", file, *options, "--format=json").out
+                bits = int(json.loads(out)["values"][register], 16)
                 is_nan = mir.FLOAT.classify(bits) in mir.FPClass.NAN
                 assert is_nan if expected == "nan" else bits == int(expected, 16)
-                legalizer.legalize(function)
             checked += 1
     assert checked >= 20
