@@ -34,13 +34,17 @@ def edit_then_query(size: int, edits: int = 1000) -> None:
     facts, builder = analysis.analyze(function), mir.Builder(function)
     start = time.process_time()
     facts.is_known_never_snan(f"%a{size}")
-    fresh = time.process_time() - start
+    times = [time.process_time()]
     for index in range(edits):
         register = f"%a{1 + index * (size // edits)}"
         builder.after(function.definitions[register])
         facts.is_known_never_snan(builder.build("G_FABS", mir.S32, register))
-    each = (time.process_time() - start - fresh) / edits
-    print(f"{size:,} instructions: fresh {fresh:.3f} s; an edit and a query {each * 1e6:.0f} us")
+        times.append(time.process_time())
+    print(
+        f"{size:,} instructions: fresh analysis {times[0] - start:.3f} s;"
+        f" first edit and query, which lists the users, {times[1] - times[0]:.3f} s;"
+        f" each later one {(times[-1] - times[1]) / (edits - 1) * 1e6:.0f} us"
+    )
 
 
 if __name__ == "__main__":
