@@ -14,6 +14,7 @@ from gisel.audit.witness import Goal, Search, Witness
 from mir import FPClass, Function, GlobalRef, Instruction, Module
 
 _NEEDS_QUIET_OPERANDS = ("G_FMINNUM_IEEE", "G_FMAXNUM_IEEE")
+_ARM_FOR_A_NAN = {"floatpred(uno)": 1, "floatpred(ord)": 2}
 _TAKING_APART = ("COPY", "G_BITCAST", "G_UNMERGE_VALUES", "G_EXTRACT_VECTOR_ELT")
 
 
@@ -65,7 +66,7 @@ def audit(facts: Facts, load_module: Callable[[], Module | None] = lambda: None)
         Goal(register, user)
         for user in _instructions(function, _NEEDS_QUIET_OPERANDS)
         for register in dict.fromkeys(user.uses)
-        if _may_signal(facts, user, register)
+        if _may_signal(facts, user, register) and not _is_dropped_for_a_nan(user, register)
     ]
     witnesses: dict[Goal, Witness] = {}
     impossible: set[Goal] = set()
@@ -127,6 +128,21 @@ def _is_reached(instruction: Instruction) -> bool:
 def _may_signal(facts: Facts, user: Instruction, register: str) -> bool:
     is_exempt = "nnan" in user.flags or not _is_reached(user)
     return not is_exempt and not facts.is_known_never_snan(register)
+
+
+def _is_dropped_for_a_nan(minimum: Instruction, register: str) -> bool:
+    """Whether selects replace the result if this operand is a NaN, as a lowered G_FMINIMUM's do."""
+    function, (result,) = minimum.block.function, minimum.defs
+
+    def drops(select: Instruction) -> bool:
+        test = function.definition(select.uses[0]) if select.opcode == "G_SELECT" else None
+        if test is None or test.opcode != "G_FCMP" or register not in test.uses:
+            return False
+        arm = _ARM_FOR_A_NAN.get(str(test.immediates[0]))
+        return arm is not None and select.uses[arm] != result
+
+    users = function.users(result)
+    return bool(users) and all(map(drops, users))
 
 
 def _goal(facts: Facts, canonicalize: Instruction) -> Goal:

@@ -179,3 +179,23 @@ def test_a_kernel_from_both_legalizers(tmp_path, no_solver):
     ours = benchmark.measure(benchmark.lowered_by_gisel(sample), tmp_path)
     assert theirs["needed"] + theirs["needless"] == theirs["total"] > theirs["confirmed"] > 0
     assert ours["confirmed"] == ours["total"] > ours["unquieted"] == 0
+
+
+@pytest.mark.parametrize(
+    ("test", "arms", "unquieted"),
+    [
+        ("floatpred(ord), %a, %b", "%m, %nan", []),
+        ("floatpred(uno), %a, %a", "%nan, %m", ["%b"]),
+        ("floatpred(ord), %a, %b", "%nan, %m", ["%a", "%b"]),
+    ],
+)
+def test_an_operand_need_not_be_quiet_if_a_nan_there_drops_the_result(
+    tmp_path, test, arms, unquieted
+):
+    path = tmp_path / "minimum.mir"
+    path.write_text(f"""{INPUTS}%m:_(s32) = G_FMINNUM_IEEE %a, %b
+        %nan:_(s32) = G_FCONSTANT float 0x7FF8000000000000
+        %t:_(s1) = G_FCMP {test}
+        %r:_(s32) = G_SELECT %t, {arms}""")
+    found = json.loads(command("audit", path, *TARGET, "--format=json").out)
+    assert [entry["operand"] for entry in found["unquieted"]] == unquieted
