@@ -148,6 +148,7 @@ def test_progress_shows_on_a_terminal_only(file, monkeypatch, capsys):
     monkeypatch.setattr(progress, "_PATIENCE", -1)
     assert gisel("analyze", file).err == ""
     monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "200")  # the line begins with the file's long path
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert main(["analyze", str(file), "--format", "json"]) == 0
     out, err = capsys.readouterr()
