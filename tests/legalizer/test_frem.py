@@ -100,7 +100,8 @@ def test_facts_shorten_it(format, target, mode):
     for saving, body in with_facts(format).items():
         before, after, _ = lowered(body, type, target, mode)
         assert_refines(before, after, runs=10)
-        assert saving in str(legalizer.legalize(before.copy()))
+        may_lose_a_sign = mode in ("dynamic", "positive-zero") and saving == "is a power of two"
+        assert (saving in str(legalizer.legalize(before.copy()))) != may_lose_a_sign
 
 
 @pytest.mark.parametrize("target", ["amdgpu", "aarch64"])
@@ -256,6 +257,44 @@ def test_in_divergent_code_each_loop_leaves_the_lane_mask_alone(format, cpu, fea
         assert "exec" not in code
         # A compare gives 0 in an inactive lane, so only active lanes can ask for another round.
         assert re.search(r"v_cmp_lt_i32\w* vcc(_lo)?, 0, v\d+", code)
+
+
+@pytest.mark.needs("llc-22")
+@pytest.mark.parametrize("cpu", ["gfx900", "gfx1200"])
+def test_llc_finishes_a_loop_on_uniform_and_constant_operands(cpu):
+    ir = """
+        define amdgpu_kernel void @kernel(ptr addrspace(1) %p, float %x, float %y) {
+          %a = call float @llvm.pow.f32(float %x, float %y)
+          %b = call float @llvm.pow.f32(float 1.0e10, float %a)
+          store float %b, ptr addrspace(1) %p
+          ret void
+        }"""
+    module = mir.parse(translated(ir, cpu).replace("G_FPOW", "G_FREM"), cpu=cpu)
+    legalizer.legalize(module["kernel"])
+    assert finish(module, cpu).count("s_cbranch_vccnz") == 2
+
+
+@pytest.mark.needs("llc-22")
+def test_it_is_unrolled_before_the_end_of_a_divergent_region():
+    ir = """
+        define float @f(float %x, float %y, i1 %c, ptr %p) {
+          br i1 %c, label %then, label %end
+        then:
+          store volatile float %x, ptr %p
+          br label %end
+        end:
+          %r = call float @llvm.pow.f32(float %x, float %y)
+          ret float %r
+        }"""
+    text = translated(ir).replace("G_FPOW", "G_FREM")
+    text, moved = re.subn(r"(.*amdgcn\.end\.cf\).*\n)(.*G_FREM.*\n)", r"\2\1", text)
+    assert moved == 1
+    module = mir.parse(text, cpu="gfx900")
+    before, after = module["f"].copy(), module["f"]
+    legalizer.legalize(after)
+    assert len(after.blocks) == len(before.blocks)
+    assert_refines(before, after, runs=5, inputs=[{"$vgpr0": 0x7F7FFFFF, "$vgpr1": 3}])
+    assert "s_cbranch_vccnz" not in finish(module)
 
 
 @pytest.mark.needs("llc-22")
