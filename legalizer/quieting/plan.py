@@ -76,7 +76,8 @@ def escaping(hazards: Hazards, moved: Iterable[str], quiet: set[Use]) -> set[str
             loud.update(dict.fromkeys(user.reads))
         elif not user.opcode.startswith("DBG_"):
             loud.update((name, None) for i, name in enumerate(user.uses) if (user, i) not in quiet)
-    pending, found = list(loud), set()
+    pending = list(loud)
+    found: set[str] = set()
     while pending:
         move = function.definitions.get(pending.pop())
         if move in moves and move.defs[0] not in found:
