@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from legalizer.llc.backend import Backend
-from legalizer.moves import Lane
+from legalizer.moves import SIGN_OPERATIONS, Lane, Moves
 from legalizer.quieting.hazards import Hazards
 from legalizer.site import Job
 from mir import FPClass, Instruction
@@ -42,7 +42,7 @@ def defuse_clamps(job: Job, backend: Backend) -> None:
             continue
         for bound, other in (outer.uses, outer.uses[::-1]):
             if is_quiet := _clamps(hazards, bound, other):
-                if all(is_quiet) and _may_be_flagged(job, outer, bound, other):
+                if all(is_quiet) and _may_be_flagged(hazards.moves, outer, bound, other):
                     flagged.append(outer)
                 elif (bits := job.facts.fact(bound).value) is not None:
                     disguised.append((outer, bound, bits))
@@ -54,22 +54,35 @@ def defuse_clamps(job: Job, backend: Backend) -> None:
         job.builder.replace_uses(bound, integer, [outer])
 
 
-def _may_be_flagged(job: Job, outer: Instruction, bound: str, other: str) -> bool:
+def _may_be_flagged(moves: Moves, outer: Instruction, bound: str, other: str) -> bool:
     """Under `nnan` llc takes x for a number too, and a med3 of a NaN gives the lower bound.
 
     That is right for min(max(x, 0), 1) but not for max(min(x, 0), -1). llc turns the one into the
     other by moving a negation inwards, which only a +0 on the right stops.
     """
-    facts, inner = job.facts, job.function.definitions[other]
-    if not all(map(facts.is_known_never_nan, outer.uses)) or inner.opcode not in _IEEE_FORMS:
+    facts = moves.facts
+    if not all(map(facts.is_known_never_nan, outer.uses)):
         return False
-    if all(map(facts.is_known_never_nan, inner.uses)):
-        return True
-    return (
-        (outer.opcode, inner.opcode) == _IEEE_FORMS
-        and facts.fp_classes(bound) == FPClass.PNORM
-        and facts.fp_classes(inner.uses[1]) == FPClass.PZERO
-    )
+    is_upper = outer.opcode == "G_FMINNUM_IEEE" and facts.fp_classes(bound) == FPClass.PNORM
+    for lane in moves.lanes(other):
+        inner = _origin(moves, lane)
+        if inner.opcode not in _IEEE_FORMS:
+            return False
+        is_lower = inner.opcode == "G_FMAXNUM_IEEE" and facts.fact(inner.uses[1]).value == 0
+        if not (is_upper and is_lower) and not all(map(facts.is_known_never_nan, inner.uses)):
+            return False
+    return True
+
+
+def _origin(moves: Moves, lane: Lane) -> Instruction:
+    """What computed the lane, before it was copied, packed or unpacked."""
+    seen = set()
+    while True:
+        source, inputs = moves.function.definitions[lane.register], moves.inputs(lane)
+        if source.opcode in SIGN_OPERATIONS or not inputs or len(inputs) > 1 or lane in seen:
+            return source
+        seen.add(lane)
+        lane = inputs[0].lane
 
 
 def _clamps(hazards: Hazards, bound: str, other: str) -> list[bool]:

@@ -144,6 +144,19 @@ def test_a_clamp_compiles_to_a_clamp(cpu):
         assert " clamp" in assembly, f"{body}\n{assembly}"
 
 
+@pytest.mark.parametrize(("type", "clamps"), [("<4 x s16>", 2), ("<4 x s32>", 4)])
+def test_a_clamp_of_a_split_vector_stays_a_clamp(type, clamps):
+    lane = str(mir.LLT.parse(type).element)
+    body = "".join(
+        f"%{name}:_({lane}) = G_FCONSTANT {NAMES[lane]} {value}\n"
+        f"%{name}s:_(T) = G_BUILD_VECTOR {', '.join([f'%{name}'] * 4)}\n"
+        for name, value in (("zero", 0.0), ("one", 1.0))
+    )
+    body += "%m:_(T) = G_FMAXNUM %x, %zeros\n%r:_(T) = G_FMINNUM %m, %ones"
+    (assembly,) = assemblies([(body, type)], "gfx900").values()
+    assert assembly.count(" clamp") == clamps
+
+
 @pytest.mark.parametrize(
     ("case", "cure"),
     [
