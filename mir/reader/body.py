@@ -1,11 +1,12 @@
 """Reads a function's blocks and instructions.
 
-This loop sees every line of the input. For most it only splits off the virtual registers, and
-finds that a line with the same remainder has been parsed before.
+The virtual registers are split off the whole body at once. For most lines the loop then only finds
+that one with the same remainder has been parsed before.
 """
 
 from __future__ import annotations
 
+import itertools
 import re
 
 from mir.block import Block
@@ -18,6 +19,7 @@ from mir.reader.document import Document
 from mir.reader.line import VIRTUAL_REGISTER, LineFault, ParsedLine, line_cache, parse_line
 from mir.syntax import without_comment
 
+_GAP = "\0"  # stands for a register; no input has one
 _LABEL = re.compile(r"bb\.(\d{1,9})(?!\d).*:")
 _COMMON_OPCODES = ("SI_RETURN", "S_ENDPGM", "RET_ReallyLR", "G_INTRINSIC")
 
@@ -28,25 +30,30 @@ def read_body(function: Function, document: Document) -> None:
         return
     function.leading, *lines = section.text[:-1].split("\n")
     known = line_cache(function.target)
-    split, types, definitions = VIRTUAL_REGISTER.split, function.types, function.definitions
+    types, definitions = function.types, function.definitions
+    pieces = VIRTUAL_REGISTER.split(section.text[len(function.leading) + 1 : -1])
+    names, remainders = tuple(pieces[1::2]), _GAP.join(pieces[::2]).split("\n")
+    end = 0
     block: Block | None = None
     last: Instruction | None = None
-    for number, text in enumerate(lines, section.line + 1):
-        pieces = tuple(split(text))
-        virtuals, remainder = pieces[1::2], pieces[::2]
-        parsed = known.get(remainder)
-        if parsed is None or block is None:
+    for number, text, remainder in zip(itertools.count(section.line + 1), lines, remainders):
+        parsed, start = known.get(remainder), end
+        if parsed is not None and block is not None:
+            end += parsed.virtual_count
+            virtuals = names[start:end]
+        else:
+            end += remainder.count(_GAP)
             if _read_other_line(function, text, number):
                 block = function.blocks[-1] if function.blocks else None
                 last = block.last if block else None
                 continue
             parsed = _parse(function, text, number, block)
             assert block is not None
-            if virtuals == parsed.virtuals:
+            if names[start:end] == parsed.virtuals:
                 known[remainder] = parsed
             virtuals = parsed.virtuals
 
-        form, _, result_count, typed, banked, written = parsed
+        form, _, _, result_count, typed, banked, written = parsed
         if form.is_plain:
             defs, uses = virtuals[:result_count], virtuals[result_count:]
         else:

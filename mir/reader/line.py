@@ -62,14 +62,15 @@ class ParsedLine(NamedTuple):
 
     form: Form
     virtuals: tuple[str, ...]
+    virtual_count: int
     result_count: int
     types: tuple[tuple[int, LLT], ...]
     banks: tuple[tuple[int, str], ...]
     written: tuple[int, ...]
 
 
-def line_cache(target: Target) -> dict[tuple[str, ...], ParsedLine]:
-    """The lines seen so far, by their text between virtual registers."""
+def line_cache(target: Target) -> dict[str, ParsedLine]:
+    """The lines seen so far, by their text without its virtual registers."""
     cache = _cache_for(target.triple, target.pointer_width(0))
     if len(cache) > _MOST_CACHED:
         cache.clear()
@@ -77,7 +78,7 @@ def line_cache(target: Target) -> dict[tuple[str, ...], ParsedLine]:
 
 
 @functools.lru_cache(maxsize=8)
-def _cache_for(*_pointer_layout: object) -> dict[tuple[str, ...], ParsedLine]:
+def _cache_for(*_pointer_layout: object) -> dict[str, ParsedLine]:
     return {}
 
 
@@ -94,7 +95,8 @@ def parse_line(text: str, target: Target) -> ParsedLine:
         banks += [(index, bank)] if bank and bank != "_" else []
         written += [index] if index < result_count or register.is_def else []
     names = tuple(register.name for register in form.virtuals)
-    return ParsedLine(form, names, result_count, tuple(types), tuple(banks), tuple(written))
+    facts = tuple(types), tuple(banks), tuple(written)
+    return ParsedLine(form, names, len(names), result_count, *facts)
 
 
 def _parse_form(code: str, target: Target) -> Form:
