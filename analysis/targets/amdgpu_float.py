@@ -88,7 +88,9 @@ def median(op: Context, *operands: Fact) -> Fact:
             result = result.join(x.between(y.least, z.greatest))
             result = result.join(x.between(z.least, y.greatest))
         if x.nans:
-            a, b, c = (Floats(x.format, nans=x.nans) if at == index else sets[at] for at in range(3))
+            a, b, c = (
+                Floats(x.format, nans=x.nans) if at == index else sets[at] for at in range(3)
+            )
             result = result.join(order.minimum(order.minimum(a, b, family), c, family))
     return fact_of(result)
 

@@ -5,8 +5,8 @@ import itertools
 import pytest
 
 import analysis
-from analysis.rules.calls import LIBRARY_CALL
 import mir
+from analysis.rules.calls import LIBRARY_CALL
 from mir import FLOAT, HALF, FPClass, softfloat
 from mir.interpreter import Operation, RandomChooser, UndefinedBehaviour, can_run
 from mir.opcodes import SIGNATURES
@@ -41,7 +41,7 @@ def classes(text, *operands, **options):
 
 def test_every_operation_with_a_rule_or_a_signature_can_run():
     unrunnable = [name for name in (*analysis.RULES, *SIGNATURES) if not can_run(name)]
-    assert unrunnable == [LIBRARY_CALL]  # no opcode: it applies the rule of what the callee computes
+    assert unrunnable == [LIBRARY_CALL]  # no opcode: it applies the callee's rule
 
 
 @pytest.mark.parametrize(
