@@ -295,3 +295,8 @@ def test_parameters_and_declarations():
     assert function.ir.parameters[1].nofpclass.names == ["snan", "qnan", "ninf"]
     with pytest.raises(mir.MirError, match=r":3:.*conflicts"):
         function.module_ir.declare("pick", "float", [])
+
+
+def test_a_bar_in_a_comment_does_not_begin_ir():
+    text = CLEAN.replace("name: pick", "# llc | FileCheck\nname: pick")
+    assert meaning(mir.parse(text)) == meaning(mir.parse(CLEAN))
