@@ -14,9 +14,10 @@ from typing import NamedTuple
 from analysis.fact import CACHE_SIZE
 from analysis.flow import label
 from analysis.registry import INVERSES, RULES
-from mir import Block, Function, Instruction, Register
+from mir import LLT, Block, Function, Instruction, Register
 from mir.instruction import Form
 
+_CONSTANTS = ("G_CONSTANT", "G_FCONSTANT")
 _CHAIN_LENGTH = 8  # branches above a phi's edge
 _TEST_SIZE = 16  # instructions behind one condition
 _ARM_DEPTH = 2  # instructions between a tested register and the chosen value
@@ -86,15 +87,15 @@ class GuardFinder:
         self, operand: str, conditions: tuple[Condition, ...], seen: list[str]
     ) -> Guard | None:
         """None unless the operand is tested, or made from what is."""
-        definitions, near, level = self._function.definitions, [operand], [operand]
-        for _ in range(_ARM_DEPTH):
-            sources = [source for name in level if (source := definitions.get(name))]
-            level = [use for source in sources for use in source.uses[:_TEST_SIZE]]
-            if not level:
-                break
-            near += level
-        if len(near) == 1 and _is_constant(definitions.get(operand)):
+        definition = self._function.definitions.get
+        if _is_constant(definition(operand)):
             return None
+        near, done = [operand], 0
+        for _ in range(_ARM_DEPTH):
+            level, done = near[done:], len(near)
+            for source in map(definition, level):
+                if source:
+                    near += source.uses[:_TEST_SIZE]
         seen += near
         tests = []
         for condition in conditions:
@@ -118,21 +119,23 @@ class GuardFinder:
         registers, variables = [condition], []
         for register in registers:
             source = self._function.definition(register)
-            if not _is_constant(source):
-                variables.append(register)
+            if source and source.form.opcode in _CONSTANTS:
+                continue
+            variables.append(register)
             if source and len(steps) < _TEST_SIZE and self._is_invertible(source):
                 steps.append(source)
-                registers += [use for use in source.uses if use not in registers]
+                for use in source.uses:
+                    if use not in registers:
+                        registers.append(use)
         test = self._tests[condition] = _Test(steps, registers, frozenset(variables))
         return test
 
     def _is_invertible(self, instruction: Instruction) -> bool:
         """Whether it has an inverse rule, and each lane of its result comes from that lane."""
-        form, types = instruction.form, self._function.types
-        if form.operation not in INVERSES or not is_plain(form) or len(instruction.defs) != 1:
-            return False
-        shapes = {types[name].lanes if name in types else 0 for name in instruction.virtuals}
-        return len(shapes) == 1 and 0 not in shapes
+        form, type_of = instruction.form, self._function.types.get
+        return form.operation in INVERSES and _is_lanewise(
+            form, *map(type_of, instruction.virtuals)
+        )
 
     def _leads_to(
         self,
@@ -186,8 +189,14 @@ def is_plain(form: Form) -> bool:
     )
 
 
+@functools.lru_cache(CACHE_SIZE)
+def _is_lanewise(form: Form, *types: LLT | None) -> bool:
+    shapes = {type.lanes if type else 0 for type in types}
+    return is_plain(form) and len(form.results) == 1 and len(shapes) == 1 and 0 not in shapes
+
+
 def _is_constant(instruction: Instruction | None) -> bool:
-    return instruction is not None and instruction.form.opcode in ("G_CONSTANT", "G_FCONSTANT")
+    return instruction is not None and instruction.form.opcode in _CONSTANTS
 
 
 def _is_local(instruction: Instruction, is_per_lane: bool) -> bool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import collections
+import itertools
 import re
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
@@ -71,8 +73,7 @@ class Function:
 
     def instructions(self) -> Iterator[Instruction]:
         """In layout order. Take a list first if the loop edits the function."""
-        for block in self.blocks:
-            yield from block
+        return itertools.chain.from_iterable(self.blocks)
 
     def block(self, number: int) -> Block:
         return self.numbered_blocks[number]
@@ -84,10 +85,10 @@ class Function:
     def users(self, register: str) -> list[Instruction]:
         """The instructions that read a virtual register, each once."""
         if self.user_lists is None:
-            self.user_lists = {}
+            lists = self.user_lists = collections.defaultdict(dict)
             for instruction in self.instructions():
-                for read in instruction.reads:
-                    self.user_lists.setdefault(read, {})[instruction] = None
+                for read in instruction.uses if instruction.form.is_plain else instruction.reads:
+                    lists[read][instruction] = None
         return list(self.user_lists.get(register, ()))
 
     def bank(self, register: str) -> str:

@@ -31,13 +31,16 @@ def drop_comments(text: str, *, is_code: bool) -> str:
     """Drops YAML's `#` comments and, from a body or IR, those that begin with `;`."""
     kept = []
     for number, line in enumerate(text.split("\n")):
+        if "#" not in line and ";" not in line:
+            kept.append(line)
+            continue
         code = line
         if "#" in line and (not is_code or not number or _YAML_COMMENT_LINE.match(line)):
             before = _UP_TO_YAML_COMMENT.match(line)
             code = before[0].rstrip() if before else line
-        elif is_code and ";" in line:
+        elif is_code:
             code = without_comment(line)
-        if code or not line:
+        if code:
             kept.append(code)
     return "\n".join(kept)
 

@@ -37,6 +37,9 @@ def _faults(function: Function) -> Iterator[_Fault]:
     code = {block: list(block) for block in function.blocks}
     instructions = list(itertools.chain.from_iterable(code.values()))
     yield from _type_faults(function, instructions)
+    for instruction in instructions:
+        if instruction.form.targets:
+            _check_blocks(function, instruction, instruction.form.targets)
     yield from _definition_faults(function, code)
 
 
@@ -58,9 +61,6 @@ def _definition_faults(
     function: Function, code: dict[Block, list[Instruction]]
 ) -> Iterator[_Fault]:
     """Walks the dominator tree with the registers whose definitions dominate the point reached."""
-    for instruction in itertools.chain.from_iterable(code.values()):
-        if instruction.form.targets:
-            _check_blocks(function, instruction, instruction.form.targets)
     dominators, definitions = function.dominators, function.definitions
     unreachable = [block for block in code if not dominators.is_reachable(block.number)]
     available: set[str] = set()

@@ -83,21 +83,22 @@ def _has_a_sign(function: Function, register: str) -> bool:
 
 
 def _is_square(source: Instruction) -> bool:
-    return source.opcode in ("G_FMUL", "G_FMA") and source.uses[0] == source.uses[1]
+    return source.form.opcode in ("G_FMUL", "G_FMA") and source.uses[0] == source.uses[1]
 
 
 def _is_near_its_sources(function: Function, operands: tuple[str, ...]) -> bool:
     """Whether few operations lie between these and loads, arguments and bounded values."""
-    registers, seen, steps = list(operands), set(operands), 0
-    for register in registers:
-        source = function.definitions.get(register)
-        if source is None or source.memory or source.operation in _BOUNDED:
+    pending, seen, steps = list(operands), set(), 0
+    for source in map(function.definitions.get, pending):
+        if source is None or source in seen:
             continue
-        steps += source.opcode not in _FREE
-        if steps > _STEP_LIMIT or len(registers) > _REGISTER_LIMIT:
-            return False
-        registers += [read for read in dict.fromkeys(source.reads) if read not in seen]
-        seen.update(source.reads)
+        seen.add(source)
+        form = source.form
+        if not form.memory and form.operation not in _BOUNDED:
+            steps += form.opcode not in _FREE
+            if steps > _STEP_LIMIT or len(pending) > _REGISTER_LIMIT:
+                return False
+            pending += source.uses
     return True
 
 
