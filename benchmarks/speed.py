@@ -37,10 +37,12 @@ def main(scratch: Path) -> None:
     imports = [sys.executable, "-c", "import networkx, attrs, yaml"]
     for name, (ours, theirs) in JOBS.items():
         command = [*GISEL, *ours, *corpus.TARGET]
-        we, llc = measure([*command, ocml], [*LLC, *theirs, ocml], repeats=5)
-        print(f"{name}\n  OCML: {we.seconds:.2f} s, {we.megabytes:.0f} MB;", end=" ")
-        print(f"llc {llc.seconds:.2f} s, {llc.megabytes:.0f} MB;", end=" ")
-        print(f"ratios {we.seconds / llc.seconds:.2f} and {we.megabytes / llc.megabytes:.2f}")
+        print(name)
+        for output, discard in (("to a file", False), ("discarded", True)):
+            we, llc = measure([*command, ocml], [*LLC, *theirs, ocml], repeats=7, discard=discard)
+            print(f"  OCML, output {output}: {we.seconds:.2f} s, {we.megabytes:.0f} MB;", end=" ")
+            print(f"llc {llc.seconds:.2f} s, {llc.megabytes:.0f} MB;", end=" ")
+            print(f"ratios {we.seconds / llc.seconds:.2f} and {we.megabytes / llc.megabytes:.2f}")
         (tenfold,) = measure([*command, large])
         print(f"  ten times OCML: {tenfold.seconds:.2f} s, {tenfold.megabytes:.0f} MB")
         we, floor = measure([*command, small], imports, repeats=9)

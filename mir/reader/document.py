@@ -30,7 +30,9 @@ def read_document(text: str, file: str, line: int) -> Document:
     text = mend_indentation(text)
     first = _FIRST_KEY.search(text)
     indent = first[1] if first else ""
-    lead, *pieces = re.split(rf"\n(?={indent}[^\s#\]}}-]|\.\.\.\s|(?<=[\s\S]\n)---\s)", "\n" + text)
+    # Most lines are indented further, and the first test is enough for them.
+    boundary = rf"\n(?!{indent} )(?={indent}[^\s#\]}}-]|\.\.\.\s|(?<=[\s\S]\n)---\s)"
+    lead, *pieces = re.split(boundary, "\n" + text)
     sections = {"": Section((lead + "\n")[1:], line)}
     line += lead.count("\n")
     for index, piece in enumerate(pieces, 1):

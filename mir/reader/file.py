@@ -26,6 +26,8 @@ _CONTENT_OR_END = re.compile(r"(?m)^(\.\.\.|[ \t]*[^\s#;])")
 _IR_START = re.compile(r"---\s+(#.*\n\s*)*+[|>]")
 _RUN_LINE = re.compile(r"RUN:((?:.*\\[ \t]*\n)*.*)")
 _PLAIN_IR = re.compile(r"(?m)^(define|declare|target (triple|datalayout)|source_filename) ")
+_ASSEMBLY = re.compile(r"(?m)^[ \t]*\.(text|file|section|globl|version)\b")
+_SIGN_OF_CODE = re.compile(r"[%$]\w|\bbb\.\d|[A-Z]_[A-Z]")
 _FUNCTION_KEY = re.compile(r"""(?m)^[ \t]*["']?(name|body)["']?[ \t]*:""")
 
 
@@ -53,7 +55,7 @@ def _cut_at_ends(pieces: Iterator[tuple[str, int]]) -> Iterator[tuple[str, int]]
     """After `...` a document may begin without `---`. Mere comments stay with the one before."""
     for text, line in pieces:
         start = 0
-        for end in _DOCUMENT_END.finditer(text):
+        for end in _DOCUMENT_END.finditer(text, text.find("\n...")):  # `find` is quicker
             following = _CONTENT_OR_END.search(text, end.end())
             if following and following[0] != "...":
                 yield text[start : end.end() + 1], line
@@ -124,15 +126,26 @@ class FileReader:
         if _IR_START.match(text):
             cause = "a file can hold one IR module, before its functions; were two files joined?"
             raise MirError(cause, Location(file, line, 1, text.partition("\n")[0]))
-        if _FUNCTION_KEY.search(text):
+        # IR may have a label called `body`, and -print-after-all has IR among its dumps.
+        is_yaml = text.startswith("---")
+        if (is_yaml or not _PLAIN_IR.search(text)) and _FUNCTION_KEY.search(text):
             yield read_document(text, file, line)
         elif pasted.is_dump(text):
             yield from pasted.read_dumps(text, file, line)
         elif line == 1 and _PLAIN_IR.search(text):
             raise not_mir_error(file, "LLVM IR")
-        elif text.startswith("---") and _CONTENT.search(text):
+        elif is_yaml and _CONTENT.search(text):
             raise MirError(
                 "a function needs a `name:` and a `body: |`", Location(file, line, 1, "---")
             )
         elif _CONTENT.search(text):
+            _refuse_other_text(text, Location(file, line))
             yield pasted.read_bare_body(text, file, line)
+
+
+def _refuse_other_text(text: str, location: Location) -> None:
+    """Any word could be a target's opcode, so prose would pass for a body that does nothing."""
+    if _ASSEMBLY.search(text):
+        raise MirError("this is assembly, not MIR; give llc -stop-before=legalizer", location)
+    if not _SIGN_OF_CODE.search(text):
+        raise MirError("this is not MIR: it has no `name:`, block or register", location)
