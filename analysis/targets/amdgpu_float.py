@@ -191,7 +191,9 @@ def legacy_multiply(op: Context, x: Fact, y: Fact, *addend: Fact) -> Fact:
     if addend:
         exact = reals.add(exact, _read(op, addend[0]))
     result = to_floats(exact, format_of(op), outputs=any_flushing(op, x, KEEP_OR_FLUSH))
-    spreading = [a for a, b in ((x, y), (y, x)) if b.may_be(~(NZERO | PZERO))]
+    # Once the addend makes the result a NaN, it may be any of those that went in.
+    is_nan_anyway = any(z.may_be(FPClass.NAN) for z in addend)
+    spreading = [a for a, b in ((x, y), (y, x)) if is_nan_anyway or b.may_be(~(NZERO | PZERO))]
     return finish(op, result, *spreading, *addend)
 
 

@@ -19,8 +19,9 @@ def duplicate_lane(op: Operation, vector: Value, index: Lane) -> Value:
 
 
 @semantics("G_VASHR", "G_VLSHR")
-def shift_right(op: Operation, a: int, amount: int) -> Lane:
-    if amount > op.width:  # unlike the generic shifts, these go up to the whole width
+def shift_right(op: Operation, a: int, register: int | None = None) -> Lane:
+    amount = op.immediate(0) if register is None else register  # older MIR has a register
+    if not 0 <= amount <= op.width:  # unlike the generic shifts, up to the whole width
         return None
     return (signed(a, op.width) if op.name == "G_VASHR" else a) >> amount
 

@@ -142,8 +142,8 @@ def multiply_add_flushing(op: Operation, a: int, b: int, c: int) -> int:
 
 
 @float_semantics("llvm.amdgcn.class", signature="fi->i", denormals=never_flushed)
-def is_in_class(op: Operation, a: int, mask: int) -> bool:
-    return bool(op.source_format.classify(a).value & mask)
+def is_in_class(op: Operation, a: int, mask: int) -> int:
+    return op.boolean(bool(op.source_format.classify(a).value & mask), is_float=True)
 
 
 @define(Kind.VALUE, "llvm.amdgcn.cvt.pkrtz")
