@@ -53,10 +53,11 @@ def check_rule(operation: str, effort: Effort) -> Verdict:
     if not verdicts:
         return Verdict(operation, Status.TESTED, "on random facts")
     judged = [verdict.optimal for verdict in verdicts if verdict.optimal is not None]
+    first, *others = verdicts
     return Verdict(
         operation,
-        max((verdict.status for verdict in verdicts), key=list(Status).index),
-        "; ".join(verdict.scope for verdict in verdicts),
+        first.status,
+        "; ".join([first.scope, *(f"{each.status.value} {each.scope}" for each in others)]),
         all(judged) if judged else None,
         tuple(miss for verdict in verdicts for miss in verdict.misses),
     )

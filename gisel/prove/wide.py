@@ -98,7 +98,7 @@ def prove_on_terms(trial: Trial, deadline: Deadline, *, with_sign_bits: bool) ->
 @contextlib.contextmanager
 def _fewer_forks(paths: Paths) -> Iterator[None]:
     """Merges the paths of what every new fact goes through, which would multiply beyond reach."""
-    extremes = {"min": without_forks(min), "max": without_forks(max)}
+    extremes: dict[str, Any] = {"min": without_forks(min), "max": without_forks(max)}
     with contextlib.ExitStack() as stack:
         for name, module in list(sys.modules.items()):
             if name.startswith("analysis."):

@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from gisel.testing.draws import Draws
 from gisel.testing.inputs import InputSource
 from mir import Function
-from mir.interpreter import Chooser, Execution, Program, RandomChooser, explore
+from mir.interpreter import Chooser, Ending, Execution, Program, RandomChooser, explore
 from mir.interpreter.inputs import Supply
 from mir.interpreter.machine import Observer
 
 STEP_LIMIT = 50_000
+_PATIENCE = 2  # runs that reach the step limit, after which most get fewer steps
 _EXPLORED, _RANDOM = 24, 8  # the combinations of choices that a given input is run under
 
 
@@ -37,9 +38,11 @@ def executions(
         for _ in range(_RANDOM if execution.choices else 0):
             yield run(random), None
     source = InputSource(aimed_at, Draws.seeded(seed))
+    endless = 0
     for index in range(runs):
         supply, chooser = source.supply(), random if index % 3 else hardware
-        yield (
-            program.run(chooser=chooser, observer=observer, supply=supply, step_limit=STEP_LIMIT),
-            supply,
-        )
+        # Where inputs decide a loop's count, runs that never end would take nearly all the time.
+        limit = STEP_LIMIT if endless < _PATIENCE or index % 25 == 0 else STEP_LIMIT // 20
+        execution = program.run(chooser=chooser, observer=observer, supply=supply, step_limit=limit)
+        endless += execution.ending is Ending.STEP_LIMIT
+        yield execution, supply

@@ -143,7 +143,7 @@ def _test_class(step: Step, value: Term, mask: Term) -> Term:
         all_of(terms.bit(mask, index), floats.in_classes(value, single, format))
         for index, single in enumerate(FPClass)
     )
-    return terms.from_bool(any_of(*tests), step.width)
+    return step.boolean(any_of(*tests), is_float=True)
 
 
 @whole("llvm.amdgcn.cvt.pkrtz")

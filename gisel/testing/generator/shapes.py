@@ -161,7 +161,9 @@ def _reduction(at: Operands, operation: str) -> Shape:
 @recipe("G_VASHR", "G_VLSHR")
 def _shift_lanes(at: Operands, operation: str) -> Shape:
     type = _machine_vector(at, (32, 16, 8))
-    return Shape([type], [type, at.constant(S32, bits=at.draws.between(1, type.width))])
+    amount = at.draws.between(1, type.width)  # an immediate, or in older MIR a register
+    operand = str(amount) if at.draws.chance(50) else at.constant(S32, bits=amount)
+    return Shape([type], [type, operand])
 
 
 @recipe("G_UADDLV", "G_SADDLV")
