@@ -17,7 +17,7 @@ _TOP_LEVEL = re.compile(
     rf"\n[ \t]*(?:(?P<kind>define|declare)\b(?P<prefix>[^@]{{0,2000}})@(?P<name>{_NAME})\s*\("
     r"|attributes\s+(?P<group>#\d+)\s*=\s*(?P<attributes>\{.*)"
     r"|(?P<node>!\d+)\s*=\s*(?P<metadata>.*)"
-    r'|target\s+(?P<property>triple|datalayout)\s*=\s*"(?P<value>[^"\n]*)"'
+    r'|target\s+(?P<property>triple)\s*=\s*"(?P<value>[^"\n]*)"'
     rf"|@(?P<variable>{_NAME})\s*=)"
 )
 _STRING_ATTRIBUTE = re.compile(r'"([^"]*)"(?:\s*=\s*"([^"]*)")?|\b(denormal_fpenv)\(([^)]*)\)')
@@ -58,7 +58,6 @@ class IRFunction:
     """What a `define` or `declare` line says."""
 
     name: str
-    is_definition: bool
     calling_convention: str  # "" for the default
     result: Parameter
     parameters: tuple[Parameter, ...]
@@ -103,10 +102,6 @@ class EmbeddedIR:
     def triple(self) -> str:
         return self._field("triple", "value")
 
-    @property
-    def datalayout(self) -> str:
-        return self._field("datalayout", "value")
-
     def metadata(self, reference: str) -> str:
         """The text of a node such as `!3`; a node written in place is its own text."""
         return self._field(reference, "metadata") if reference[1:].isdigit() else reference
@@ -133,7 +128,6 @@ class EmbeddedIR:
         convention = _CONVENTION.search(match["prefix"])
         return IRFunction(
             name,
-            match["kind"] == "define",
             convention[1] if convention else "",
             Parameter.parse(match["prefix"]),
             tuple(map(Parameter.parse, split_commas(self.text[match.end() : close]))),

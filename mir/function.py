@@ -175,9 +175,10 @@ class Function:
         """Where an instruction stands in the input, or else where the function's name does."""
         if instruction is None:
             return self.header.error("name", "").location or Location(self.header.file)
-        text = instruction.text or f"    {instruction}"
-        column = len(text) - len(text.lstrip()) + 1
-        return Location(self.header.file, instruction.line or self.locate().line, column, text)
+        line = instruction.line or self.locate().line
+        if instruction.text is None:
+            return Location(self.header.file, line, 5, f"    {instruction}")
+        return self.header.locate(line, instruction.text)
 
     def error(self, instruction: Instruction | None, cause: str, at: str = "") -> MirError:
         """An error to raise, at an instruction and, within it, at the fragment `at`."""
@@ -190,7 +191,7 @@ class Function:
 
     def copy(self) -> Function:
         """An independent function with the same code, in the same module's IR."""
-        header = Header(self.header.file, dict(self.header.sections))
+        header = attrs.evolve(self.header, sections=dict(self.header.sections))
         twin = Function(self.name, header, self.target, self.mode, self.ir, self.module_ir)
         twin.types, twin.banks, twin.not_ssa = dict(self.types), dict(self.banks), set(self.not_ssa)
         twin.leading, twin.is_edited = self.leading, self.is_edited

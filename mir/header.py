@@ -28,6 +28,7 @@ class Section:
 class Header:
     file: str
     sections: dict[str, Section]  # in the file's order; "" holds what precedes the first key
+    pasted: dict[int, str] = attrs.Factory(dict)  # by number, the input's lines if it had no YAML
 
     def get(self, key: str, *nested: str) -> Any:
         """The value at this path of keys, or None. Scalars are strings. Do not change it."""
@@ -76,8 +77,13 @@ class Header:
         """An error at the key, or at the first mention of `fragment` under it."""
         section = self.sections[key]
         row = section.text.count("\n", 0, max(section.text.find(fragment), 0))
-        location = Location(self.file, section.line + row, 1, section.text.split("\n")[row])
+        location = self.locate(section.line + row, section.text.split("\n")[row])
         return MirError(cause, location.at(fragment))
+
+    def locate(self, line: int, text: str) -> Location:
+        """The first word of a line, as the input has it: pasted code has been indented since."""
+        text = self.pasted.get(line, text)
+        return Location(self.file, line, len(text) - len(text.lstrip()) + 1, text)
 
 
 @functools.lru_cache(maxsize=256)

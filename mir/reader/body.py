@@ -10,7 +10,7 @@ import itertools
 import re
 
 from mir.block import Block
-from mir.errors import Location, MirError
+from mir.errors import MirError
 from mir.function import Function
 from mir.instruction import Instruction
 from mir.opcodes import SIGNATURES
@@ -156,5 +156,4 @@ def _check_not_cut_off(function: Function, last: Instruction | None) -> None:
 
 
 def _error(function: Function, number: int, text: str, cause: str, fragment: str = "") -> MirError:
-    column = len(text) - len(text.lstrip()) + 1
-    return MirError(cause, Location(function.header.file, number, column, text).at(fragment))
+    return MirError(cause, function.header.locate(number, text).at(fragment))

@@ -5,6 +5,7 @@ Each is given the document that llc would need, with its lines still numbered as
 
 from __future__ import annotations
 
+import collections
 import json
 import re
 from collections.abc import Iterator
@@ -13,10 +14,15 @@ from mir.header import Header, Section
 from mir.reader.document import Document
 
 _BARE_NAME = "unnamed"
-_DUMP_START = re.compile(r"(?m)^[ \t]*# Machine code for function (.*?):(.*)")
+_DUMP_START = re.compile(r"(?m)^[ \t]*# Machine code for function (.*):(.*)")
 _DUMP_END = re.compile(r"(?m)^[ \t]*# End machine code")
 _LABEL = re.compile(r"(?m)^(?:\d+B)?[ \t]*bb\.\d")
-_FRAME_OBJECT = re.compile(r"fi#(\d+): size=(\d+), align=(\d+)")
+_FRAME_OBJECT = re.compile(
+    r"fi#(-?\d{1,9}): (?:id=\d+ )?(?:size=(\d+)|variable sized), align=(\d+)"
+    r"(?:, fixed)?(?:, at location \[SP([-+]\d{1,18})?\])?"
+)
+# A dump gives a variable's name where llc would read a node of the absent IR.
+_DEBUG_LINE = re.compile(r"(?m)^(?:\d+B)?[ \t]*DBG_\w+ .*")
 _PROPERTIES = {
     "TracksLiveness": "tracksRegLiveness",
     "Legalized": "legalized",
@@ -40,7 +46,9 @@ def is_dump(text: str) -> bool:
 
 
 def read_dumps(text: str, file: str, line: int) -> Iterator[Document]:
+    """llc dumps a function once for each pass that is asked for. The second is called `f#2`."""
     starts = list(_DUMP_START.finditer(text))
+    counts = collections.Counter[str]()
     position = 0
     for start, following in zip(starts, [*starts[1:], None], strict=True):
         line += text.count("\n", position, start.start())
@@ -48,42 +56,62 @@ def read_dumps(text: str, file: str, line: int) -> Iterator[Document]:
         dump = text[position : following.start() if following else len(text)]
         label, end = _LABEL.search(dump), _DUMP_END.search(dump)
         preamble = dump[: label.start()] if label else dump
-        body = dump[len(preamble) : end.start() if end else len(dump)]
-        keys = {
-            _PROPERTIES[word]: " true"
-            for word in re.findall(r"\w+", start[2])
-            if word in _PROPERTIES
-        }
-        if objects := _FRAME_OBJECT.findall(preamble):
-            entry = "\n  - {{ id: {}, size: {}, alignment: {} }}"
-            keys["stack"] = "".join(entry.format(*fields) for fields in objects)
-        yield _wrap(start[1], keys, body, file, line + preamble.count("\n"), has_end=bool(end))
+        body = _DEBUG_LINE.sub("", dump[len(preamble) : end.start() if end else len(dump)])
+        counts[start[1]] += 1
+        name = start[1] + f"#{counts[start[1]]}" * (counts[start[1]] > 1)
+        keys = _property_keys(re.findall(r"\w+", start[2])) | _frame_keys(preamble)
+        sections = _sections(name, keys, body, line, line + preamble.count("\n"))
+        yield Document(name, Header(file, sections, _numbered(dump, line)), bool(end))
+
+
+def _property_keys(properties: list[str]) -> dict[str, str]:
+    keys = {_PROPERTIES[word]: " true" for word in properties if word in _PROPERTIES}
+    if "NoPHIs" in properties and "IsSSA" not in properties:
+        keys["isSSA"] = " false"
+    return keys
+
+
+def _frame_keys(preamble: str) -> dict[str, str]:
+    """Fixed objects have the indices below zero, and their ids count up from the lowest."""
+    objects = _FRAME_OBJECT.findall(preamble)
+    lowest = min((int(index) for index, *_ in objects), default=0)
+    keys: dict[str, str] = {}
+    for index, size, alignment, offset in objects:
+        key, id = ("fixedStack", int(index) - lowest) if index[0] == "-" else ("stack", index)
+        extent = f"size: {size}" if size else "type: variable-sized"
+        entry = f"id: {id}, {extent}, alignment: {alignment}, offset: {int(offset or 0)}"
+        keys[key] = keys.get(key, "") + f"\n  - {{ {entry} }}"
+    return keys
 
 
 def read_bare_body(text: str, file: str, line: int) -> Document:
     body = re.sub(r"(?m)^\.\.\.[ \t]*$", "", text)
     # llc accepts neither live-ins nor phis without this key.
     keys = {"tracksRegLiveness": " true"} if re.search(r"liveins:|= (G_)?PHI ", body) else {}
-    return _wrap(_BARE_NAME, keys, body, file, line, has_end=False)
+    sections = _sections(_BARE_NAME, keys, body, line, line)
+    return Document(_BARE_NAME, Header(file, sections, _numbered(text, line)), has_end=False)
 
 
-def _wrap(
-    name: str, keys: dict[str, str], body: str, file: str, line: int, *, has_end: bool
-) -> Document:
+def _numbered(text: str, first: int) -> dict[int, str]:
+    return dict(enumerate(text.split("\n"), first))
+
+
+def _sections(
+    name: str, keys: dict[str, str], body: str, line: int, body_line: int
+) -> dict[str, Section]:
     body = _IR_MENTIONS.sub(lambda mention: mention[1] or mention[2] or "", body)
     lines = [_indented(each.strip()) for each in body.rstrip().split("\n")]
     if not _LABEL.search(body):
         lines.insert(0, "  bb.0:")
-        line -= 1
+        body_line -= 1
     spelled = name if re.fullmatch(r"\w[\w.]*", name) else json.dumps(name)
-    sections = {
+    return {
         "": Section("---\n"),
-        "name": Section(f"name: {spelled}\n", max(line, 1)),
+        "name": Section(f"name: {spelled}\n", line),
         **{key: Section(f"{key}:{value}\n", line) for key, value in keys.items()},
-        "body": Section("\n".join(["body: |", *lines, ""]), line - 1),
+        "body": Section("\n".join(["body: |", *lines, ""]), body_line - 1),
         "...": Section("...\n"),
     }
-    return Document(name, Header(file, sections), has_end)
 
 
 def _indented(line: str) -> str:

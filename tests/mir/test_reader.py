@@ -138,6 +138,57 @@ def test_a_function_pasted_from_print_after():
     assert pasted["f"].types == saved["f"].types
 
 
+DUMP = """\
+# *** IR Dump After IRTranslator (irtranslator) ***:
+# Machine code for function -[A b:]: IsSSA, TracksLiveness
+Frame Objects:
+  fi#-2: size=4, align=8, fixed, at location [SP+8]
+  fi#-1: size=4, align=16, fixed, at location [SP]
+  fi#0: variable sized, align=1, at location [SP]
+
+bb.1.entry:
+  %0:_(p0) = G_FRAME_INDEX %fixed-stack.1
+  DBG_VALUE %0:_(p0), $noreg, !"p", !DIExpression(), debug-location !7; a.c:0 line no:3
+  %1:_(s32) = G_LOAD %0:_(p0), debug-location !8 :: (load (s32) from %ir.p); a.c:3:9
+  LIFETIME_START %stack.0
+
+# End machine code for function -[A b:].
+"""
+
+
+def test_a_dump_keeps_its_name_and_frame():
+    function = mir.parse(DUMP)["-[A b:]"]
+    frame = [function.stack_object(mir.StackRef(index, True)) for index in (0, 1)]
+    assert [(each.alignment, each.offset) for each in frame] == [(8, 8), (16, 0)]
+
+
+@pytest.mark.needs("llc-22")
+def test_llc_reads_our_print_of_a_dump_with_debug_info():
+    assert "G_LOAD" in llc(str(mir.parse(DUMP)), "-mtriple=aarch64", "-run-pass=none")
+
+
+def test_dumps_of_one_function_after_several_passes():
+    ir = "; *** IR Dump After CodeGen Prepare ***\ndefine void @f() {\nbody:\n  ret void\n}\n"
+    assert [each.name for each in mir.parse(ir + DUMP * 2)] == ["-[A b:]", "-[A b:]#2"]
+
+
+@pytest.mark.parametrize(
+    ("text", "fragment"),
+    [
+        ("%0:_(s32) = G_IMPLICIT_DEF\n%1:_(s32) = G_FADD %0\n", "G_FADD"),
+        ("\t  %0:_(q32) = G_IMPLICIT_DEF\n", "q32"),
+        (DUMP.replace("G_LOAD %0", "G_FADD %0"), "G_FADD"),
+    ],
+    ids=range(3),
+)
+def test_an_error_in_pasted_code_points_into_the_input(text, fragment):
+    with pytest.raises(mir.MirError) as caught:
+        mir.parse(text)
+    place = caught.value.location
+    assert place.text == text.split("\n")[place.line - 1]
+    assert place.text[place.column - 1 :].startswith(fragment)
+
+
 BROKEN = [
     ("G_FMINNUM %0, %limit", "G_FMINNUM %0", 18, "takes 2 operands, not 1"),
     ("G_FMINNUM %0, %limit", "G_FMINNUM %0, %2", 18, "mismatched types"),
@@ -192,10 +243,13 @@ def test_a_file_cut_off_inside_an_instruction():
         (b"--- |\n  !0 = !{}\n--- |\n...\n", "one IR module"),
         (b"BC\xc0\xde\x35\x14", "bitcode.*llc -global-isel -stop-before=legalizer"),
         (b"; ModuleID = 'a'\ndefine void @f() {\n  ret void\n}\n", "LLVM IR.*-stop-before"),
+        (b"define void @f() {\nbody:\n  ret void\n}\n", "LLVM IR"),
+        (b"\t.text\nf:\n\tret\n", "assembly.*-stop-before"),
+        (b"Segmentation fault\n", "not MIR"),
         (b"\x7fELF\x02\x01\x01\0", "binary"),
         (b"x" * (mir.limits.LINE_LENGTH + 2**19), "longer than the limit"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_a_file_that_is_not_mir(content, cause, tmp_path):
     (tmp_path / "a").write_bytes(content)
