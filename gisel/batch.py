@@ -15,6 +15,7 @@ import attrs
 
 from gisel.output import report
 from gisel.progress import Progress
+from gisel.remarks import Remark, overridden_cpu, remarks_on
 from mir import Function, Location, MirError
 from mir.errors import suggestion
 from mir.reader.document import Document
@@ -31,7 +32,7 @@ class _Outcome(Generic[T]):
     """All that the work on one function leaves, in a form that can cross processes."""
 
     result: T
-    warnings: list[MirError]
+    remarks: list[Remark]
     cpu: str
     declared: dict[str, tuple[str, tuple[str, ...], str]]
 
@@ -62,11 +63,10 @@ class FunctionStream:
                 if isinstance(outcome, MirError):
                     raise outcome
                 if asked_cpu and outcome.cpu != asked_cpu:
-                    cause = f'"target-cpu"="{outcome.cpu}" in the IR wins over -mcpu, as in llc'
-                    report(MirError(cause, Location(self.context.file)), "warning")
+                    report(*overridden_cpu(outcome.cpu, self.context.file))
                     asked_cpu = None
-                for warning in outcome.warnings:
-                    report(warning, "warning")
+                for remark in outcome.remarks:
+                    report(*remark)
                 self.context.ir.added.update(outcome.declared)
                 progress.advance()
                 yield outcome.result
@@ -139,7 +139,7 @@ def _work_on(
             function = context.parse(document)
             result = work(function)
             outcomes.append(
-                _Outcome(result, function.ssa_faults, function.target.cpu, dict(context.ir.added))
+                _Outcome(result, remarks_on(function), function.target.cpu, dict(context.ir.added))
             )
             _dismantle(function)
     except MirError as error:

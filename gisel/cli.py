@@ -50,7 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         _discard_output()
         return _PIPE_CLOSED
     except (OSError, MemoryError) as error:
-        print(f"gisel: error: {error or 'out of memory'}", file=sys.stderr)
+        print(f"gisel: error: {str(error) or 'out of memory'}", file=sys.stderr)
         if argv is None:
             _discard_output()
         return 2
@@ -85,7 +85,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
         choices = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
         for name, summary in COMMANDS.items():
             choices.add_parser(name, help=summary)
-        parser.parse_args(argv)
+        parser.parse_known_args(argv)
         parser.error("the command must come first")
 
     from gisel.options import add_common_options
@@ -103,11 +103,15 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     command.add_arguments(parser)
     add_common_options(parser)
     parser.set_defaults(run=command.run)
-    return parser.parse_intermixed_args(argv[1:])
+    # Files may stand among the options, but argparse cannot do both that and `--`.
+    return (parser.parse_args if "--" in argv else parser.parse_intermixed_args)(argv[1:])
 
 
 def _prepare_streams() -> None:
-    """Bytes that were not UTF-8 in the input go out as they came in, whatever the locale."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # closed by the caller, as with `2>&-`
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+    # Bytes that were not UTF-8 in the input go out as they came in, whatever the locale.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
 

@@ -6,7 +6,10 @@ import argparse
 from typing import TypedDict, get_args
 
 import mir
+from gisel.output import report
+from gisel.remarks import overridden_cpu
 from mir.environment import MinnumModel, NanModel
+from mir.errors import listed
 
 
 class Assumptions(TypedDict):
@@ -68,11 +71,11 @@ def assumptions(arguments: argparse.Namespace) -> Assumptions:
 
 
 def load_module(arguments: argparse.Namespace, file: str) -> mir.Module:
-    return mir.load(file, arguments.triple, arguments.cpu, features=arguments.features)
-
-
-def load_function(arguments: argparse.Namespace, file: str) -> mir.Function:
-    return choose_function(arguments, load_module(arguments, file))
+    module = mir.load(file, arguments.triple, arguments.cpu, features=arguments.features)
+    cpus = {each.target.cpu for each in module if arguments.function in (None, each.name)}
+    if arguments.cpu and (others := cpus - {arguments.cpu}):
+        report(*overridden_cpu(min(others), file))
+    return module
 
 
 def choose_function(arguments: argparse.Namespace, module: mir.Module) -> mir.Function:
@@ -80,7 +83,7 @@ def choose_function(arguments: argparse.Namespace, module: mir.Module) -> mir.Fu
     if arguments.function is not None:
         return module[arguments.function]
     if len(module) != 1:
-        names = ", ".join(list(module.functions)[:8]) + ", ..." * (len(module) > 8)
+        names = listed(list(module.functions))
         cause = f"choose one of the {len(module)} functions with --function: {names}"
         raise mir.MirError(
             cause if len(module) else "there is no function here", mir.Location(module.file)

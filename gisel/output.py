@@ -30,8 +30,8 @@ def open_output(path: str | None, *, keep_encoding: bool = False) -> Iterator[Te
         yield sys.stdout
         return
     try:
-        if os.path.exists(path) and not os.path.isfile(path):  # a device or a pipe
-            with open(path, "w", encoding="utf-8", errors="surrogateescape") as stream:
+        if not _is_replaceable(path):
+            with open(path, "a", encoding="utf-8", errors="surrogateescape") as stream:
                 yield stream
         else:
             with _replace(os.path.realpath(path), keep_encoding) as stream:
@@ -42,12 +42,19 @@ def open_output(path: str | None, *, keep_encoding: bool = False) -> Iterator[Te
         raise MirError(f"cannot write this: {error.strerror}", Location(path)) from None
 
 
+def _is_replaceable(path: str) -> bool:
+    """A device or a pipe is not, nor is the file that a shell has put behind /dev/stdout."""
+    if not os.path.basename(path) or path.startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/")):
+        return False
+    return os.path.isfile(path) or not os.path.exists(path)
+
+
 @contextlib.contextmanager
 def _replace(path: str, keep_encoding: bool) -> Iterator[TextIO]:
-    start, old_mode = b"", None
+    start, status = b"", None
     if os.path.exists(path):
         with open(path, "r+b") as old:  # renaming would get round a read-only file
-            start, old_mode = old.read(1 << 16), stat.S_IMODE(os.fstat(old.fileno()).st_mode)
+            start, status = old.read(1 << 16), os.fstat(old.fileno())
     encoding, errors = detect_encoding(start)
     text = start.decode(encoding, "replace")
     newline = "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
@@ -57,8 +64,8 @@ def _replace(path: str, keep_encoding: bool) -> Iterator[TextIO]:
     temporary = os.path.join(os.path.dirname(path), f".gisel-{os.urandom(6).hex()}.tmp")
     try:
         with open(temporary, "x", encoding=encoding, errors=errors, newline=newline) as stream:
-            if old_mode is not None:
-                os.chmod(temporary, old_mode)
+            if status is not None:
+                _copy_permissions(status, temporary)
             if keep_encoding and text.startswith("\ufeff"):
                 stream.write("\ufeff")
             yield stream
@@ -66,3 +73,12 @@ def _replace(path: str, keep_encoding: bool) -> Iterator[TextIO]:
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.remove(temporary)
+
+
+def _copy_permissions(status: os.stat_result, path: str) -> None:
+    if sys.platform != "win32":
+        # Only root can give a file away, but any member can give it to a group.
+        for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
+            with contextlib.suppress(OSError):
+                os.chown(path, owner, group)
+    os.chmod(path, stat.S_IMODE(status.st_mode))

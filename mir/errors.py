@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import attrs
 
@@ -68,4 +68,8 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     nearest = difflib.get_close_matches(name[:200], names, n=3, cutoff=0.5)
     if nearest:
         return f"; did you mean {' or '.join(nearest)}?"
-    return f"; known: {', '.join(names[:8])}{', ...' * (len(names) > 8)}" if names else ""
+    return f"; known: {listed(names)}" if names else ""
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    return ", ".join(names[:most]) + ", ..." * (len(names) > most)

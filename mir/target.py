@@ -133,10 +133,9 @@ def choose_target(
         re.findall(r"""(?<!\S)--?(mtriple|march|mcpu|mattr)[= ]["']?([^\s"']+)""", run_line)
     )
     from_run = Target(options.get("mtriple") or options.get("march", ""))
-    target = Target(triple or ir_triple or from_run.triple)
-    if cpu and not target:
-        owners = [arch for arch in ("amdgcn", "nvptx") if cpu in CPUS[arch] - {"generic"}]
-        target = Target({"amdgcn": "amdgcn", "nvptx": "nvptx64"}[owners[0]]) if owners else target
+    target = Target(
+        triple or ir_triple or from_run.triple or _triple_of_gpu(cpu or options.get("mcpu", ""))
+    )
     known = CPUS.get(target.arch, ()) if target else frozenset().union(*CPUS.values())
     if cpu and known and cpu not in known:
         raise MirError(f"unknown processor '{cpu}'{suggestion(cpu, known)}")
@@ -144,6 +143,12 @@ def choose_target(
         options = {}
     cpu = cpu or _cpu_in_triple(target.triple) or options.get("mcpu", "")
     return Target(target.triple, cpu, _split_features(features or options.get("mattr", "")))
+
+
+def _triple_of_gpu(cpu: str) -> str:
+    """A GPU's name is enough to tell its target."""
+    triples = {"amdgcn": "amdgcn", "nvptx": "nvptx64"}
+    return next((triples[arch] for arch in triples if cpu in CPUS[arch] - {"generic"}), "")
 
 
 def _cpu_in_triple(triple: str) -> str:

@@ -16,8 +16,8 @@ from gisel import cli
 from gisel.check.matcher import Checks, Failure
 from gisel.check.runlines import Stage, read_pipelines
 from gisel.output import open_output
-from mir import Location, MirError
-from mir.reader.source import open_source
+from mir import MirError
+from mir.reader.source import open_source, read_lines
 
 _SHOWN_LINES = 12
 
@@ -67,7 +67,11 @@ def open_fixture(file: str, flags: Sequence[str] = ()) -> Iterator[Fixture]:
     """Raises MirError, before anything has run, if a RUN line is refused."""
     text = _read(file)
     with tempfile.TemporaryDirectory(prefix="gisel-") as scratch:
-        pipelines = read_pipelines(text, file, scratch)
+        path = os.path.join(scratch, "stdin.mir") if file == "-" else file
+        if file == "-":
+            with open_output(path) as copy:
+                copy.write(text)
+        pipelines = read_pipelines(text, file, scratch, path)
         for pipeline in pipelines:
             for stage in pipeline:
                 _refuse_harm(stage, scratch)
@@ -99,6 +103,8 @@ def check_fixture(file: str, flags: Sequence[str] = ()) -> list[Failure]:
 
 
 def _refuse_harm(stage: Stage, scratch: str) -> None:
+    if stage.redirections.get("<") == "-":
+        raise MirError("a RUN line cannot read the standard input of gisel check", stage.location)
     written = [file for operator, file in stage.redirections.items() if operator != "<"]
     if stage.options is None:
         if stage.arguments[:1] == ["check"]:
@@ -128,7 +134,5 @@ def _streams(piped: str, merges_errors: bool) -> Iterator[tuple[io.StringIO, io.
 
 
 def _read(file: str) -> str:
-    if file == "-":
-        raise MirError("a fixture and its inputs must be files", Location(file))
     with open_source(file) as source:
-        return source.read().removeprefix("\ufeff")
+        return "".join(read_lines(source, file))

@@ -42,10 +42,9 @@ class Stage:
     redirections: dict[str, str] = attrs.Factory(dict)  # from `<`, `>` or `2>` to a file
 
 
-def read_pipelines(text: str, file: str, scratch: str) -> list[list[Stage]]:
-    """A pipeline for each RUN line. `%t` names a file in the directory `scratch`."""
-    path = os.path.abspath(file)
-    folder = os.path.dirname(path)
+def read_pipelines(text: str, file: str, scratch: str, path: str = "") -> list[list[Stage]]:
+    """A pipeline for each RUN line. `%s` is `path` or else `file`; `%t` is a file in `scratch`."""
+    path, folder = os.path.abspath(path or file), os.path.dirname(os.path.abspath(file))
     meanings = {"%s": path, "%S": folder, "%p": folder, "%t": os.path.join(scratch, "t"), "%%": "%"}
     pipelines = [_pipeline(command, place, meanings) for command, place in _commands(text, file)]
     if not pipelines:

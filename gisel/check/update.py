@@ -33,6 +33,8 @@ class _Run:
 
 def update_fixture(file: str, flags: Sequence[str] = ()) -> bool:
     """Whether the file had to change. It is left alone unless the new check lines pass."""
+    if file == "-" or (os.path.exists(file) and not os.path.isfile(file)):
+        raise MirError("only a file can be updated", Location(file))
     with open_fixture(file, flags) as fixture:
         runs, negated = [], set[str]()
         for pipeline in fixture.pipelines:

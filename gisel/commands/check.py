@@ -11,11 +11,11 @@ from collections.abc import Iterator
 from gisel.check.fixture import check_fixture
 from gisel.check.matcher import Failure
 from gisel.check.update import update_fixture
-from gisel.options import load_module
 from gisel.output import report
 from gisel.progress import Progress
-from mir import Location, MirError
-from mir.errors import printable
+from mir import Location, MirError, load
+from mir.errors import printable, suggestion
+from mir.target import choose_target
 
 EXAMPLES = """
 gisel check fixtures
@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "paths",
         nargs="+",
         metavar="PATH",
-        help="a fixture, or a directory to search for .mir files",
+        help="a fixture, a directory to search for .mir files, or - for standard input",
     )
     parser.add_argument(
         "--update", action="store_true", help="rewrite the check lines from the present output"
@@ -38,15 +38,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    # A RUN line's own flags would hide a wrong one here.
+    choose_target(arguments.triple, arguments.cpu, arguments.features, "", "")
     counts: collections.Counter[str] = collections.Counter()
     files = []
     for path in arguments.paths:
-        found = [file for file in _search(path) if _is_chosen(arguments, file)]
-        if not found:
-            what = f" with a function '{arguments.function}'" if arguments.function else ""
-            report(MirError(f"there is no .mir file{what} here", Location(path)))
+        try:
+            files += _fixtures(path, arguments.function)
+        except MirError as error:
+            report(error)
             counts["refused"] += 1
-        files += found
     with Progress("gisel check", "fixtures", len(files)) as progress:
         for file in files:
             counts[_handle(arguments, file)] += 1
@@ -74,6 +75,20 @@ def _handle(arguments: argparse.Namespace, file: str) -> str:
     return "failed" if failures else "passed"
 
 
+def _fixtures(path: str, function: str | None) -> list[str]:
+    """Those at or under the path; if a function is named, only those that define it."""
+    files = list(_search(path))
+    if not files:
+        raise MirError("there is no .mir file here", Location(path))
+    if function is None or path == "-":
+        return files
+    names = {file: _function_names(file) for file in files}
+    if chosen := [file for file in files if function in names[file]]:
+        return chosen
+    nearest = suggestion(function, set().union(*names.values()))
+    raise MirError(f"no fixture here has a function called '{function}'{nearest}", Location(path))
+
+
 def _search(path: str) -> Iterator[str]:
     """As in LLVM's tests, a directory called Inputs holds no fixtures."""
     if not os.path.isdir(path):
@@ -88,11 +103,11 @@ def _fail_unless_file(error: OSError) -> None:
         raise MirError(f"cannot read this: {error.strerror}", Location(error.filename))
 
 
-def _is_chosen(arguments: argparse.Namespace, file: str) -> bool:
+def _function_names(file: str) -> set[str]:
     try:
-        return arguments.function is None or arguments.function in load_module(arguments, file)
+        return set(load(file).functions)
     except MirError:  # a fixture for a diagnostic, which defines no function
-        return False
+        return set()
 
 
 def _passed_on(arguments: argparse.Namespace) -> list[str]:

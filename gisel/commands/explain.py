@@ -10,12 +10,13 @@ from analysis import Facts
 from gisel import options
 from gisel.audit.witness import Goal, Search
 from gisel.output import report
+from gisel.remarks import remarks_on
 from gisel.testing.outcome import Counterexample
 from gisel.views import origins
 from gisel.views.derivations import Row, Tree
 from gisel.views.float_uses import float_registers
 from gisel.views.wording import describe, source_text, wants_colour
-from mir import DOUBLE, FLOAT, DenormalMode, Function, MirError
+from mir import DOUBLE, FLOAT, DenormalMode, Function, MirError, Module
 from mir.errors import printable
 
 EXAMPLES = """
@@ -35,9 +36,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    function, register = options.load_function(arguments, arguments.file), arguments.register
-    for fault in function.ssa_faults:
-        report(fault, "warning")
+    module, register = options.load_module(arguments, arguments.file), arguments.register
+    function = options.choose_function(arguments, module)
+    for remark in remarks_on(function):
+        report(*remark)
     facts = analysis.analyze(function, **options.assumptions(arguments))
     fact, floats, colour = facts.fact(register), float_registers(function, register), wants_colour()
     print(f"{printable(register)} in {printable(function.name)}:", describe(fact, True, colour))
@@ -48,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"  {printable(assumption)}")
     if fact.format and not fact.never_snan:
         print()
-        _explain_snan(facts, register, floats, arguments.file)
+        _explain_snan(facts, register, floats, module)
     return 0
 
 
@@ -80,9 +82,9 @@ def _flushing(mode: DenormalMode) -> str:
     return f"in {inputs}, out {outputs}" if mode.may_flush else "kept"
 
 
-def _explain_snan(facts: Facts, register: str, floats: set[str], file: str) -> None:
-    inputs, evidence = _evidence(facts, register, file)
-    seen = set() if inputs is None else origins.signaling_registers(facts, inputs)
+def _explain_snan(facts: Facts, register: str, floats: set[str], module: Module) -> None:
+    inputs, evidence = _evidence(facts, register, module)
+    seen = set() if inputs is None else origins.signaling_registers(facts, module, inputs)
     path = origins.path_to_source(facts, register, floats, seen)
     print(printable(f"An sNaN can come from {origins.source_in_words(facts, path[0])}:"))
     rows = [_path_row(facts.function, step) for step in path]
@@ -97,17 +99,19 @@ def _path_row(function: Function, register: str) -> Row:
     return instruction, source_text(instruction, 100) if instruction else register, ""
 
 
-def _evidence(facts: Facts, register: str, file: str) -> tuple[dict[str, int] | None, list[str]]:
+def _evidence(
+    facts: Facts, register: str, module: Module
+) -> tuple[dict[str, int] | None, list[str]]:
     """Inputs that make the register an sNaN, if any are found, and what to tell the user."""
     goal = Goal(register)
     try:
-        search = Search(facts.function, facts.env, [goal])
+        search = Search(facts.function, facts.env, [goal], module)
     except MirError as error:
         return None, [f"No input was sought, as the function cannot be run: {error.cause}"]
     if witness := search.run().get(goal):
         inputs = dict(witness.inputs)
         run = Counterexample(facts.function, facts.env, inputs, (), register, "", "an sNaN")
-        command = run.command(file)
+        command = run.command(module.file)
         return inputs, ["This input shows it:", command + " --trace" * witness.is_transient]
     if goal in search.impossible:
         return None, [

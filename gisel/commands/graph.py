@@ -9,6 +9,7 @@ import subprocess
 import analysis
 from gisel import options
 from gisel.output import open_output, report
+from gisel.remarks import remarks_on
 from gisel.views.pictures import Picture
 from mir import Location, MirError
 
@@ -43,8 +44,8 @@ def run(arguments: argparse.Namespace) -> int:
         module = options.load_module(arguments, file)
         wants_one = arguments.function is not None or arguments.feeding is not None
         for function in [options.choose_function(arguments, module)] if wants_one else module:
-            for fault in function.ssa_faults:
-                report(fault, "warning")
+            for remark in remarks_on(function):
+                report(*remark)
             title = f"{file}: " * (len(arguments.files) > 1) + function.name
             facts = analysis.analyze(function, **options.assumptions(arguments))
             picture.add(facts, title, arguments.feeding)

@@ -13,7 +13,7 @@ from mir.floats import FORMATS
 from mir.interpreter.inputs import MEMORY_NAME
 from mir.interpreter.registers import type_of, width_of
 from mir.literals import read_float
-from mir.reader.source import open_source
+from mir.reader.source import open_source, read_lines
 
 _INTEGER = re.compile(r"[-+]?(0x[\da-f_]+|0b[01_]+|\d{1,4000})", re.IGNORECASE)
 _BARE_REGISTER = re.compile(r"[a-z]+\d\w*")
@@ -38,7 +38,7 @@ class InputReader:
     def lines(self, path: str) -> Iterator[Inputs]:
         """The inputs on each line of a file, with the settings for what a line leaves out."""
         with open_source(path) as stream:
-            for number, line in enumerate(stream, 1):
+            for number, line in enumerate(read_lines(stream, path), 1):
                 if line.strip():
                     location = Location(path, number, 1, line.rstrip())
                     yield Inputs(self._settings | self._object(location), location)

@@ -8,6 +8,7 @@ from analysis.fact import CACHE_SIZE
 from mir import Function, Register
 from mir.instruction import Form
 from mir.opcodes import SIGNATURES, expand
+from mir.typecheck import explicit_operands
 
 _FLOAT_SLOTS = ("F", "G")
 _MOVED_SLOTS = ("T", "U", "V", "W", "E", "any")
@@ -49,8 +50,7 @@ def _roles(form: Form) -> tuple[list[int], list[int]]:
     if form.opcode == "COPY":
         return [], [0, 1]
     signature = SIGNATURES.get(form.operation)
-    explicit = [op for op in form.operands if not (isinstance(op, Register) and op.is_implicit)]
-    operands = explicit[form.operation != form.opcode :]  # less an intrinsic's name
+    operands = explicit_operands(form)
     if signature is None:
         return [], []
     results = expand(signature.results, len(form.results))

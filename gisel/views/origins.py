@@ -6,11 +6,11 @@ import collections
 from collections.abc import Collection, Mapping
 
 from analysis import Facts
-from mir import FPClass, Instruction
+from mir import FPClass, Instruction, Module
 from mir.interpreter import Program, Value
 
 
-def signaling_registers(facts: Facts, inputs: Mapping[str, int]) -> set[str]:
+def signaling_registers(facts: Facts, module: Module, inputs: Mapping[str, int]) -> set[str]:
     """Those that hold an sNaN at some time in a run on these inputs."""
     function, env, found = facts.function, facts.env, set[str]()
 
@@ -20,7 +20,8 @@ def signaling_registers(facts: Facts, inputs: Mapping[str, int]) -> set[str]:
             if any(lane is not None and format.classify(lane) == FPClass.SNAN for lane in lanes):
                 found.add(register)
 
-    Program(function, nan_model=env.nan_model, minnum=env.minnum).run(inputs, observer=observe)
+    program = Program(function, nan_model=env.nan_model, minnum=env.minnum, module=module)
+    program.run(inputs, observer=observe)
     return found
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from analysis import Fact, Facts
 from gisel.views.float_uses import float_registers
-from gisel.views.wording import NanState, describe, source_text
+from gisel.views.wording import NanState, describe, shortened, source_text
 from mir import Instruction
 from mir.errors import printable
 
@@ -87,9 +87,7 @@ def _look(instruction: Instruction, register: str, fact: Fact | None, is_float: 
     if len(instruction.writes) > 1:
         code = f"{register} of {code.partition(' = ')[2] or code}"
     words = [code, describe(fact, is_float)] if fact else [code]
-    label = _quoted(
-        *(w if len(w) <= _LABEL_WIDTH else w[: _LABEL_WIDTH - 3] + "..." for w in words)
-    )
+    label = _quoted(*(shortened(line, _LABEL_WIDTH) for line in words))
     state = NanState.of(fact) if fact and fact.format and is_float else None
     mark = f", {_CANONICALIZE}" * (instruction.opcode == "G_FCANONICALIZE")
     return f'label={label}, fillcolor="{_FILLS[state]}"{mark}'

@@ -17,6 +17,7 @@ from mir.syntax import without_comment
 # LLVM prints a set of classes by taking these in turn.
 _LLVM_ORDER = "all nan snan qnan inf ninf pinf zero nzero pzero sub nsub psub norm nnorm pnorm"
 _LONG_RUN = re.compile(r"0{6,}|1{6,}|\?{6,}")
+_INTRINSIC_CALL = re.compile(r"G_INTRINSIC\w* intrinsic\((@[\w.]+)\)")
 _MOST_BITS = 40  # characters
 
 
@@ -86,6 +87,12 @@ def _bit_words(fact: Fact, *, is_float: bool) -> list[str]:
 def source_text(instruction: Instruction, width: int | None = None) -> str:
     """The instruction as the input has it, safe for a terminal and at most `width` long."""
     text = without_comment(instruction.text or str(instruction)).strip()
-    if width and len(text) > width:
-        text = text[: width - 3] + "..."
+    text = shortened(text, width) if width else text
     return text if text.isprintable() else printable(text)
+
+
+def shortened(text: str, width: int) -> str:
+    """An intrinsic's name says more than the words around it, so those go first."""
+    if len(text) > width:
+        text = _INTRINSIC_CALL.sub(r"\1", text, count=1)
+    return text if len(text) <= width else text[: width - 3] + "..."

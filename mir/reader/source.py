@@ -10,12 +10,13 @@ import re
 import shlex
 import sys
 from collections.abc import Iterator
-from typing import TextIO
+from typing import Any, BinaryIO, TextIO
 
 from mir import limits
 from mir.errors import Location, MirError
 
 _CHUNK = 1 << 18
+_SIGNATURE = 8  # bytes, enough to tell an encoding or bitcode
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32-le",
     codecs.BOM_UTF32_BE: "utf-32-be",
@@ -53,19 +54,25 @@ def open_source(path: str | os.PathLike[str]) -> Iterator[TextIO]:
             return
         try:
             raw = sys.stdin.buffer if file == "-" else stack.enter_context(open(file, "rb"))
-            buffered = (
-                raw
-                if isinstance(raw, io.BufferedReader)
-                else io.BufferedReader(io.BytesIO(raw.read()))
-            )
-            start = buffered.peek(8)
+            start = raw.read(_SIGNATURE)  # a mere peek at a pipe may see half of a BOM
         except OSError as error:
             raise MirError(f"cannot read this: {error.strerror}", Location(file)) from None
         if start.startswith(_BITCODE):
             raise not_mir_error(file, "LLVM bitcode")
-        text = io.TextIOWrapper(buffered, *detect_encoding(start))
-        stack.callback(text.detach)
-        yield text
+        yield io.TextIOWrapper(io.BufferedReader(_Rewound(start, raw)), *detect_encoding(start))
+
+
+class _Rewound(io.RawIOBase):
+    """A stream, after the bytes that have been taken from its start."""
+
+    def __init__(self, start: bytes, rest: BinaryIO) -> None:
+        self._start, self._read = io.BytesIO(start), getattr(rest, "readinto1")  # noqa: B009
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return self._start.readinto(buffer) or int(self._read(buffer))
 
 
 def not_mir_error(file: str, what: str) -> MirError:
@@ -77,9 +84,9 @@ def read_documents(stream: TextIO, file: str) -> Iterator[tuple[str, int]]:
     """The text before the first `---` line and from each on, with the number of its first line."""
     pending: list[str] = []
     first_line = 1
-    for index, lines in enumerate(_whole_lines(stream, file)):
+    for lines in read_lines(stream, file, _CHUNK):
         # A cut at the very start of a chunk needs a newline before it to be found.
-        first, *rest = _DOCUMENT_START.split("\n" + lines.removeprefix("\ufeff" * (not index)))
+        first, *rest = _DOCUMENT_START.split("\n" + lines)
         pending.append((first + "\n" if rest else first)[1:])
         for position, piece in enumerate(rest, 1):
             text = "".join(pending)
@@ -89,17 +96,19 @@ def read_documents(stream: TextIO, file: str) -> Iterator[tuple[str, int]]:
     yield "".join(pending), first_line
 
 
-def _whole_lines(stream: TextIO, file: str) -> Iterator[str]:
+def read_lines(stream: TextIO, file: str, size: int = 1) -> Iterator[str]:
+    """Whole lines, `size` characters or more at a time, with no BOM and within the limits."""
     line = 1
-    while chunk := stream.read(_CHUNK):
+    while chunk := stream.read(size):
+        last_line = chunk.rfind("\n") + 1
+        if last_line < len(chunk):
+            chunk += stream.readline(limits.LINE_LENGTH)
         if "\0" in chunk:
             line += chunk.count("\n", 0, chunk.index("\0"))
-            raise MirError("this is a binary file, not MIR text", Location(file, line))
+            raise MirError("this is a binary file, not text", Location(file, line))
+        if len(chunk) - last_line > limits.LINE_LENGTH:
+            cause = f"this line is longer than the limit of {limits.LINE_LENGTH:,} characters"
+            raise MirError(cause, Location(file, line + chunk.count("\n", 0, last_line)))
+        chunk = chunk.removeprefix("\ufeff" * (line == 1))
         line += chunk.count("\n")
-        if not chunk.endswith("\n"):
-            chunk += stream.readline(limits.LINE_LENGTH)
-            if len(chunk) - chunk.rfind("\n", 0, _CHUNK) > limits.LINE_LENGTH:
-                cause = f"this line is longer than the limit of {limits.LINE_LENGTH:,} characters"
-                raise MirError(cause, Location(file, line))
-            line += 1
         yield chunk if chunk.endswith("\n") else chunk + "\n"

@@ -153,3 +153,56 @@ def test_progress_shows_on_a_terminal_only(file, monkeypatch, capsys):
     assert main(["analyze", str(file), "--format", "json"]) == 0
     out, err = capsys.readouterr()
     assert (out.count("\n"), "functions" in err) == (2, True)
+
+
+def test_a_file_whose_name_looks_like_an_option(file, monkeypatch):
+    monkeypatch.chdir(file.parent)
+    expected = gisel("analyze", file)
+    file.rename("-a.mir")
+    assert gisel("analyze", "--", "-a.mir") == expected
+
+
+def test_an_option_before_the_command(file):
+    assert "the command must come first" in gisel(CPU, "analyze", file).err
+
+
+def test_running_out_of_memory_is_said(file, monkeypatch):
+    def exhaust(*_):
+        raise MemoryError
+
+    monkeypatch.setattr(batch, "open_source", exhaust)
+    assert gisel("analyze", file) == (2, "", "gisel: error: out of memory\n")
+
+
+@posix_only
+@pytest.mark.parametrize("closed", [0, 1, 2])
+def test_a_stream_that_the_caller_closed(closed, file):
+    process = start(
+        "analyze", file, "-", stdin=subprocess.DEVNULL, preexec_fn=lambda: os.close(closed)
+    )
+    out, err = process.communicate()
+    assert process.returncode == 2
+    assert (b"name: f1" in out, b"is empty" in err) == (closed != 1, closed != 2)
+
+
+@posix_only
+def test_the_file_behind_standard_output_is_not_replaced(file, tmp_path):
+    log = tmp_path / "log"
+    log.write_text("earlier\n")
+    with log.open("a") as stream:
+        start("legalize", file, CPU, "-o", "/dev/stdout", stdout=stream).communicate()
+    assert log.read_text() == "earlier\n" + gisel("legalize", file, CPU).out
+
+
+def test_an_absent_directory_does_not_become_a_file(file, tmp_path):
+    assert gisel("legalize", file, CPU, "-o", f"{tmp_path}/absent/").status == 2
+    assert os.listdir(tmp_path) == ["a.mir"]
+
+
+@posix_only
+def test_a_replaced_file_keeps_its_group(file):
+    groups = set(os.getgroups() if os.geteuid() else [4321]) - {os.getegid()}
+    group = max(groups, default=os.getegid())
+    os.chown(file, -1, group)
+    assert gisel("legalize", file, CPU, "-o", file).status == 0
+    assert file.stat().st_gid == group

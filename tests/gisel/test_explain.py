@@ -96,3 +96,30 @@ def test_a_wrong_register_gets_the_nearest(tmp_path):
     (tmp_path / "a.mir").write_text("%best:_(s32) = COPY $vgpr0\n")
     status, _, err = gisel("explain", tmp_path / "a.mir", "%bset")
     assert (status, "did you mean %best?" in err) == (2, True)
+
+
+def test_a_long_call_keeps_its_intrinsics_name(explain):
+    call = "%2:_(s32) = G_INTRINSIC_CONVERGENT intrinsic(@llvm.amdgcn.readfirstlane), %0(s32)"
+    assert "%2:_(s32) = @llvm.amdgcn.readfirstlane, %0(s32)" in explain(call, "%2")
+
+
+def test_the_input_is_found_through_a_call(tmp_path):
+    (tmp_path / "a.mir").write_text("""\
+name: caller
+body: |
+  bb.0:
+    %1:_(p0) = G_GLOBAL_VALUE @callee
+    $sgpr30_sgpr31 = G_SI_CALL %1, @callee, csr_amdgpu, implicit $vgpr0, implicit-def $vgpr0
+    %0:_(s32) = COPY $vgpr0
+...
+name: callee
+body: |
+  bb.0:
+    %0:_(s32) = COPY $vgpr0
+    %1:_(s32) = G_FNEG %0
+    $vgpr0 = COPY %1
+    SI_RETURN implicit $vgpr0
+""")
+    out = gisel("explain", tmp_path / "a.mir", "%0", "--function=caller", "-mcpu=gfx900").out
+    ran = gisel(*shlex.split(out.partition("This input shows it:")[2])[1:], "--format=json")
+    assert FLOAT.classify(int(json.loads(ran.out)["values"]["%0"], 16)) == FPClass.SNAN
