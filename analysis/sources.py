@@ -57,10 +57,10 @@ class Promises:
     def excluded(self, instruction: Instruction) -> FPClass:
         """The classes ruled out of the instruction's result, if that is a parameter's value.
 
-        A parameter is a live-in copy, or a truncation or a merge of such copies.
+        A parameter is a live-in copy, or a truncation, merge or bitcast of such copies.
         """
         copies: list[Instruction | None] = [instruction]
-        if instruction.opcode in ("G_TRUNC", "G_MERGE_VALUES"):
+        if instruction.opcode in ("G_TRUNC", "G_MERGE_VALUES", "G_BITCAST"):
             copies = [self._function.definition(use) for use in instruction.uses]
         registers = []
         for copy in copies:
