@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from analysis.algebra import shifts
 from analysis.algebra.bounds import Interval, by_sign, nonzero, union, within
+from analysis.algebra.masks import kept_classes
 from analysis.context import Context
 from analysis.fact import Fact
 from analysis.known_bits import KnownBits, low_mask, trailing_ones
 from analysis.registry import rule
 from analysis.rules.cases import for_each_sign
-from analysis.signs import either_sign
 from mir.floats import FPClass
 
 
@@ -23,7 +23,7 @@ def bitwise_and(op: Context, lhs: Fact, rhs: Fact) -> Fact:
     for operand in (lhs, rhs):
         if operand.never_nan:
             classes &= ~FPClass.NAN if operand.may_be(FPClass.INF) else FPClass.FINITE
-    classes &= _magnitudes_kept(lhs, rhs.bits.one) & _magnitudes_kept(rhs, lhs.bits.one)
+    classes &= kept_classes(lhs, rhs.bits.one) & kept_classes(rhs, lhs.bits.one)
     return op.result(lhs.bits & rhs.bits, classes=classes)
 
 
@@ -34,7 +34,7 @@ def bitwise_or(op: Context, lhs: Fact, rhs: Fact) -> Fact:
         return Fact.bottom(op.width, op.format)
     if op.same(0, 1):
         return lhs
-    classes = _magnitudes_kept(lhs, rhs.bits.zero) & _magnitudes_kept(rhs, lhs.bits.zero)
+    classes = kept_classes(lhs, rhs.bits.zero) & kept_classes(rhs, lhs.bits.zero)
     if not (lhs.may_be(FPClass.ZERO) and rhs.may_be(FPClass.ZERO)):
         classes &= ~FPClass.ZERO
     return op.result(lhs.bits | rhs.bits, classes=classes)
@@ -45,16 +45,8 @@ def bitwise_or(op: Context, lhs: Fact, rhs: Fact) -> Fact:
 def bitwise_xor(op: Context, lhs: Fact, rhs: Fact) -> Fact:
     if op.same(0, 1):
         return Fact.constant(op.width, 0)
-    classes = _magnitudes_kept(lhs, rhs.bits.zero) & _magnitudes_kept(rhs, lhs.bits.zero)
+    classes = kept_classes(lhs, rhs.bits.zero) & kept_classes(rhs, lhs.bits.zero)
     return op.result(lhs.bits ^ rhs.bits, classes=classes)
-
-
-def _magnitudes_kept(source: Fact, unchanged: int) -> FPClass:
-    """The classes of a result that has these bits of `source`: fabs, fneg and copysign by mask."""
-    changed = source.bits.mask & ~unchanged
-    if not changed:
-        return source.classes
-    return either_sign(source.classes) if changed == source.bits.sign_bit else FPClass.ALL
 
 
 @rule("G_TRUNC")

@@ -51,7 +51,8 @@ def quotient_and_remainder(op: Context, lhs: Fact, rhs: Fact) -> tuple[Fact, Fac
 def _signed_quotients(lhs: Fact, rhs: Fact, exact: bool) -> Iterator[Fact]:
     for left, left_negative, right, right_negative in _magnitudes(lhs, rhs):
         bits = arithmetic.udiv(left.bits, right.bits)
-        greatest = left.umax // arithmetic.least_nonzero(right.bits)
+        largest = min(left.umax, -lhs.smin if left_negative else lhs.smax)
+        greatest = largest // arithmetic.least_nonzero(right.bits)
         least = max(left.umin // right.umax, exact and left.umin > 0)
         yield _with_sign(bits, greatest, left_negative != right_negative, least)
 

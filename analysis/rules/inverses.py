@@ -1,18 +1,20 @@
 """Rules that run backwards: what is left of the operands once more is known of the result.
 
-They carry a select's or a branch's condition down to the values that it tests.
+They carry a select's or a branch's condition down to the values that it tests. Sums have
+none: so many conditions test one that following them costs more time than it gains facts.
 """
 
 from __future__ import annotations
 
 from analysis.algebra import compare
+from analysis.algebra.masks import kept_classes
 from analysis.context import Context
 from analysis.fact import Fact
 from analysis.known_bits import KnownBits
 from analysis.registry import inverse
 from analysis.rules.fp_compare import assume_fcmp
 from analysis.rules.moves import assume_truth
-from analysis.signs import either_sign, negated
+from analysis.signs import negated
 from mir.floats import FPClass
 
 
@@ -110,8 +112,7 @@ def bitwise_xor(op: Context, result: Fact, lhs: Fact, rhs: Fact) -> tuple[Fact, 
 def _sharing(source: Fact, result: Fact, shared: int) -> Fact:
     """What is left of `source`, given that it agrees with `result` on some bits."""
     bits = result.bits
-    keeps_magnitude = shared | bits.sign_bit == bits.mask and source.format == result.format
-    classes = either_sign(result.classes) if keeps_magnitude else FPClass.ALL
+    classes = kept_classes(result, shared) if source.format == result.format else FPClass.ALL
     return source.meet(KnownBits(bits.width, bits.zero & shared, bits.one & shared)).meet(classes)
 
 
@@ -128,9 +129,26 @@ def select(
     return test, if_true, if_false
 
 
-@inverse("G_FMA")
-def multiply_add(op: Context, result: Fact, *operands: Fact) -> tuple[Fact, ...]:
-    """A NaN operand gives a NaN."""
-    if not op.format or not result.never_nan:
+def _may_be_unused_poison(op: Context) -> bool:
+    """A condition may speak of some lanes only. The others' facts may rest on a broken flag."""
+    return op.type.is_vector and bool(op.flags)
+
+
+@inverse("G_SHL", "G_LSHR", "G_ASHR")
+def shift(op: Context, result: Fact, source: Fact, amount: Fact) -> tuple[Fact, Fact]:
+    distance, (zero, one) = amount.value, (result.bits.zero, result.bits.one)
+    if distance is None or distance >= op.width or _may_be_unused_poison(op):
+        return source, amount
+    if op.operation == "G_SHL":
+        return source.meet(KnownBits(op.width, zero >> distance, one >> distance)), amount
+    mask = source.bits.mask
+    return source.meet(KnownBits(op.width, zero << distance & mask, one << distance & mask)), amount
+
+
+@inverse("G_FMA", "G_FSQRT", "G_FCANONICALIZE", "G_FPEXT", "G_FPTRUNC")
+def spreads_nan(op: Context, result: Fact, *operands: Fact) -> tuple[Fact, ...]:
+    """A NaN operand gives a NaN, unless a flag lets the result be that of another computation."""
+    is_rewritable = not op.flags.isdisjoint(("afn", "reassoc"))
+    if not op.format or not result.never_nan or is_rewritable or _may_be_unused_poison(op):
         return operands
     return tuple(operand.without(FPClass.NAN) for operand in operands)

@@ -28,7 +28,7 @@ def unpacked_lane(function: Function, truncation: Instruction) -> Equivalent | N
             return Equivalent("G_EXTRACT", (register,), flags, (Immediate(offset),), tuple(via))
         source = None if whole.is_vector else _source(function, register, via)
         if source and source.opcode == "G_LSHR":
-            amount = _constant(function, source.uses[1], via)
+            amount = constant_in(function, source.uses[1], via)
             if amount is None:
                 break
             offset += amount
@@ -55,7 +55,8 @@ def _source(function: Function, register: str, via: list[str]) -> Instruction | 
     return source if source and is_plain(source.form) and "nsz" not in source.flags else None
 
 
-def _constant(function: Function, register: str, via: list[str]) -> int | None:
+def constant_in(function: Function, register: str, via: list[str]) -> int | None:
+    """The constant that a register holds. Adds each register looked at to `via`."""
     source = _source(function, register, via)
     if source and source.opcode == "COPY":
         source = _source(function, source.uses[0], via)

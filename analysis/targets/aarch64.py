@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from analysis.algebra.bounds import union
 from analysis.context import Context
 from analysis.fact import Fact
+from analysis.guards import is_plain
 from analysis.known_bits import KnownBits
 from analysis.lanes import Lanes
-from analysis.registry import rule
+from analysis.registry import Equivalent, recognizer, rule
 from analysis.rules.fp_compare import decide_fcmp
+from analysis.rules.unpacking import constant_in
 from analysis.targets.generic import apply, reduced, resized
+from mir import Function, Instruction, ShuffleMask
 
 _PREDICATES = {"G_FCMEQ": "oeq", "G_FCMGE": "oge", "G_FCMGT": "ogt"}
 
@@ -86,3 +91,44 @@ def compare_to_mask(op: Context, x: Fact, y: Fact) -> Fact:
     outcome = decide_fcmp(op, _PREDICATES[op.operation], x, y)
     masks = [0, -1] if outcome is None else [-outcome]
     return union(op.width, (Fact.constant(op.width, mask, op.format) for mask in masks))
+
+
+def _interleaved(first: range, second: range) -> list[int]:
+    return [lane for pair in zip(first, second, strict=True) for lane in pair]
+
+
+# The lanes that each takes from its two operands laid end to end, each with n lanes.
+_TWO_SOURCES: dict[str, Callable[[int], list[int]]] = {
+    "G_ZIP1": lambda n: _interleaved(range(n // 2), range(n, n + n // 2)),
+    "G_ZIP2": lambda n: _interleaved(range(n // 2, n), range(n + n // 2, 2 * n)),
+    "G_UZP1": lambda n: list(range(0, 2 * n, 2)),
+    "G_UZP2": lambda n: list(range(1, 2 * n, 2)),
+    "G_TRN1": lambda n: _interleaved(range(0, n, 2), range(n, 2 * n, 2)),
+    "G_TRN2": lambda n: _interleaved(range(1, n, 2), range(n + 1, 2 * n, 2)),
+}
+_REVERSED_GROUPS = {"G_REV16": 16, "G_REV32": 32, "G_REV64": 64}
+
+
+@recognizer(*_TWO_SOURCES, *_REVERSED_GROUPS, "G_EXT")
+def lowered_shuffle(function: Function, instruction: Instruction) -> Equivalent | None:
+    """After the legalizer, llc gives the shuffles that are one instruction their own opcodes."""
+    opcode, uses, via = instruction.opcode, instruction.uses, list[str]()
+    types = {function.types.get(name) for name in (*instruction.defs, *uses[:2])}
+    type = types.pop() if len(types) == len(instruction.defs) == 1 else None
+    if not type or not is_plain(instruction.form) or type.is_scalable:
+        return None
+    if type.size not in (64, 128) or type.lanes < 2:
+        return None
+    if opcode in _TWO_SOURCES and len(uses) == 2:
+        lanes = _TWO_SOURCES[opcode](type.lanes)
+    elif len(uses) == 1 and (group := _REVERSED_GROUPS.get(opcode, 0) // type.width):
+        lanes = [lane ^ group - 1 for lane in range(type.lanes)]
+    elif opcode == "G_EXT" and len(uses) == 3:
+        byte = constant_in(function, uses[2], via)
+        if byte is None or 8 * byte % type.width or 8 * byte >= type.size:
+            return None
+        lanes = [8 * byte // type.width + lane for lane in range(type.lanes)]
+    else:
+        return None
+    sources, mask = (uses * 2)[:2], ShuffleMask(tuple(lanes))
+    return Equivalent("G_SHUFFLE_VECTOR", sources, immediates=(mask,), via=tuple(via))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from analysis.algebra.bounds import by_sign, nonzero, union
+from analysis.algebra.bounds import Interval, by_sign, nonzero, union, within
 from analysis.context import Context
 from analysis.fact import Fact
 from analysis.registry import rule
@@ -50,8 +50,11 @@ def multiply_add_wide(op: Context, x: Fact, y: Fact, addend: Fact) -> Fact:
 
 @rule("G_AMDGPU_SMED3", "G_AMDGPU_UMED3")
 def median(op: Context, a: Fact, b: Fact, c: Fact) -> Fact:
-    lesser, greater = ("G_SMIN", "G_SMAX") if "SMED" in op.operation else ("G_UMIN", "G_UMAX")
-    result = a.join(b).join(c)
+    signed = "SMED" in op.operation
+    lesser, greater = ("G_SMIN", "G_SMAX") if signed else ("G_UMIN", "G_UMAX")
+    # The median rises with each operand, so it lies between the medians of their ends.
+    ends = zip(*(Interval.of(x, signed) for x in (a, b, c)), strict=True)
+    result = within(a.join(b).join(c), Interval(*(sorted(end)[1] for end in ends)), signed)
     # Facts keep no intervals, so each way of writing the median can show something else.
     for x, y, z in ((a, b, c), (b, c, a), (c, a, b)):
         low, high = apply(lesser, x, y), apply(greater, x, y)
