@@ -21,6 +21,10 @@ from mir.syntax import without_comment
 
 _GAP = "\0"  # stands for a register; no input has one
 _LABEL = re.compile(r"bb\.(\d{1,9})(?!\d).*:")
+# llc prints `%2:_(s32), %3:_ = G_UDIVREM`, which it cannot read back. So the type is written in.
+_SECOND_TYPE_LEFT_OUT = re.compile(
+    r"[^(;]*+(\([^()]*+\)), [^(=:]*+:\w++(?= = [a-z ]*G_([SU]DIVREM|FSINCOS|FMODF) )"
+)
 _COMMON_OPCODES = ("SI_RETURN", "S_ENDPGM", "RET_ReallyLR", "G_INTRINSIC")
 
 
@@ -47,9 +51,11 @@ def read_body(function: Function, document: Document) -> None:
                 block = function.blocks[-1] if function.blocks else None
                 last = block.last if block else None
                 continue
+            if untyped := _SECOND_TYPE_LEFT_OUT.match(text):
+                text = untyped[0] + untyped[1] + text[untyped.end() :]
             parsed = _parse(function, text, number, block)
             assert block is not None
-            if names[start:end] == parsed.virtuals:
+            if names[start:end] == parsed.virtuals and not untyped:
                 known[remainder] = parsed
             virtuals = parsed.virtuals
 
