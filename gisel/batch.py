@@ -15,7 +15,7 @@ import attrs
 
 from gisel.output import report
 from gisel.progress import Progress
-from gisel.remarks import Remark, overridden_cpu, remarks_on
+from gisel.remarks import Remark, overridden_cpu, remarks_on, remarks_on_target
 from mir import Function, Location, MirError
 from mir.errors import suggestion
 from mir.reader.document import Document
@@ -90,6 +90,8 @@ def open_functions(arguments: argparse.Namespace, file: str) -> Iterator[Functio
     try:
         with open_source(file) as source:
             reader = FileReader(source, file, arguments.triple, arguments.cpu, arguments.features)
+            for remark in remarks_on_target(reader.context.target, file):
+                report(*remark)
             yield FunctionStream(arguments, reader)
     finally:
         if was_collecting:

@@ -7,7 +7,7 @@ from typing import TypedDict, get_args
 
 import mir
 from gisel.output import report
-from gisel.remarks import overridden_cpu
+from gisel.remarks import overridden_cpu, remarks_on_target
 from mir.environment import MinnumModel, NanModel
 from mir.errors import listed
 
@@ -72,6 +72,8 @@ def assumptions(arguments: argparse.Namespace) -> Assumptions:
 
 def load_module(arguments: argparse.Namespace, file: str) -> mir.Module:
     module = mir.load(file, arguments.triple, arguments.cpu, features=arguments.features)
+    for remark in remarks_on_target(module.target, file):
+        report(*remark)
     cpus = {each.target.cpu for each in module if arguments.function in (None, each.name)}
     if arguments.cpu and (others := cpus - {arguments.cpu}):
         report(*overridden_cpu(min(others), file))

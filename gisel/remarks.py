@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from mir import Function, Location, MirError
+from mir import Function, Location, MirError, Target
 from mir.errors import listed
+from mir.target import cpu_fault
 
 
 class Remark(NamedTuple):
@@ -23,6 +24,12 @@ def remarks_on(function: Function) -> list[Remark]:
     if cause := _limitation(function):
         remarks.append(Remark(function.error(None, f"'{function.name}' {cause}"), "note"))
     return remarks
+
+
+def remarks_on_target(target: Target, file: str) -> list[Remark]:
+    """A RUN line may be meant for a later LLVM, so its processor is not refused as a flag's is."""
+    cause = cpu_fault(target)
+    return [Remark(MirError(f"RUN line: {cause}", Location(file)), "warning")] if cause else []
 
 
 def overridden_cpu(cpu: str, file: str) -> Remark:

@@ -136,13 +136,21 @@ def choose_target(
     target = Target(
         triple or ir_triple or from_run.triple or _triple_of_gpu(cpu or options.get("mcpu", ""))
     )
-    known = CPUS.get(target.arch, ()) if target else frozenset().union(*CPUS.values())
-    if cpu and known and cpu not in known:
-        raise MirError(f"unknown processor '{cpu}'{suggestion(cpu, known)}")
+    if cpu and (cause := cpu_fault(Target(target.triple, cpu))):
+        raise MirError(cause)
     if from_run and from_run.arch != target.arch:
         options = {}
     cpu = cpu or _cpu_in_triple(target.triple) or options.get("mcpu", "")
     return Target(target.triple, cpu, _split_features(features or options.get("mattr", "")))
+
+
+def cpu_fault(target: Target) -> str | None:
+    """What is wrong with the processor's name, if LLVM 22 does not know it."""
+    cpu = target.cpu
+    known = CPUS.get(target.arch, ()) if target else frozenset().union(*CPUS.values())
+    if not cpu or not known or cpu in known or cpu == _cpu_in_triple(target.triple):
+        return None
+    return f"unknown processor '{cpu}'{suggestion(cpu, known)}"
 
 
 def _triple_of_gpu(cpu: str) -> str:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import functools
 import os
 import subprocess
 
 import analysis
 from gisel import options
+from gisel.batch import each_file
 from gisel.output import open_output, report
 from gisel.remarks import remarks_on
 from gisel.views.pictures import Picture
@@ -40,15 +42,9 @@ def run(arguments: argparse.Namespace) -> int:
         cause = "a graph is written as .dot or .svg; Graphviz's dot makes other formats from .dot"
         raise MirError(cause, Location(arguments.output))
     picture = Picture()
-    for file in arguments.files:
-        module = options.load_module(arguments, file)
-        wants_one = arguments.function is not None or arguments.feeding is not None
-        for function in [options.choose_function(arguments, module)] if wants_one else module:
-            for remark in remarks_on(function):
-                report(*remark)
-            title = f"{file}: " * (len(arguments.files) > 1) + function.name
-            facts = analysis.analyze(function, **options.assumptions(arguments))
-            picture.add(facts, title, arguments.feeding)
+    status = each_file(arguments.files, functools.partial(_draw, arguments, picture))
+    if status and not picture.size:
+        return status
     if format == "svg" and picture.size > _SLOW_SIZE:
         cause = (
             f"{picture.size:,} nodes will take Graphviz long; --function and --feeding draw less"
@@ -57,6 +53,18 @@ def run(arguments: argparse.Namespace) -> int:
     text = _render(str(picture)) if format == "svg" else str(picture)
     with open_output(arguments.output) as stream:
         stream.write(text)
+    return status
+
+
+def _draw(arguments: argparse.Namespace, picture: Picture, file: str) -> int:
+    module = options.load_module(arguments, file)
+    wants_one = arguments.function is not None or arguments.feeding is not None
+    for function in [options.choose_function(arguments, module)] if wants_one else module:
+        for remark in remarks_on(function):
+            report(*remark)
+        title = f"{file}: " * (len(arguments.files) > 1) + function.name
+        facts = analysis.analyze(function, **options.assumptions(arguments))
+        picture.add(facts, title, arguments.feeding)
     return 0
 
 

@@ -63,3 +63,9 @@ def test_without_graphviz(file, tmp_path, monkeypatch):
     assert not (tmp_path / "a.svg").exists()
     assert gisel("graph", file, "-o", tmp_path / "a.dot").status == 0
     assert gisel("graph", file, "-o", tmp_path / "a.png").status == 2
+
+
+def test_a_bad_file_does_not_stop_the_others(file, tmp_path):
+    status, out, err = gisel("graph", tmp_path / "absent.mir", file)
+    assert (status, "G_UITOFP" in out, "cannot read" in err) == (2, True, True)
+    assert gisel("graph", tmp_path / "absent.mir").out == ""

@@ -120,6 +120,17 @@ def test_a_processor_that_the_ir_overrides_is_warned_of_once(run, command):
     assert run(command, CLEAN.replace("---\n", ir), "-mcpu=gfx900").err.count("wins over") == 1
 
 
+@pytest.mark.parametrize("command", sorted(COMMANDS.keys() - {"check"}))
+def test_a_run_lines_unknown_processor_is_warned_of(run, command):
+    err = run(command, CLEAN.replace("-mcpu=gfx900", "-mtriple=amdgcn -mcpu=gfx9000")).err
+    assert "warning: RUN line: unknown processor 'gfx9000'; did you mean gfx900" in err
+
+
+def test_a_later_processor_can_be_named_by_its_triple(run):
+    status, _, err = run("verify", CLEAN.replace("-mcpu=gfx900", "-mtriple=amdgpu13.10"))
+    assert (status, err) == (0, "")
+
+
 def test_inputs_from_a_windows_redirect(run, tmp_path):
     (tmp_path / "in.jsonl").write_text('{"$vgpr0": "0x7"}\n', "utf-16", newline="\r\n")
     assert "%0 = 0x00000007" in run("run", CLEAN, "--inputs=in.jsonl").out
