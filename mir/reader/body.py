@@ -53,6 +53,7 @@ def read_body(function: Function, document: Document) -> None:
                 continue
             if untyped := _SECOND_TYPE_LEFT_OUT.match(text):
                 text = untyped[0] + untyped[1] + text[untyped.end() :]
+                function.is_edited = True
             parsed = _parse(function, text, number, block)
             assert block is not None
             if names[start:end] == parsed.virtuals and not untyped:
