@@ -23,6 +23,12 @@ from mir.interpreter.values import lanes_of, ones, pack, unpack
 _LONGEST_CHAIN, _TRIES = 60, 4
 _PACKED_ID_WIDTH = 10  # AMDGPU passes the three work-item ids in one register
 _WIDEST_FIELD_SEARCH = 512
+_ORDINARY_LANES = 16
+
+
+def work_of(value: Value) -> int:
+    """What a value costs to compute. An ordinary vector is charged as a scalar."""
+    return len(value) if isinstance(value, tuple) and len(value) > _ORDINARY_LANES else 1
 
 
 class _Wish(NamedTuple):
@@ -156,7 +162,7 @@ class Steering:
             yield from (own ^ change << other,) if other < size else ()
 
     def _evaluate(self, instruction: Instruction, values: Sequence[Value], position: int) -> Value:
-        self.guesses_tried += 1
+        self.guesses_tried += max(map(work_of, values))
         try:
             return self._operation(instruction).evaluate(*values)[position]
         except (UndefinedBehaviour, MirError):

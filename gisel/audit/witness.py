@@ -14,7 +14,7 @@ from typing import NamedTuple
 import attrs
 
 from gisel.audit.simplify import simplified
-from gisel.audit.steering import Steering
+from gisel.audit.steering import Steering, work_of
 from gisel.audit.trace import Tracer
 from gisel.smt import solver_available
 from gisel.testing.draws import Draws
@@ -176,7 +176,7 @@ class Search:
             if inputs is None:
                 return
             run = self._try(goal, watched, inputs, supply, patience) or run
-            if self._is_settled(goal):
+            if self._is_settled(goal) or self._work <= 0:
                 return
 
     def _place(self, goal: Goal) -> Instruction:
@@ -254,7 +254,7 @@ class Search:
             return any(lane is not None and classify(lane) & goal.classes for lane in lanes)
 
         def observe(instruction: Instruction, register: str, value: Value) -> None:
-            self._work -= 1
+            self._work -= work_of(value)
             values[register] = value
             blocks.add(instruction.block.number)
             if register in watched:

@@ -123,3 +123,14 @@ body: |
     out = gisel("explain", tmp_path / "a.mir", "%0", "--function=caller", "-mcpu=gfx900").out
     ran = gisel(*shlex.split(out.partition("This input shows it:")[2])[1:], "--format=json")
     assert FLOAT.classify(int(json.loads(ran.out)["values"]["%0"], 16)) == FPClass.SNAN
+
+
+def test_the_search_for_an_input_counts_each_lane_of_a_wide_vector(explain, monkeypatch):
+    from gisel.audit import witness
+
+    runs, execute = [], witness.Search._execute
+    monkeypatch.setattr(witness, "_WORK", 5000)
+    monkeypatch.setattr(witness, "solver_available", lambda: False)
+    monkeypatch.setattr(witness.Search, "_execute", lambda *a: runs.append(a) or execute(*a))
+    out = explain("%2:_(<4096 x s32>) = G_IMPLICIT_DEF\n%3:_(<4096 x s32>) = G_FREEZE %2", "%3")
+    assert ("No input that shows it was found" in out, len(runs)) == (True, 1)
