@@ -24,6 +24,7 @@ _LONGEST_CHAIN, _TRIES = 60, 4
 _PACKED_ID_WIDTH = 10  # AMDGPU passes the three work-item ids in one register
 _WIDEST_FIELD_SEARCH = 512
 _ORDINARY_LANES = 16
+_MOST_GUESSED_LANES = 256  # each of a hundred guesses would compute them all
 
 
 def work_of(value: Value) -> int:
@@ -133,6 +134,8 @@ class Steering:
         """Each guess for one operand that is enough to give the wanted result."""
         event, instruction = wish.event, wish.event.instruction
         if self._is_effect(instruction) or len(event.operands) != len(instruction.uses):
+            return
+        if max(work_of(each.value) for each in event.operands) > _MOST_GUESSED_LANES:
             return
         position = instruction.defs.index(event.register)
         for operand in variables:
