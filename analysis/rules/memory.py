@@ -7,8 +7,10 @@ import re
 from analysis.algebra import arithmetic
 from analysis.algebra.bounds import Interval, union, within
 from analysis.context import Context
+from analysis.evaluation import transfer
 from analysis.fact import Fact
 from analysis.known_bits import KnownBits
+from analysis.lanes import Lanes
 from analysis.registry import rule
 from analysis.rules.moves import aligned
 from mir import Function, GlobalRef, Instruction, StackRef
@@ -28,8 +30,8 @@ def pointer_cast(op: Context, source: Fact) -> Fact:
 @rule("G_PTR_ADD")
 def pointer_add(op: Context, base: Fact, offset: Fact) -> KnownBits:
     # Whether a narrow offset carries into the bits above it depends on the kind of pointer.
-    width = min(op.width, offset.width)
-    return arithmetic.add(base.bits.trunc(width), offset.bits.trunc(width)).anyext(op.width)
+    width = min(base.width, offset.width)
+    return arithmetic.add(base.bits.trunc(width), offset.bits.trunc(width)).anyext(base.width)
 
 
 @rule("G_PTRMASK")
@@ -82,7 +84,6 @@ def _access(function: Function, instruction: Instruction) -> _Access:
 
 
 @rule("G_LOAD", "G_ZEXTLOAD", "G_SEXTLOAD", poison=True, inspect=_access)
-@rule("G_INDEXED_LOAD", "G_INDEXED_ZEXTLOAD", "G_INDEXED_SEXTLOAD", poison=True, inspect=_access)
 def load(op: Context, *address: Fact) -> Fact | KnownBits | None:
     width, ranges = op.detail or (None, ())
     if width is None:
@@ -95,6 +96,19 @@ def load(op: Context, *address: Fact) -> Fact | KnownBits | None:
     if "SEXT" in op.operation:
         return op.result(loaded.bits.sext(op.width), sign_bits=loaded.sign_bits + op.width - width)
     return loaded.bits.zext(op.width) if "ZEXT" in op.operation else loaded.bits.anyext(op.width)
+
+
+@rule("G_INDEXED_LOAD", "G_INDEXED_ZEXTLOAD", "G_INDEXED_SEXTLOAD", poison=True, inspect=_access)
+def indexed_load(
+    op: Context, base: Fact, offset: Fact
+) -> tuple[Fact | KnownBits | None, KnownBits]:
+    return load(op), pointer_add(op, base, offset)
+
+
+@rule("G_INDEXED_STORE", lanewise=False, strict=False)
+def indexed_store(op: Context, value: Lanes, base: Lanes, offset: Lanes) -> Lanes:
+    """The address that is written back takes no poison from the value."""
+    return transfer(Context("G_PTR_ADD", op.types, op.operand_types[1:]), base, offset)[0]
 
 
 def _in_range(values: Fact, start: int, stop: int) -> Fact:

@@ -65,6 +65,7 @@ _TEMPLATES: dict[str, Sequence[str]] = {
     "G_LOAD": ["i32 = p0 :: (load (s32))"],
     "G_[SZ]EXTLOAD": ["i32 = p0 :: (load (s8))"],
     "G_INDEXED_LOAD": ["i32, p0 = p0, i64, 1 :: (load (s32))"],
+    "G_INDEXED_STORE": ["p0 = i32, p0, i64, 1 :: (store (s32))"],
     "G_INDEXED_[SZ]EXTLOAD": ["i32, p0 = p0, i64, 1 :: (load (s8))"],
     "G_AMDGPU_BUFFER_LOAD_.*": ["i32 = <4 x i32>, i32, i32, i32, 0, 0, 0"],
     "G_AMDGPU_S_BUFFER_LOAD_.*": ["i32 = <4 x i32>, i32, 0"],

@@ -29,7 +29,6 @@ _UNKNOWABLE = {
     "G_PTRAUTH_GLOBAL_VALUE": "an address with a signature that a secret key decides",
     "G_ADDRSPACE_CAST": "the target decides how address spaces map to each other",
     "G_(ATOMIC.*|VAARG)": "whatever memory held",
-    "G_INDEXED_STORE": "its address is not followed",
 }
 
 

@@ -248,11 +248,15 @@ def _load(at: Operands, operation: str) -> Shape:
     return Shape([type, pointer_type], [pointer, offset, str(draws.below(2))], memory)
 
 
-@recipe("G_STORE")
+@recipe("G_STORE", "G_INDEXED_STORE")
 def _store(at: Operands, operation: str) -> Shape:
     type = _stored_type(at)
     value, (pointer, place) = at.value(type), _address(at)
-    return Shape([], [value, pointer], f":: (store ({type}){place})")
+    memory, pointer_type = f":: (store ({type}){place})", at.types[pointer]
+    if operation == "G_STORE":
+        return Shape([], [value, pointer], memory)
+    offset = at.up_to(LLT(pointer_type.width), 15)
+    return Shape([pointer_type], [value, pointer, offset, str(at.draws.below(2))], memory)
 
 
 @recipe(
