@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import attrs
 
 from mir.memory import MemoryOperand
+from mir.opcodes import without_type_suffixes
 from mir.operands import BlockRef, IntrinsicID, Operand, Register
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ class Form:
         others = [op for op in self.operands if not isinstance(op, Register)]
         operation = self.opcode
         if others and isinstance(others[0], IntrinsicID) and "INTRIN" in self.opcode:
-            operation = others[0].name
+            operation = without_type_suffixes(others[0].name)
             del others[0]
         blocks = [op.number for op in others if isinstance(op, BlockRef)]
         derived = {

@@ -19,6 +19,8 @@ repeats, and `...` stands for any further operands. Constraints on the types fol
 
 from __future__ import annotations
 
+import re
+
 import attrs
 
 from mir.llt import LLT
@@ -202,6 +204,17 @@ GENERIC = frozenset(
     {"COPY", *(f"G_{name}" for names in _GENERIC.values() for name in names.split())}
 )
 SIGNATURES: dict[str, Signature] = {}
+
+
+_TYPE_SUFFIX = re.compile(r"\.(v\d+)?[fip]\d+$")
+
+
+def without_type_suffixes(intrinsic: str) -> str:
+    """llc prints `llvm.amdgcn.rcp`, but reads `llvm.amdgcn.rcp.f32` too."""
+    name, stripped = intrinsic, 1
+    while stripped and name not in SIGNATURES:
+        name, stripped = _TYPE_SUFFIX.subn("", name)
+    return name if name in SIGNATURES else intrinsic
 
 
 def define_opcode(operation: str, signature: str) -> None:

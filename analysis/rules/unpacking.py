@@ -49,6 +49,17 @@ def rejoined(function: Function, merge: Instruction) -> Equivalent | None:
     return Equivalent("COPY", split.uses, merge.flags, via=merge.uses) if is_same_type else None
 
 
+@recognizer("G_BITCAST")
+def cast_back(function: Function, cast: Instruction) -> Equivalent | None:
+    """Floats that were cast to another type and back."""
+    via: list[str] = []
+    first = _source(function, cast.uses[0], via) if is_plain(cast.form) else None
+    if not first or first.opcode != "G_BITCAST":
+        return None
+    is_same_type = function.types.get(first.uses[0]) is function.types.get(cast.defs[0])
+    return Equivalent("COPY", first.uses, cast.flags, via=tuple(via)) if is_same_type else None
+
+
 def _source(function: Function, register: str, via: list[str]) -> Instruction | None:
     via.append(register)
     source = function.definition(register)
