@@ -53,11 +53,15 @@ def cached(folder, path, target):
 
 def with_ranges(printed, module):
     """llc drops a !range that only the MIR refers to, so each is written back in place."""
-    instructions = (each for function in module for each in function.instructions())
-    ranges = (memory.range for each in instructions for memory in each.memory if memory.range)
-    ir, marker, code = printed.partition("\nbody:")
-    code = re.sub(r"(?<=!range )(!\d+|<0x\w+>)", lambda _: module.ir.metadata(next(ranges)), code)
-    return ir + marker + code
+
+    def restore(document):
+        code = module[document[1]].instructions() if "!range" in document[0] else ()
+        ranges = (memory.range for each in code for memory in each.memory if memory.range)
+        reference = r"(?<=!range )(!\d+|<0x\w+>)"
+        return re.sub(reference, lambda _: module.ir.metadata(next(ranges)), document[0])
+
+    # By name, since llc prints functions in the order of the IR.
+    return re.sub(r"(?ms)^name: +'?([^\n]*?)'?$.*?^\.\.\.$", restore, printed)
 
 
 def claims_of(printed):

@@ -97,7 +97,7 @@ class Function:
             section = self.header.sections.get("registers")
             text = section.text if section else ""
             has_banks = text.count("class") != text.count("class: _,")  # the search is slow
-            pairs = _DECLARED_REGISTER.findall(text) if has_banks else []
+            pairs = _DECLARED_REGISTER.findall(re.sub(r"#.*", "", text)) if has_banks else []
             self._declared_banks = {f"%{number}": bank for number, bank in pairs if bank != "_"}
         return self.banks.get(register) or self._declared_banks.get(register, "_")
 

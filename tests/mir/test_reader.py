@@ -354,3 +354,9 @@ def test_parameters_and_declarations():
 def test_a_bar_in_a_comment_does_not_begin_ir():
     text = CLEAN.replace("name: pick", "# llc | FileCheck\nname: pick")
     assert meaning(mir.parse(text)) == meaning(mir.parse(CLEAN))
+
+
+def test_a_comment_among_the_registers_declares_nothing():
+    registers = "registers:\n  - { id: 0, class: _ }\n# CHECK: - { id: 0, class: vgpr }\n"
+    function = mir.parse(CLEAN.replace("body:", registers + "body:"))["pick"]
+    assert function.bank("%0") == "_"
