@@ -24,6 +24,13 @@ _AT_A_JOIN = 1  # more, since before the join only some paths would pay
 _CONSTANT = 2  # quieted at compile time
 # A move whose original bits have other users is made twice. The rest cost no instruction.
 _TWINS = {"G_SELECT": 28, "G_FCOPYSIGN": 28, "G_INSERT_VECTOR_ELT": 4, "G_PHI": 4}
+_LITERAL_SIZE = 256  # instructions
+_SPELL_A_CONSTANT = frozenset({"G_CONSTANT", "G_FCONSTANT", "G_IMPLICIT_DEF", "COPY"}).union(
+    ("G_FNEG", "G_FABS", "G_FCOPYSIGN", "G_BITCAST", "G_TRUNC", "G_ZEXT", "G_AND", "G_OR", "G_XOR"),
+    ("G_BUILD_VECTOR", "G_BUILD_VECTOR_TRUNC", "G_SPLAT_VECTOR", "G_CONCAT_VECTORS"),
+    ("G_MERGE_VALUES", "G_UNMERGE_VALUES"),
+    ("G_INSERT_VECTOR_ELT", "G_EXTRACT_VECTOR_ELT", "G_SHUFFLE_VECTOR"),
+)
 
 
 class Piece(NamedTuple):
@@ -59,10 +66,22 @@ def piece_size(type: LLT, packs_halves: bool) -> int:
 
 
 def is_literal(hazards: Hazards, register: str) -> bool:
-    """Whether it is undef or a constant, which needs no instruction to quiet it."""
-    source = hazards.function.definitions[register]
-    lanes = hazards.facts.lanes(register)
-    return source.opcode == "G_IMPLICIT_DEF" or all(lane.value is not None for lane in lanes)
+    """Whether it is undef or a constant, which needs no instruction to quiet it.
+
+    The facts alone cannot say. They are of a function whose minimums still have loud operands, and
+    a select or a phi that depends on one of those may be constant only until they are quiet.
+    """
+    definitions = hazards.function.definitions
+    if definitions[register].opcode == "G_IMPLICIT_DEF":
+        return True
+    if any(lane.value is None for lane in hazards.facts.lanes(register)):
+        return False
+    registers = [register]
+    for count, source in enumerate(map(definitions.get, registers)):
+        if source is None or source.opcode not in _SPELL_A_CONSTANT or count == _LITERAL_SIZE:
+            return False
+        registers += dict.fromkeys(source.uses)
+    return True
 
 
 def escaping(hazards: Hazards, moved: Iterable[str], quiet: set[Use]) -> set[str]:
