@@ -116,15 +116,10 @@ _PARTICULAR: dict[str, _Check] = {
 
 def explicit_operands(form: Form) -> list[Operand]:
     """The operands that a signature describes."""
-    return [
-        operand
-        for operand in form.operands
-        if not (
-            operand.is_implicit
-            if isinstance(operand, Register)
-            else isinstance(operand, IntrinsicID)
-        )
-    ]
+    explicit = [op for op in form.operands if not (isinstance(op, Register) and op.is_implicit)]
+    if form.operation != form.opcode:
+        explicit.remove(IntrinsicID(form.operation))
+    return explicit
 
 
 @attrs.frozen

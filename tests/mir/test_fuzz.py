@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+import mir
 from benchmarks import fuzz
 from tests.support import function_of
 
@@ -45,3 +46,9 @@ def test_an_operand_of_the_wrong_kind_is_a_fault_and_no_crash(line):
     text = f"%0:_(s32) = COPY $vgpr0\n{line}\n"
     assert fuzz.exercise(text)
     assert function_of(text).not_ssa == {"%1"}
+
+
+def test_an_intrinsic_name_counts_as_an_operand_of_another_opcode():
+    text = "%0:_(s32) = COPY $vgpr0\n%1:_(p0) = G_GLOBAL_VALUE intrinsic(@llvm.sqrt), %0\n"
+    with pytest.raises(mir.MirError, match="takes 1 operand, not 2"):
+        function_of(text)
