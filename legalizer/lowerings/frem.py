@@ -21,7 +21,7 @@ def dividend_if_smaller(site: Site) -> str | None:
     dividend, divisor = seen(site, x).absolute(), seen(site, y).absolute()
     if dividend.nans or divisor.nans or not dividend.ranges or not divisor.ranges:
         return None
-    if dividend.greatest >= divisor.least or must_flush(site, x):
+    if dividend.greatest >= divisor.least or may_flush(site, x):
         return None
     site.saved("the division", f"{x} is always smaller than {y}")
     return x
@@ -65,10 +65,10 @@ def only_size(floats: Floats) -> int | None:
     return sizes.least if 0 < sizes.least < floats.format.infinity else None
 
 
-def must_flush(site: Site, register: str) -> bool:
-    """Whether an operand may be a subnormal that the mode says to read as zero."""
+def may_flush(site: Site, register: str) -> bool:
+    """Whether an operand may be a subnormal that the mode may read as zero."""
     ways = site.env.denormals(format_of(site)).inputs
-    return Flush.KEEP not in ways and site.fact(register).may_be(FPClass.SUB)
+    return ways != (Flush.KEEP,) and site.fact(register).may_be(FPClass.SUB)
 
 
 def needs_sign(site: Site) -> bool:

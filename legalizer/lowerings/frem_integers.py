@@ -52,18 +52,24 @@ def _greatest_distance(site: Site) -> int:
 
 
 def _operand(integer: Formulas, register: str) -> tuple[str, str]:
-    """Its bits and those of its magnitude, flushed if the mode demands it."""
+    """Its bits and those of its magnitude, flushed as the mode has it."""
     site, format = integer.site, format_of(integer.site)
     narrow = Formulas(site, LLT(format.width), is_float=False)
-    bits = narrow.cast(fixed(site, register, against_poison=True))
+    value = fixed(site, register, against_poison=True)
+    bits = narrow.cast(value)
     bits = integer("G_ZEXT", bits) if format.width < 64 else bits
     size = integer("G_AND", bits, format.sign_bit - 1)
-    if not frem.must_flush(site, register):
+    if not frem.may_flush(site, register):
         return bits, size
-    if Flush.SIGNED_ZERO not in site.env.denormals(format).inputs:
-        is_subnormal = integer.compare("ult", integer("G_SUB", size, 1), format.fraction_mask)
-        bits = integer.select(is_subnormal, 0, bits)
-    return bits, integer.select(integer.compare("ule", size, format.fraction_mask), 0, size)
+    ways = site.env.denormals(format).inputs
+    if Flush.KEEP in ways:  # only a compare can tell what the mode is
+        is_zero = Formulas(site, site.type, is_float=True).compare("oeq", value, 0)
+    else:
+        is_zero = integer.compare("ule", size, format.fraction_mask)
+    if Flush.SIGNED_ZERO not in ways:
+        is_flushed = site.build("G_AND", S1, is_zero, integer.compare("ne", size, 0))
+        bits = integer.select(is_flushed, 0, bits)
+    return bits, integer.select(is_zero, 0, size)
 
 
 def _decoded(integer: Formulas, register: str, size: str) -> tuple[str, str]:

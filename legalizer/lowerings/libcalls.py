@@ -80,6 +80,8 @@ def fraction_and_integer(site: Site) -> Sequence[str]:
     fraction, mode = real("G_FCOPYSIGN", fraction, whole), site.env.denormals(format_of(site))
     if Flush.POSITIVE_ZERO not in mode.inputs + mode.outputs:
         return fraction, whole
-    # A flush may change the sign, so both results follow one reading of a subnormal.
+    # A flush may change the sign, so both results follow one reading of a subnormal. If it is
+    # read as it is, only the fraction can be flushed.
     read = real("G_FCANONICALIZE", x)
-    return real.select(real.is_in(x, FPClass.SUB), read, fraction), real("G_FCOPYSIGN", whole, read)
+    whole = real("G_FCOPYSIGN", whole, real.select(real.compare("oeq", x, 0), read, whole))
+    return real.select(real.is_in(x, FPClass.SUB), read, fraction), whole

@@ -77,6 +77,13 @@ def test_refines_in_each_mode(format, target, mode):
     assert_refines(before, after, inputs=pairs[:: 1 if format == mir.FLOAT else 3])
 
 
+@pytest.mark.parametrize(("target", "mode"), SETTINGS)
+def test_a_subnormal_is_its_own_remainder_only_if_the_mode_keeps_it(target, mode):
+    body = masked("a", "x", 0x800000FF, 0) + "%b:_(T) = G_CONSTANT iN 1077936128\n"
+    before, after, _ = lowered(f"{body}%r:_(T) = G_FREM %a, %b", "s32", target, mode)
+    assert_refines(before, after, runs=10)
+
+
 def with_facts(format):
     """Bodies whose operands have facts, with a phrase of what each should save."""
     unit, one = format.fraction_mask + 1, format.bias << format.fraction_bits
