@@ -5,9 +5,13 @@ A difference counts only once a search of the original's choices has failed to e
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+
+import attrs
 
 from gisel.testing.outcome import Counterexample, Outcome
+from gisel.testing.readings import favouring, readings, rewritten
 from gisel.testing.trials import STEP_LIMIT, executions
 from mir import LLT, Function, Module
 from mir.environment import MinnumModel, NanModel
@@ -20,6 +24,7 @@ from mir.interpreter import (
     RandomChooser,
     Replay,
     Value,
+    explore,
 )
 from mir.interpreter.choices import ENUMERATED_WIDTH
 from mir.interpreter.inputs import Supply
@@ -47,28 +52,69 @@ def check_refines(
 
     Calls are followed into the functions of each side's entry in `modules`.
     """
-    source, target = (
-        Program(function, nan_model=nan_model, minnum=minnum, module=module)
-        for function, module in zip((before, after), modules, strict=True)
-    )
+    program = functools.partial(Program, nan_model=nan_model, minnum=minnum)
+    given, settled = list(inputs), readings(before, after)
     count = conclusive = 0
-    for execution, supply in executions(target, [before], inputs, runs, seed):
-        count += 1
-        verdict, everything = _judge(source, execution, supply)
-        conclusive += verdict is not None
-        if verdict is False:
-            usual = target.run(everything, step_limit=STEP_LIMIT)
-            if execution.choices and _judge(source, usual, None)[0] is False:
-                execution = usual
-            return Outcome(count, conclusive, _counterexample(source, execution, everything))
+    for index, reading in enumerate(settled):
+        source = program(reading.before, module=modules[0])
+        target = program(reading.after, module=modules[1])
+        sources = [source, *(program(f, module=modules[0]) for f in rewritten(reading.before))]
+        share = len(range(index, runs, len(settled)))
+        for execution, supply in executions(target, [before], given, share, seed):
+            count += 1
+            verdict, everything = _judge_by_any(sources, execution, supply)
+            conclusive += verdict is not None
+            if verdict is False:
+                usual = target.run(everything, step_limit=STEP_LIMIT)
+                if execution.choices and _judge_by_any(sources, usual, None)[0] is False:
+                    execution = usual
+                found = _counterexample(source, execution, everything)
+                if reading.condition:
+                    found = attrs.evolve(
+                        found,
+                        function=after,
+                        choices=_choices_for(program(after, module=modules[1]), execution, found),
+                        cause=found.cause + reading.condition,
+                    )
+                return Outcome(count, conclusive, found)
     return Outcome(count, conclusive)
 
 
+def _choices_for(
+    unsettled: Program, execution: Execution, found: Counterexample
+) -> tuple[int, ...]:
+    """Those that repeat a run in a settled mode on the function as its file has it."""
+    if _same_results(unsettled.run(found.inputs, step_limit=STEP_LIMIT), execution):
+        return ()
+    function, env = favouring(unsettled.function, found.function), unsettled.env
+    twin = Program(function, nan_model=env.nan_model, minnum=env.minnum, module=unsettled.module)
+    attempts = explore(
+        lambda chooser: twin.run(found.inputs, chooser=chooser, step_limit=STEP_LIMIT),
+        hints=execution.choices,
+        limit=_SEARCH_LIMIT,
+    )
+    return next((run for run in attempts if _same_results(run, execution)), execution).choices
+
+
+def _judge_by_any(
+    sources: Sequence[Program], execution: Execution, supply: Supply | None
+) -> tuple[bool | None, dict[str, int]]:
+    """The first source is the original, and the others are what its flags let it become."""
+    verdict, inputs = _judge(sources[0], execution, supply)
+    if verdict is False:
+        verdicts = (_judge(source, execution, None, inputs)[0] for source in sources[1:])
+        verdict = next((each for each in verdicts if each is not False), False)
+    return verdict, inputs
+
+
 def _judge(
-    source: Program, execution: Execution, supply: Supply | None
+    source: Program,
+    execution: Execution,
+    supply: Supply | None,
+    drawn: Mapping[str, int] | None = None,
 ) -> tuple[bool | None, dict[str, int]]:
     """Whether the source allows the run, and the inputs that either of them read."""
-    inputs = {**execution.machine.inputs.given, **execution.inputs}
+    inputs = {**(drawn or {}), **execution.machine.inputs.given, **execution.inputs}
     if execution.ending is Ending.STEP_LIMIT:
         return (False if _hangs(source, execution, inputs) else None), inputs
     usual = source.run(inputs, supply=supply, step_limit=STEP_LIMIT)

@@ -9,8 +9,10 @@ import attrs
 
 from gisel.smt import solver_available
 from gisel.testing import Counterexample, Outcome, check_refines
+from gisel.testing.readings import readings
 from mir import Function, Module
 from mir.environment import MinnumModel, NanModel
+from mir.interpreter.registry import SEMANTICS
 
 _QUICK_RUNS = 40
 
@@ -64,19 +66,39 @@ def verify_function(
     from gisel.smt.step import UnencodableError
     from gisel.verify.symbolic import find_difference
 
+    settled = readings(before, after)
+    differences = (
+        find_difference(each.before, each.after, nan_model, minnum, timeout / len(settled))
+        for each in settled
+    )
     try:
-        inputs = find_difference(before, after, nan_model, minnum, timeout)
+        inputs = next((each for each in differences if each is not None), None)
     except UnencodableError as error:
         obstacle = f"the SMT encoding does not cover {error}"
     except UndecidedError:
         obstacle = f"the solver had no answer within {timeout:g} s"
     else:
         if inputs is None:
-            return Validation(Method.PROVED, "by SMT, for every input")
+            return Validation(Method.PROVED, f"by SMT, for every input{_latitude(before)}")
         if found := test(runs=0, inputs=[inputs]).counterexample:
             return Validation(Method.REFUTED, "(found by SMT)", found)
         obstacle = "the interpreter did not confirm a difference that the solver suspects"
     return _tested(test(runs=runs, seed=1), obstacle)
+
+
+def _latitude(function: Function) -> str:
+    """Says so where a proof means less than it seems to."""
+    approximate = {
+        each.operation
+        for each in function.instructions()
+        if "afn" in each.flags and _is_approximable(each.operation)
+    }
+    return f"; afn allows any result of {', '.join(sorted(approximate))}" if approximate else ""
+
+
+def _is_approximable(operation: str) -> bool:
+    rules = SEMANTICS[operation].floats if operation in SEMANTICS else None
+    return rules is not None and rules.approximable
 
 
 def _tested(outcome: Outcome, obstacle: str) -> Validation:

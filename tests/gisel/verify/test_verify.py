@@ -1,4 +1,5 @@
 import shlex
+import textwrap
 
 import pytest
 
@@ -164,6 +165,74 @@ def test_the_nan_model_decides_whether_arithmetic_quiets():
     pair = functions((f"{product}G_FCANONICALIZE %m", f"{product}COPY %m"))
     assert package.verify_function(*pair, runs=0).method is Method.PROVED
     assert package.verify_function(*pair, runs=0, nan_model="langref").method is Method.REFUTED
+
+
+def flushing_files(directory, pair, how):
+    """The mode may flush floats, and may not: it is dynamic, or only the YAML says that it does."""
+    ir = 'define void @f() "denormal-fp-math"="dynamic" { ret void }'
+    mode = "machineFunctionInfo: {mode: {fp32-input-denormals: false}}"
+    head = f"--- |\n  {ir}\n...\n---\n" if how == "dynamic" else f"---\n{mode}\n"
+    paths = files(directory, pair)
+    for path in paths:
+        path.write_text(f"{head}name: f\nbody: |\n{textwrap.indent(path.read_text(), '  ')}...\n")
+    return [*paths, "-mtriple=amdgcn", "-mcpu=gfx900"]
+
+
+@pytest.mark.parametrize("how", ["dynamic", "yaml"])
+@pytest.mark.parametrize(
+    ("before", "after", "outcome"),
+    [
+        ("G_FCANONICALIZE %s", "COPY %s", "flushes"),
+        ("COPY %s", "G_FCANONICALIZE %s", "flushes"),
+        ("G_FPEXT %h", "G_FPEXT %h", None),
+        ("G_FCEIL %s", "G_FCONSTANT float 0.0", "keeps"),
+        ("G_FCANONICALIZE %s", "G_FMINNUM_IEEE %t, %t", None),
+    ],
+)
+def test_a_lowering_must_be_right_whichever_the_mode_is(tmp_path, how, before, after, outcome):
+    tiny = f"""{HALF}%k:_(s32) = G_CONSTANT i32 255
+        %s:_(s32) = G_AND %a, %k
+        %t:_(s32) = G_FCANONICALIZE %s
+        %r:_(s32) = """
+    status, out, _ = command(
+        "verify", *flushing_files(tmp_path, (tiny + before, tiny + after), how)
+    )
+    if outcome is None:
+        assert (status, "proved" in out) == (0, True)
+        return
+    _, cause, line = out.splitlines()
+    assert (status, cause.endswith(f"if the mode {outcome} subnormals")) == (1, True)
+    shown = command(*shlex.split(line)[1:], "--format=json").out
+    assert f'"$vgpr0": "{cause.split()[2].rstrip(",")}"' in shown
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("%m:_(s32) = contract G_FMUL %a, %b\n%r:_(s32) = {} G_FADD %c, %m", "G_FMA %a, %b, %c"),
+        ("%m:_(s32) = {} G_FMUL %a, %b\n%r:_(s32) = contract G_FSUB %m, %c", "G_FMA %a, %b, %n"),
+        ("%m:_(s32) = {} G_FMUL %c, %b\n%r:_(s32) = contract G_FSUB %a, %m", "G_FMA %n, %b, %a"),
+        ("%r:_(s32) = {} G_FDIV %a, %b", "G_FMUL %a, %i"),
+    ],
+)
+def test_a_flag_licenses_its_rewrite_and_no_other(before, after):
+    parts = """%n:_(s32) = G_FNEG %c
+        %one:_(s32) = G_FCONSTANT float 1.0
+        %i:_(s32) = G_FDIV %one, %b
+        %r:_(s32) = """
+
+    def method(flags, lowered):
+        pair = functions((before.format(flags), parts + lowered))
+        return package.verify_function(*pair, runs=300, timeout=0).method
+
+    assert method("contract arcp", after) is Method.TESTED
+    assert method("", after) is Method.REFUTED
+    assert method("contract arcp", after.replace("%a", "%b")) is Method.REFUTED
+
+
+def test_a_proof_says_what_afn_leaves_open():
+    validation = package.verify_function(*functions(RIGHT["afn allows the bare instruction"]))
+    assert validation.detail.endswith("afn allows any result of G_FSQRT")
 
 
 def test_z3_alone_gives_the_same_answers(monkeypatch):
