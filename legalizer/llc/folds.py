@@ -127,6 +127,13 @@ def _product(llc: Simplifier, _: Instruction, operands: list[Lane]) -> list[Lane
     return [x] * llc.may_become_one(y) + [y] * llc.may_become_one(x)
 
 
+def _product_of_lanes(llc: Simplifier, instruction: Instruction, _: list[Lane]) -> list[Lane]:
+    """A reduction, which llc expands into products. Its constant lanes may multiply to one."""
+    lanes = list(llc.moves.lanes(instruction.uses[0]))
+    varying = [lane for lane in lanes if not llc.is_constant(lane)]
+    return [] if len(varying) > 1 else varying or lanes
+
+
 def _sum(llc: Simplifier, instruction: Instruction, operands: list[Lane]) -> list[Lane]:
     """x + -0.0, and under nsz x + 0.0"""
     x, y = operands
@@ -179,6 +186,7 @@ def selects_its_operand(*widths: int) -> Fold:
 
 IDENTITIES: Mapping[str, Fold] = {
     "G_FMUL": _product,
+    "G_VECREDUCE_FMUL": _product_of_lanes,
     "G_FADD": _sum,
     "G_FSUB": _difference,
     "G_FDIV": _quotient,

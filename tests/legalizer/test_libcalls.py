@@ -1,6 +1,7 @@
 """Calls to OCML and libdevice: which are made, how they are declared, and what they return."""
 
 import functools
+import itertools
 import re
 
 import networkx as nx
@@ -11,6 +12,7 @@ import legalizer
 import mir
 from benchmarks import corpus
 from gisel.testing import assert_refines, assert_sound, check_refines
+from legalizer.llc.ocml import UNQUIETING
 from mir import FPClass, calls
 from mir.interpreter import Program
 from tests import operation_walk
@@ -386,3 +388,48 @@ def test_ocml_built_on_itself_has_no_cycle_of_calls():
         graph.add_edges_from((function.name, callee) for callee in named if callee)
     assert sum(OCML.named(callee) is not None for _, callee in graph.edges) > 20
     assert nx.is_directed_acyclic_graph(graph)
+
+
+def returns_a_signaling_nan(program, listed):
+    format, width = listed.type.float_format, listed.type.width
+    values = [format.infinity + 1, format.bias << format.fraction_bits, 0, 1]
+    for operands in itertools.product(values, repeat=len(listed.operands)):
+        if values[0] not in operands:
+            continue
+        inputs = {
+            name: value >> 32 * word & 0xFFFFFFFF
+            for value, names in zip(operands, calls.vgprs(listed.parameters), strict=False)
+            for word, name in enumerate(names)
+        }
+        results = program.run(inputs).results
+        words = [results[name] for name in calls.vgprs([listed.type])[0]]
+        if isinstance(words[0], tuple):
+            words = words[0][:1]
+        bits = sum((word or 0) << 32 * index for index, word in enumerate(words))
+        if format.classify(bits & (1 << width) - 1) == FPClass.SNAN:
+            return True
+    return False
+
+
+@needs_ocml
+@pytest.mark.needs("llvm-link-22", "opt-22", "llvm-extract-22")
+def test_which_ocml_functions_hand_a_signaling_nan_on():
+    module = mir.load(corpus.ocml().mir, **GFX900)
+    found = {
+        listed.name
+        for listed in OCML
+        if listed.returns
+        and listed.operation not in ("G_FABS", "G_FCOPYSIGN", "G_FMINNUM", "G_FMAXNUM")
+        and returns_a_signaling_nan(Program(module[listed.name], module=module), listed)
+    }
+    assert found == UNQUIETING
+
+
+@pytest.mark.parametrize(("type", "count"), [("s16", 1), ("<2 x s16>", 1), ("s32", 0)])
+def test_the_result_of_such_a_function_is_quieted(type, count):
+    body = "%p:_(T) = G_FPOW %x, %y\n%s:_(T) = G_FADD %x, %y\n%r:_(T) = G_FMINNUM %p, %s"
+    _, after, _ = lowered(body, type)
+    assert not legalizer.legalize(after).removed
+    assert operations(after).count("G_FCANONICALIZE") == count
+    reasons = legalizer.kept_for_llc(after, analysis.analyze(after)).values()
+    assert ["library function" in reason for reason in reasons] == [True] * count

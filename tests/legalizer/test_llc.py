@@ -58,6 +58,7 @@ def arithmetic(type):
     yield f"{one}%a:_(T) = G_FMUL %x, %k\n%v:_(T) = G_FABS %a"
     yield f"{one}%a:_(T) = G_FMUL %x, %k\n%c:_(s1) = G_TRUNC %y\n%v:_(T) = G_SELECT %c, %a, %k"
     yield f"{one}%m:_(T) = G_FNEG %k\n%v:_(T) = G_FMUL %x, %m"
+    yield f"{one}%p:_(<2 x {type}>) = G_BUILD_VECTOR %k, %x\n%v:_(T) = G_VECREDUCE_FMUL %p"
     if type != "s64":
         yield f"%w:_(s{2 * int(type[1:])}) = G_FPEXT %x\n%v:_(T) = G_FPTRUNC %w"
 
@@ -99,7 +100,7 @@ def test_no_signaling_nan_reaches_a_minimum(cpu):
 @pytest.mark.parametrize(
     ("cpu", "type", "expected"),
     [
-        ("gfx900", "s32", "G_FADD G_FMUL G_FPTRUNC"),
+        ("gfx900", "s32", "G_FADD G_FMUL G_FPTRUNC G_VECREDUCE_FMUL"),
         ("gfx600", "s64", "G_FADD G_FMUL G_FFREXP G_INTRINSIC_TRUNC"),
     ],
 )
