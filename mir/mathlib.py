@@ -63,6 +63,11 @@ _WITHOUT_OPCODE = {
     "remainder": Signature.parse("F = F F"),
     "remquo": Signature.parse("F I = F F"),
 }
+# These return a signaling NaN as they got it. The tests hold the list to Debian's OCML.
+UNQUIETING = frozenset(
+    [f"__ocml_{stem}_{type}" for stem in ("pow", "pown", "frexp") for type in ("f16", "2f16")]
+    + ["__ocml_frexp_f32", "__ocml_frexp_f64"]
+)
 
 
 @attrs.frozen

@@ -10,6 +10,8 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+import attrs
+
 from analysis.context import Context
 from analysis.evaluation import transfer
 from analysis.fact import Fact
@@ -22,6 +24,7 @@ from analysis.registry import RECOGNIZER_REACH, Equivalent, recognizer, rule
 from analysis.rules.fp_library import LIBRARY_ULPS
 from analysis.sources import writes_physical
 from mir import LLT, FPClass, Function, Instruction, MathFunction, calls
+from mir.mathlib import UNQUIETING
 
 LIBRARY_CALL = "library call"
 
@@ -53,7 +56,8 @@ def library_call(op: Context, *registers: Lanes) -> Lanes:
         _assembled(op, type, [next(given) for _ in range(count)])
         for type, count in zip(callee.operands, counts, strict=True)
     ]
-    context = Context(callee.operation, callee.results, callee.operands, op.env)
+    env = attrs.evolve(op.env, nan_model="langref") if callee.name in UNQUIETING else op.env
+    context = Context(callee.operation, callee.results, callee.operands, env)
     if callee.operation not in _WITHOUT_OPCODE:
         return transfer(context, *operands)[0]
     lanes = zip(*operands, strict=True)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from analysis import Facts
-from legalizer.llc import ocml
 from legalizer.llc.backend import Backend
 from legalizer.quieting.hazards import Hazards
 from legalizer.report import Saving
@@ -43,16 +42,10 @@ def kept_for_llc(function: Function, facts: Facts) -> dict[str, str]:
     except MirError:
         backend = Backend()
     return {
-        each.defs[0]: _blame(culprit)
+        each.defs[0]: f"llc may fold away the {culprit.operation} that gives {culprit.defs[0]}"
         for each, culprit in _needless(facts, backend)
         if culprit is not None
     }
-
-
-def _blame(culprit: Instruction) -> str:
-    if culprit.opcode in ocml.RESULTS:
-        return f"the library function that gives {culprit.defs[0]} may hand an sNaN on"
-    return f"llc may fold away the {culprit.operation} that gives {culprit.defs[0]}"
 
 
 def _needless(facts: Facts, backend: Backend) -> Iterator[tuple[Instruction, Instruction | None]]:

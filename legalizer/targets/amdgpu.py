@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from legalizer.llc import crashes, folds, ocml
+from legalizer.llc import crashes, folds
 from legalizer.llc.backend import Backend
 from legalizer.llc.wide_floats import refuse_wide_floats
 from legalizer.lowerings import compares, minmax
@@ -64,7 +64,7 @@ def _backend(generation: int) -> Backend:
         "G_FFREXP": folds.selects_its_operand(32, 64),
     }
     return Backend(
-        {**folds.IDENTITIES, **ocml.RESULTS, **(expansions if generation == 6 else {})},
+        {**folds.IDENTITIES, **expansions} if generation == 6 else folds.IDENTITIES,
         packs_halves=generation >= 9,
         workarounds=(refuse_wide_floats, crashes.unlink_unused_live_ins, crashes.defuse_clamps),
     )

@@ -12,9 +12,9 @@ import legalizer
 import mir
 from benchmarks import corpus
 from gisel.testing import assert_refines, assert_sound, check_refines
-from legalizer.llc.ocml import UNQUIETING
 from mir import FPClass, calls
 from mir.interpreter import Program
+from mir.mathlib import UNQUIETING
 from tests import operation_walk
 from tests.math_functions import (
     MODES,
@@ -431,5 +431,4 @@ def test_the_result_of_such_a_function_is_quieted(type, count):
     _, after, _ = lowered(body, type)
     assert not legalizer.legalize(after).removed
     assert operations(after).count("G_FCANONICALIZE") == count
-    reasons = legalizer.kept_for_llc(after, analysis.analyze(after)).values()
-    assert ["library function" in reason for reason in reasons] == [True] * count
+    assert analysis.analyze(after).is_known_never_snan("%p") == (not count)
