@@ -187,6 +187,7 @@ def _reserve_stack_registers(function: Function) -> dict[str, str]:
     if _has_flat_scratch(function.target):
         unset.pop("scratchRSrcReg", None)
     if unset and header.get(_INFO, "isEntryFunction") != "true":
-        header.set(_INFO, {**(header.get(_INFO) or {}), **unset})
+        info = header.get(_INFO)  # YAML's null is a string to us
+        header.set(_INFO, {**info, **unset} if isinstance(info, dict) else unset)
         registers |= unset
     return registers

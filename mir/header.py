@@ -35,8 +35,9 @@ class Header:
         if key not in self.sections:
             return None
         text, line = self.sections[key].text, self.sections[key].line
-        if plain := _PLAIN_ENTRY.fullmatch(text):
-            return None if nested else plain[1]
+        if not nested and (plain := _PLAIN_ENTRY.fullmatch(text)):
+            return plain[1]
+        section = key
         if nested and _is_block_mapping(text):
             # Loading one entry of llc's long machineFunctionInfo is ten times faster.
             entry = _find_entry(text, nested[0])
@@ -52,6 +53,8 @@ class Header:
             row = min(row, len(lines) - 1)
             raise MirError(cause, Location(self.file, line + row, column + 1, lines[row])) from None
         for name in (key, *nested):
+            if value not in (None, "", "~", "null") and not isinstance(value, dict):
+                raise self.error(section, f"expected keys such as `{name}:` under `{section}`")
             value = value.get(name) if isinstance(value, dict) else None
         return value
 

@@ -52,3 +52,10 @@ def test_an_intrinsic_name_counts_as_an_operand_of_another_opcode():
     text = "%0:_(s32) = COPY $vgpr0\n%1:_(p0) = G_GLOBAL_VALUE intrinsic(@llvm.sqrt), %0\n"
     with pytest.raises(mir.MirError, match="takes 1 operand, not 2"):
         function_of(text)
+
+
+@pytest.mark.parametrize("value", [" word", "\n  two words", " [ 1 ]"])
+def test_a_header_of_the_wrong_shape_is_refused(value):
+    text = f"name: f\nmachineFunctionInfo:{value}\nbody: |\n  bb.0:\n"
+    with pytest.raises(mir.MirError, match=r":2:.*expected keys"):
+        mir.parse(text, cpu="gfx900")
