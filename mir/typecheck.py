@@ -118,7 +118,7 @@ def explicit_operands(form: Form) -> list[Operand]:
     """The operands that a signature describes."""
     explicit = [op for op in form.operands if not (isinstance(op, Register) and op.is_implicit)]
     if form.operation != form.opcode:
-        explicit.remove(IntrinsicID(form.operation))
+        explicit.remove(next(op for op in explicit if isinstance(op, IntrinsicID)))
     return explicit
 
 
