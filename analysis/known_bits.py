@@ -33,7 +33,7 @@ class KnownBits:
     @classmethod
     def constant(cls, width: int, value: int) -> KnownBits:
         mask = low_mask(width)
-        return cls(width, ~value & mask, value & mask)
+        return cls(width, value & mask ^ mask, value & mask)  # `~` is deprecated on a bool
 
     @classmethod
     def bottom(cls, width: int) -> KnownBits:
@@ -47,7 +47,7 @@ class KnownBits:
         if least < 0 <= greatest:
             return cls(width)
         shared = low_mask(width) & ~low_mask((least ^ greatest).bit_length())
-        return cls(width, shared & ~least, shared & least)
+        return cls(width, shared & least ^ shared, shared & least)
 
     @classmethod
     def parse(cls, text: str) -> KnownBits:
