@@ -41,9 +41,9 @@ def add_common_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_jobs_option(parser: argparse.ArgumentParser) -> None:
+def add_jobs_option(parser: argparse.ArgumentParser, unit: str = "functions") -> None:
     parser.add_argument(
-        "-j", "--jobs", type=positive, default=1, metavar="N", help="work on N functions at a time"
+        "-j", "--jobs", type=positive, default=1, metavar="N", help=f"work on N {unit} at a time"
     )
 
 

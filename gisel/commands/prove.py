@@ -39,9 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="how many combinations of sets of classes to check (default: %(default)s)",
     )
-    parser.add_argument(
-        "-j", "--jobs", type=options.positive, default=1, metavar="N", help="N rules at a time"
-    )
+    options.add_jobs_option(parser, "rules")
 
 
 def run(arguments: argparse.Namespace) -> int:
