@@ -9,6 +9,7 @@ from legalizer.site import Site
 from mir import LLT, Builder, Instruction, Operand, Register
 from mir.instruction import Form
 from mir.opcodes import SIGNATURES, Signature, expand
+from mir.typecheck import explicit_operands
 
 _FLOAT_SLOTS = ("F", "G")
 
@@ -111,8 +112,7 @@ def float_positions(instruction: Instruction) -> tuple[Sequence[int], Sequence[i
 
 @functools.lru_cache(maxsize=256)
 def _float_slots(form: Form, signature: Signature) -> tuple[Sequence[int], Sequence[int]]:
-    operands = form.operands[form.operation != form.opcode :]
-    explicit = [op for op in operands if not (isinstance(op, Register) and op.is_implicit)]
+    explicit = explicit_operands(form)
     slots = zip(explicit, expand(signature.operands, len(explicit)) or (), strict=False)
     defs = expand(signature.results, len(form.results)) or ()
     uses = [slot for operand, slot in slots if _is_use(operand)]
