@@ -20,7 +20,7 @@ from mir.frame import StackObject, read_frame
 from mir.header import Header
 from mir.instruction import Instruction
 from mir.llt import LLT
-from mir.memory import MemoryOperand
+from mir.memory import MemoryOperand, read_range
 from mir.operands import FloatLiteral, StackRef
 from mir.target import Target
 
@@ -128,12 +128,12 @@ class Function:
             self._frame = read_frame(self.header)
         return self._frame.get(reference)
 
-    def range_of(self, memory: MemoryOperand) -> list[tuple[int, int]]:
-        """The half-open, possibly wrapping intervals of an operand's !range, as written."""
-        node = self.module_ir.metadata(memory.range) if memory.range else ""
-        bounds = [int(bound) for bound in re.findall(r"\bi\d+ (-?\d{1,4000})\b", node)]
-        is_understood = len(bounds) == node.count(",") + 1
-        return list(zip(bounds[::2], bounds[1::2], strict=False)) if is_understood else []
+    def range_of(self, memory: MemoryOperand, width: int | None = None) -> list[tuple[int, int]]:
+        """The half-open, possibly wrapping intervals of an operand's !range; none if it is silent.
+
+        They are as written, or else those that hold of each `width` bits that are read.
+        """
+        return read_range(self.module_ir.metadata(memory.range), width) if memory.range else []
 
     @property
     def graph(self) -> nx.DiGraph[str]:

@@ -80,7 +80,7 @@ def _access(function: Function, instruction: Instruction) -> _Access:
     width, rest = divmod(size, type.lanes)
     if rest or not 0 < width <= type.width:
         return None, ()
-    return width, tuple(function.range_of(memory))
+    return width, tuple(function.range_of(memory, width))
 
 
 @rule("G_LOAD", "G_ZEXTLOAD", "G_SEXTLOAD", poison=True, inspect=_access)
@@ -114,7 +114,7 @@ def indexed_store(op: Context, value: Lanes, base: Lanes, offset: Lanes) -> Lane
 def _in_range(values: Fact, start: int, stop: int) -> Fact:
     """A range runs upwards from its start, and may wrap around."""
     mask = values.bits.mask
-    first, last = start & mask, stop - 1 & mask
+    first, last = start & mask, (stop - 1) & mask
     if first <= last:
         return within(values, Interval(first, last), signed=False)
     upper = within(values, Interval(first, mask), signed=False)

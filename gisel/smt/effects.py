@@ -91,7 +91,7 @@ def _bytes(encoder: Encoder, step: Step, pointer: Value, stored: LLT) -> list[Te
 @_effect("G_LOAD", "G_ZEXTLOAD", "G_SEXTLOAD")
 def _load(encoder: Encoder, step: Step, inst: Instruction, pointer: Value) -> list[Value]:
     stored = _in_memory(inst, step.type)
-    ranges = encoder.function.range_of(inst.memory[0]) if inst.memory else []
+    ranges = encoder.function.range_of(inst.memory[0], stored.width) if inst.memory else []
 
     def extend(step: Step, bits: Term) -> Term:
         if ranges:

@@ -133,8 +133,10 @@ def deposit(op: Operation, location: int, type: LLT, value: Value) -> None:
 def _is_in_range(op: Operation, bits: int, width: int) -> bool:
     if not (op.function and op.instruction and op.instruction.memory):
         return True
-    ranges, mask = op.function.range_of(op.instruction.memory[0]), ones(width)
-    return not ranges or any(bits - low & mask <= high - 1 - low & mask for low, high in ranges)
+    ranges, mask = op.function.range_of(op.instruction.memory[0], width), ones(width)
+    return not ranges or any(
+        ((bits - start) & mask) < ((stop - start) & mask) for start, stop in ranges
+    )
 
 
 @whole("G_LOAD", "G_ZEXTLOAD", "G_SEXTLOAD")
