@@ -6,6 +6,7 @@ import analysis.registry
 import analysis.rules
 import analysis.targets
 from analysis.context import Context
+from analysis.deviations import Deviation
 from analysis.evaluation import transfer
 from analysis.fact import Fact
 from analysis.known_bits import KnownBits
@@ -20,6 +21,7 @@ __all__ = [
     "RULES",
     "Context",
     "Derivation",
+    "Deviation",
     "Equivalent",
     "Fact",
     "Facts",

@@ -11,6 +11,7 @@ import heapq
 import weakref
 from collections.abc import Iterable, Iterator
 
+from analysis.deviations import Deviations
 from analysis.flow import label
 from analysis.lanes import Lanes
 from analysis.registry import RECOGNIZER_REACH, RECOGNIZERS
@@ -24,8 +25,8 @@ _RERANK_LIMIT = 200
 
 
 class Engine(Solver):
-    def __init__(self, function: Function, env: Environment) -> None:
-        super().__init__(function, env)
+    def __init__(self, function: Function, env: Environment, deviations: Deviations) -> None:
+        super().__init__(function, env, deviations)
         self._edits: list[Edit] = []
         self._edited: set[Instruction] = set()
         self._watchers: dict[str, set[str]] = {}  # indirect steps by register, once edits begin

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from analysis.context import Context
-from analysis.evaluation import narrow, transfer
+from analysis.deviations import Deviations, narrow_allowing, transfer_allowing
 from analysis.fact import CACHE_SIZE, Fact
 from analysis.guards import NEVER, Guard
 from analysis.lanes import Lanes, lanewise
@@ -15,16 +15,17 @@ from analysis.rules.moves import assume_truth
 from analysis.steps import Step, is_well_typed, uniform
 from mir import Environment, Function, Instruction
 
-_ENVIRONMENTS: dict[Environment, object] = {}
+_ENVIRONMENTS: dict[Hashable, object] = {}
 _RESULTS = Memo[tuple[Lanes, ...]]()
 _CONTEXTS = Memo[Context | None]()
 _NARROWED = Memo[Sequence[Lanes]]()
 
 
 class Evaluator:
-    def __init__(self, function: Function, env: Environment) -> None:
-        self._function, self._env = function, env
-        self.env_key = _ENVIRONMENTS.setdefault(env, object())  # hashes faster than `env` does
+    def __init__(self, function: Function, env: Environment, deviations: Deviations) -> None:
+        self._function, self._env, self._deviations = function, env, deviations
+        # It stands for both, and hashes faster than they do.
+        self.env_key = _ENVIRONMENTS.setdefault((env, *deviations.items()), object())
 
     def results(self, step: Step, values: Mapping[str, Lanes]) -> tuple[Lanes, ...]:
         if step.given:
@@ -75,7 +76,7 @@ class Evaluator:
     ) -> tuple[Lanes, ...]:
         if context is None:
             return tuple(uniform(self._function, name) for name in instruction.defs)
-        return transfer(context, *operands)
+        return transfer_allowing(self._deviations, context, operands)
 
     def _shared_context(
         self, instruction: Instruction, operands: Sequence[Lanes]
@@ -154,7 +155,11 @@ class Evaluator:
         narrowed = _NARROWED.get(key)
         if narrowed is None:
             context = self._shared_context(test, operands)
-            narrowed = narrow(context, result, operands) if context else operands
+            narrowed = (
+                narrow_allowing(self._deviations, context, result, operands)
+                if context
+                else operands
+            )
             _NARROWED.remember(key, narrowed)
         return narrowed
 

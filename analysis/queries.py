@@ -8,6 +8,7 @@ import attrs
 
 from analysis.canonical import is_canonical
 from analysis.context import Context
+from analysis.deviations import Deviations
 from analysis.engine import Engine
 from analysis.fact import Fact
 from analysis.guards import Condition
@@ -46,9 +47,12 @@ class Facts:
     poison, and for a vector they hold in every lane.
     """
 
-    def __init__(self, function: Function, env: Environment) -> None:
+    def __init__(
+        self, function: Function, env: Environment, deviations: Deviations | None = None
+    ) -> None:
+        """With `deviations`, the facts also hold of instructions that stray in these ways."""
         self.function, self.env = function, env
-        self._engine = Engine(function, env)
+        self._engine = Engine(function, env, deviations or {})
 
     def lanes(self, register: str) -> Lanes:
         """A fact for each lane. A register without a generic type is a `MirError`."""

@@ -13,6 +13,7 @@ import heapq
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from analysis.deviations import Deviations
 from analysis.evaluator import Evaluator
 from analysis.fact import Fact
 from analysis.known_bits import KnownBits, low_mask
@@ -31,10 +32,10 @@ _SOLVED = Memo[Lanes]()
 
 
 class Solver:
-    def __init__(self, function: Function, env: Environment) -> None:
+    def __init__(self, function: Function, env: Environment, deviations: Deviations) -> None:
         self.function = function
         self.planner = Planner(function)
-        self.evaluator = Evaluator(function, env)
+        self.evaluator = Evaluator(function, env, deviations)
         self.values: dict[str, Lanes] = {}
         self._ranks: dict[str, float] = {}
         self._top_rank = 0.0

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import get_args
 
-import analysis
 from legalizer.quieting.needless import drop_needless
 from legalizer.quieting.placement import quiet_operands
 from legalizer.report import Report
@@ -47,7 +46,7 @@ def legalize(
             return report
     function.require_ssa()
 
-    facts = analysis.analyze(function, nan_model=nan_model, minnum=minnum)
+    facts = table.backend.analyze(function, function.environment(nan_model, minnum))
     job = Job(function, facts, math, report, Builder(function))
     instructions = list(function.instructions())
     forms = {instruction.form for instruction in instructions}

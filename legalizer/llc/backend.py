@@ -6,8 +6,10 @@ from collections.abc import Callable, Mapping
 
 import attrs
 
+from analysis import Deviation, Facts
 from legalizer.llc.folds import IDENTITIES, Fold
 from legalizer.site import Job
+from mir import Environment, Function
 
 
 @attrs.frozen(eq=False)
@@ -15,3 +17,8 @@ class Backend:
     folds: Mapping[str, Fold] = IDENTITIES
     packs_halves: bool = False  # so one canonicalize serves two lanes
     workarounds: tuple[Callable[[Job, Backend], None], ...] = ()  # run on the finished function
+    deviations: Mapping[str, Deviation] = attrs.Factory(dict)  # of real instructions, by operation
+
+    def analyze(self, function: Function, env: Environment) -> Facts:
+        """The facts that hold of the instructions that llc will select, as well as of the MIR."""
+        return Facts(function, env, self.deviations)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from legalizer.llc import deviations
+from legalizer.llc.backend import Backend
 from legalizer.lowerings import canonicalize, compares, minmax
 from legalizer.site import Site
 from legalizer.table import RuleSet, Table, register_target
@@ -23,7 +25,7 @@ def table(target: Target) -> Table:
         **math_rules.aarch64(),
         compares.TESTS: compares.FOLD_IF_DECIDED,
     }
-    return Table("AArch64", rules)
+    return Table("AArch64", rules, backend=Backend(deviations=deviations.aarch64()))
 
 
 def _is_no_float(site: Site) -> bool:

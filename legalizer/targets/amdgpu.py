@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from legalizer.llc import crashes, folds
+from legalizer.llc import crashes, deviations, folds
 from legalizer.llc.backend import Backend
 from legalizer.llc.wide_floats import refuse_wide_floats
 from legalizer.lowerings import compares, minmax
@@ -67,4 +67,5 @@ def _backend(generation: int) -> Backend:
         {**folds.IDENTITIES, **expansions} if generation == 6 else folds.IDENTITIES,
         packs_halves=generation >= 9,
         workarounds=(refuse_wide_floats, crashes.unlink_unused_live_ins, crashes.defuse_clamps),
+        deviations=deviations.amdgpu(generation),
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from legalizer.llc import deviations
 from legalizer.llc.backend import Backend
 from legalizer.llc.wide_floats import refuse_wide_floats
 from legalizer.lowerings import compares, minmax
@@ -17,7 +18,8 @@ from mir import S32, Target
 @register_target("nvptx")
 def table(target: Target) -> Table:
     rules = {**_minimums(target), **math_rules.nvptx(), compares.TESTS: compares.FOLD_IF_DECIDED}
-    return Table("NVPTX", rules, backend=Backend(workarounds=(refuse_wide_floats,)))
+    backend = Backend(workarounds=(refuse_wide_floats,), deviations=deviations.nvptx())
+    return Table("NVPTX", rules, backend=backend)
 
 
 def _minimums(target: Target) -> dict[str, RuleSet]:
