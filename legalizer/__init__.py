@@ -5,7 +5,7 @@ from legalizer.driver import legalize
 from legalizer.lowerings.libcalls import call_library
 from legalizer.lowerings.minmax import compare_and_select
 from legalizer.predicates import all_of, has_flag, is_vector, type_is, width_is
-from legalizer.quieting.needless import kept_for_llc
+from legalizer.quieting.needless import kept_for_llc, unkept_by_llc
 from legalizer.report import Action, Report, Saving, Step
 from legalizer.site import Site
 from legalizer.table import RuleSet, Table, register_target, table_for
@@ -28,5 +28,6 @@ __all__ = [
     "register_target",
     "table_for",
     "type_is",
+    "unkept_by_llc",
     "width_is",
 ]

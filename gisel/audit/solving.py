@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from gisel.smt.witness import find_snan
 from mir import Builder, Environment, Function, Instruction
 
@@ -24,10 +26,26 @@ def is_never_snan(
             if not all(result in twin.types for result in instruction.defs):
                 return False
             for result in instruction.defs:
-                undef = builder.before(instruction).build("G_IMPLICIT_DEF", twin.types[result])
-                builder.replace_uses(result, builder.build("G_FREEZE", twin.types[result], undef))
+                builder.replace_uses(result, _any_value(builder.before(instruction), result))
             builder.erase(instruction)
     return find_snan(twin, probe, env, _SECONDS).impossible
+
+
+def with_any_values(function: Function, registers: Iterable[str]) -> Function:
+    """A copy of the function in which each of these results may be anything."""
+    twin = function.copy()
+    builder = Builder(twin)
+    for register in registers:
+        source = twin.definitions[register]
+        unused = builder.new_register(twin.types[register])
+        builder.update(source, results=[unused if r == register else r for r in source.defs])
+        builder.build("COPY", register, _any_value(builder.after(source), register))
+    return twin
+
+
+def _any_value(builder: Builder, like: str) -> str:
+    type = builder.function.types[like]
+    return builder.build("G_FREEZE", type, builder.build("G_IMPLICIT_DEF", type))
 
 
 def snan_inputs(

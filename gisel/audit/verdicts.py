@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 import attrs
 
@@ -78,6 +78,7 @@ def audit(facts: Facts, load_module: Callable[[], Module | None] = lambda: None)
         obstacle = search.obstacle.cause if search.obstacle else ""
 
     kept = legalizer.kept_for_llc(function, facts) if any(reasons.values()) else {}
+    doubts = _doubts_from_llc(facts, impossible)
     earlier = _earlier_canonicalizes(function, canonicalizes)
 
     def judge(each: Instruction) -> Canonicalize:
@@ -93,7 +94,7 @@ def audit(facts: Facts, load_module: Callable[[], Module | None] = lambda: None)
             )
         if goal in impossible and is_canonical(fact.without(FPClass.SNAN), facts.env):
             reason = f"the solver proved that {goal.register} is never an sNaN here"
-            return Canonicalize(each, Verdict.NEEDLESS, reason)
+            return Canonicalize(each, Verdict.NEEDLESS, reason, kept_for_llc=doubts.get(goal, ""))
         if goal in impossible or goal.classes == FPClass.SUB:
             # Lowered MIR does not tell whether the source asked for the flush.
             reason = (
@@ -105,7 +106,7 @@ def audit(facts: Facts, load_module: Callable[[], Module | None] = lambda: None)
     doubtful = [
         Operand(goal.user, goal.register, witnesses.get(goal))
         for goal in operands
-        if goal.user and goal not in impossible
+        if goal.user and (goal not in impossible or goal in doubts)
     ]
     return Audit(
         function,
@@ -113,6 +114,42 @@ def audit(facts: Facts, load_module: Callable[[], Module | None] = lambda: None)
         [operand for operand in doubtful if operand.witness],
         [operand for operand in doubtful if not operand.witness],
     )
+
+
+def _doubts_from_llc(facts: Facts, proved: set[Goal]) -> dict[Goal, str]:
+    """The solver's proofs that rest on something that llc does not keep, each with the reason."""
+    unkept = legalizer.unkept_by_llc(facts.function, facts) if proved else {}
+    if not unkept:
+        return {}
+    from gisel.audit.solving import is_never_snan, with_any_values
+
+    finished = Facts(with_any_values(facts.function, unkept), facts.env)
+
+    def still_holds(goal: Goal) -> bool:
+        is_canonicalize = goal.user is not None and goal.user.opcode == "G_FCANONICALIZE"
+        numbers = finished.fact(goal.register).without(FPClass.SNAN)
+        if is_canonicalize and not is_canonical(numbers, facts.env):
+            return False
+        return is_never_snan(finished.function, goal.register, goal.user, facts.env)
+
+    return {
+        goal: unkept[_nearest(facts.function, goal.register, unkept)]
+        for goal in proved
+        if not still_holds(goal)
+    }
+
+
+def _nearest(function: Function, register: str, suspects: Collection[str]) -> str:
+    """The first suspect among the values behind a register; any, if it acts through a branch."""
+    behind, seen = [register], {register}
+    for value in behind:
+        if value in suspects:
+            return value
+        source = function.definition(value)
+        new = [use for use in (source.uses if source else ()) if use not in seen]
+        seen.update(new)
+        behind += new
+    return next(iter(suspects))
 
 
 def _instructions(function: Function, opcodes: tuple[str, ...]) -> Iterator[Instruction]:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from analysis import Facts
 from legalizer.llc.backend import Backend
+from legalizer.llc.folds import UNKNOWN
+from legalizer.moves import Lane
 from legalizer.quieting.hazards import Hazards
 from legalizer.report import Saving
 from legalizer.site import Job
@@ -37,15 +39,67 @@ def drop_needless(job: Job, backend: Backend) -> None:
 
 def kept_for_llc(function: Function, facts: Facts) -> dict[str, str]:
     """The canonicalizes that the facts call needless but that llc needs, each with the reason."""
+    backend = _backend_of(function)
+    real = backend.analyze(function, facts.env) if backend.deviations else facts
+    culprits = dict(_needless(real, backend))
+    kept = {each: _why_folded(culprit) for each, culprit in culprits.items() if culprit}
+    for each, _ in _needless(facts, backend) if backend.deviations else ():
+        if each not in culprits:
+            kept[each] = f"the instructions that llc selects may not keep {each.uses[0]} canonical"
+    return {each.defs[0]: reason for each, reason in kept.items()}
+
+
+def unkept_by_llc(function: Function, facts: Facts) -> dict[str, str]:
+    """The results that the finished code may compute otherwise than the MIR does, and why.
+
+    A proof about the MIR holds of the finished code only if it holds whatever these are.
+    """
+    backend = _backend_of(function)
+    real = backend.analyze(function, facts.env)
+    signaling = Hazards(real, backend.folds)
+    subnormal = Hazards(real, backend.folds, FPClass.SUB)
+
+    def changes_when_folded(lane: Lane) -> bool:
+        format = function.types[lane.register].float_format
+        flushes = format is not None and facts.env.denormals(format).may_flush
+        return any(
+            operand == UNKNOWN or operand in signaling or (flushes and operand in subnormal)
+            for operand in signaling.llc.handed_on(lane)
+        )
+
+    def deviates(instruction: Instruction) -> bool:
+        deviation, context = (
+            backend.deviations.get(instruction.operation),
+            real.context(instruction),
+        )
+        return bool(
+            deviation and context and deviation(context, *map(real.lanes, instruction.uses))
+        )
+
+    unkept = {}
+    for instruction in function.instructions():
+        result = instruction.defs[0] if instruction.defs else ""
+        if result not in function.types:
+            continue
+        if any(map(changes_when_folded, signaling.moves.lanes(result))):
+            unkept[result] = _why_folded(instruction)
+        elif deviates(instruction):
+            unkept[result] = (
+                f"what llc selects for the {instruction.operation} that gives {result} "
+                "does not keep all of its meaning"
+            )
+    return unkept
+
+
+def _backend_of(function: Function) -> Backend:
     try:
-        backend = table_for(function.target).backend
+        return table_for(function.target).backend
     except MirError:
-        backend = Backend()
-    return {
-        each.defs[0]: f"llc may fold away the {culprit.operation} that gives {culprit.defs[0]}"
-        for each, culprit in _needless(facts, backend)
-        if culprit is not None
-    }
+        return Backend()
+
+
+def _why_folded(culprit: Instruction) -> str:
+    return f"llc may fold away the {culprit.operation} that gives {culprit.defs[0]}"
 
 
 def _needless(facts: Facts, backend: Backend) -> Iterator[tuple[Instruction, Instruction | None]]:

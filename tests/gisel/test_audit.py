@@ -146,6 +146,52 @@ def test_the_solver_proves_what_the_facts_cannot(write):
     assert (status, "the solver proved" in record["canonicalizes"][0]["reason"]) == (1, True)
 
 
+THROUGH_BITS = """%k:_(s32) = G_FCONSTANT float {}
+    %product:_(s32) = G_FMUL %a, %k
+    %mixed:_(s32) = G_XOR %product, %b
+    %x:_(s32) = G_XOR %mixed, %b"""
+
+
+@pytest.mark.parametrize(("factor", "is_kept"), [(1.0, True), (2.0, False)])
+def test_what_the_solver_proves_is_held_to_llc_s_folds(write, factor, is_kept):
+    status, record = audit(write(THROUGH_BITS.format(factor) + QUIET))
+    (entry,) = record["canonicalizes"]
+    assert (entry["verdict"], "the solver proved" in entry["reason"]) == ("needless", True)
+    reason = "llc may fold away the G_FMUL that gives %product" if is_kept else None
+    assert (status, entry.get("kept_for_llc")) == (int(not is_kept), reason)
+
+
+@pytest.mark.parametrize(
+    ("factor", "unproven"), [(1.0, [{"reg": "%r", "operand": "%x"}]), (2.0, None)]
+)
+def test_an_operand_that_only_a_folded_product_quiets_is_unproven(write, factor, unproven):
+    _, record = audit(write(THROUGH_BITS.format(factor) + "\n%r:_(s32) = G_FMINNUM_IEEE %x, %k"))
+    assert record.get("unproven") == unproven
+
+
+def test_a_fold_that_the_proof_does_not_need_keeps_nothing(write):
+    code = "%one:_(s32) = G_FCONSTANT float 1.0\n%c:_(s32) = G_FMUL %b, %one\n"
+    status, record = audit(write(code + BEYOND_THE_FACTS.replace("%a", "%c")))
+    assert (status, "kept_for_llc" in record["canonicalizes"][0]) == (1, False)
+
+
+@pytest.mark.parametrize(("cpu", "is_kept"), [("gfx900", False), ("gfx1200", True)])
+@pytest.mark.parametrize("by_solver", [False, True])
+def test_a_verdict_is_held_to_the_selected_instruction(write, cpu, is_kept, by_solver):
+    """The minimum of an sNaN is a NaN by its opcode, but the number by gfx12's instruction."""
+    code = """%one:_(s32) = G_FCONSTANT float 1.0
+        %snan:_(s32) = G_CONSTANT i32 2139095041
+        %m:_(s32) = G_FMINNUM_IEEE %snan, %one
+        %t:_(s1) = G_FCMP floatpred(uno), %m, %m
+        %v:_(s32) = G_SELECT %t, %one, %a
+        """
+    code += (
+        "%w:_(s32) = G_XOR %v, %b\n%x:_(s32) = G_XOR %w, %b" if by_solver else "%x:_(s32) = COPY %v"
+    )
+    (entry,) = audit(write(code + QUIET), f"-mcpu={cpu}")[1]["canonicalizes"]
+    assert (entry["verdict"], "kept_for_llc" in entry) == ("needless", is_kept)
+
+
 def test_a_failed_search_proves_nothing(write, no_solver):
     status, record = audit(write(BEYOND_THE_FACTS))
     assert (status, record["canonicalizes"][0]["verdict"]) == (0, "unknown")
