@@ -14,7 +14,7 @@ from typing import NamedTuple
 import networkx as nx
 
 from gisel.audit.trace import Event, Trace
-from gisel.testing.draws import Draws
+from gisel.verify.draws import Draws
 from mir import Environment, Function, Instruction, MirError
 from mir.interpreter import Ending, Operation, UndefinedBehaviour, Value
 from mir.interpreter.registry import Kind

@@ -17,8 +17,8 @@ from gisel.audit.simplify import simplified
 from gisel.audit.steering import Steering, work_of
 from gisel.audit.trace import Tracer
 from gisel.smt import solver_available
-from gisel.testing.draws import Draws
-from gisel.testing.inputs import InputSource
+from gisel.verify.draws import Draws
+from gisel.verify.inputs import InputSource
 from mir import Environment, FloatFormat, FPClass, Function, Instruction, MirError, Module
 from mir.interpreter import Ending, Program, Value
 from mir.interpreter.inputs import THREAD_NAMES, Supply

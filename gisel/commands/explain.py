@@ -11,7 +11,7 @@ from gisel import options
 from gisel.audit.witness import Goal, Search
 from gisel.output import report
 from gisel.remarks import remarks_on
-from gisel.testing.outcome import Counterexample
+from gisel.verify.outcome import Counterexample
 from gisel.views import origins
 from gisel.views.derivations import Row, Tree
 from gisel.views.float_uses import float_registers

@@ -4,10 +4,10 @@ Only the strategies need Hypothesis.
 """
 
 from gisel.testing.assertions import Refuted, assert_refines, assert_sound
-from gisel.testing.outcome import Counterexample, Outcome
-from gisel.testing.refinement import check_refines
 from gisel.testing.soundness import check_sound
 from gisel.testing.strategies import facts, floats, functions, seeded_function
+from gisel.verify.outcome import Counterexample, Outcome
+from gisel.verify.refinement import check_refines
 
 __all__ = [
     "Counterexample",

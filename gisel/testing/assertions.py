@@ -7,10 +7,10 @@ import shlex
 from collections.abc import Callable, Iterable, Mapping
 
 import analysis
-from gisel.testing.outcome import Counterexample, Outcome
-from gisel.testing.refinement import check_refines
 from gisel.testing.shrink import shrink, whole_text
 from gisel.testing.soundness import check_sound
+from gisel.verify.outcome import Counterexample, Outcome
+from gisel.verify.refinement import check_refines
 from mir import Function
 from mir.environment import MinnumModel, NanModel
 

@@ -14,7 +14,7 @@ import networkx as nx
 
 import mir
 from gisel.testing.generator.recipes import is_float_operation
-from gisel.testing.outcome import Counterexample
+from gisel.verify.outcome import Counterexample
 from mir import Block, FloatLiteral, Function, Instruction, IntLiteral, MirError
 from mir.interpreter import Program, Replay, Value
 from mir.interpreter.values import lanes_of, pack

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 
 import analysis
 from analysis import Fact, Facts
-from gisel.testing.outcome import Counterexample, Outcome
-from gisel.testing.trials import STEP_LIMIT, executions
+from gisel.verify.outcome import Counterexample, Outcome
+from gisel.verify.trials import STEP_LIMIT, executions
 from mir import Function, Instruction
 from mir.environment import MinnumModel, NanModel
 from mir.interpreter import Ending, Execution, Program, Value

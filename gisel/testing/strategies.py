@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 from analysis import Fact, KnownBits
 from analysis.exponents import ANY_EXPONENT, Exponents
-from gisel.testing.draws import Draws, floating, integer
 from gisel.testing.generator import random_function
+from gisel.verify.draws import Draws, floating, integer
 from mir import FloatFormat, FPClass, Function, Target
 
 if TYPE_CHECKING:

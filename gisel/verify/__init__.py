@@ -8,8 +8,9 @@ import functools
 import attrs
 
 from gisel.smt import solver_available
-from gisel.testing import Counterexample, Outcome, check_refines
-from gisel.testing.readings import readings
+from gisel.verify.outcome import Counterexample, Outcome
+from gisel.verify.readings import readings
+from gisel.verify.refinement import check_refines
 from mir import Function, Module
 from mir.environment import MinnumModel, NanModel
 from mir.interpreter.registry import SEMANTICS

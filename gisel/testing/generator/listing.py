@@ -5,7 +5,7 @@ from __future__ import annotations
 import attrs
 
 import mir
-from gisel.testing.draws import Draws
+from gisel.verify.draws import Draws
 from mir import LLT, S16, S32, S64, FPClass, Target
 
 

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from gisel.testing.draws import floating, integer
 from gisel.testing.generator.listing import Listing
+from gisel.verify.draws import floating, integer
 from mir import LLT, S1, S16, S32, S64, FloatLiteral, IntLiteral
 
 INT_PREDICATES = ("eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge")

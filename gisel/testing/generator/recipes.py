@@ -12,8 +12,8 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import analysis
-from gisel.testing.draws import integer
 from gisel.testing.generator.operands import FLOAT_PREDICATES, INT_PREDICATES, Operands
+from gisel.verify.draws import integer
 from mir import LLT, S1, IntLiteral, interpreter
 from mir.opcodes import SIGNATURES, Signature
 

@@ -7,7 +7,6 @@ import re
 from collections.abc import Sequence
 
 import gisel.testing.generator.shapes  # noqa: F401
-from gisel.testing.draws import Draws
 from gisel.testing.generator.listing import Listing
 from gisel.testing.generator.operands import Operands
 from gisel.testing.generator.recipes import (
@@ -17,6 +16,7 @@ from gisel.testing.generator.recipes import (
     is_float_operation,
     write,
 )
+from gisel.verify.draws import Draws
 from mir import LLT, S1, S8, Function, Target
 from mir.opcodes import SIGNATURES
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from gisel.testing.draws import floating, integer
 from gisel.testing.generator.operands import Operands
 from gisel.testing.generator.recipes import Shape, recipe
+from gisel.verify.draws import floating, integer
 from mir import LLT, S1, S32, S64, FloatLiteral, IntLiteral, ShuffleMask
 
 

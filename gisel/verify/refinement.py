@@ -10,9 +10,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import attrs
 
-from gisel.testing.outcome import Counterexample, Outcome
-from gisel.testing.readings import favouring, readings, rewritten
-from gisel.testing.trials import STEP_LIMIT, executions
+from gisel.verify.outcome import Counterexample, Outcome
+from gisel.verify.readings import favouring, readings, rewritten
+from gisel.verify.trials import STEP_LIMIT, executions
 from mir import LLT, Function, Module
 from mir.environment import MinnumModel, NanModel
 from mir.interpreter import (

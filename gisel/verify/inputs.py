@@ -9,7 +9,7 @@ from __future__ import annotations
 import collections
 from collections.abc import Iterable
 
-from gisel.testing.draws import Draws, floating, integer
+from gisel.verify.draws import Draws, floating, integer
 from mir import LLT, FloatLiteral, Function, Instruction, IntLiteral
 from mir.interpreter.inputs import Supply
 from mir.interpreter.values import ones, pack

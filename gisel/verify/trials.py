@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from gisel.testing.draws import Draws
-from gisel.testing.inputs import InputSource
+from gisel.verify.draws import Draws
+from gisel.verify.inputs import InputSource
 from mir import Function
 from mir.interpreter import Chooser, Ending, Execution, Program, RandomChooser, explore
 from mir.interpreter.inputs import Supply
