@@ -10,7 +10,7 @@ from legalizer.quieting.placement import quiet_operands
 from legalizer.report import Report
 from legalizer.rewriting import rewrite
 from legalizer.site import Job, MathMode
-from legalizer.table import Table, table_for
+from legalizer.table import Table, table_for, with_backend
 from mir import Builder, Function, Instruction
 from mir.environment import MinnumModel, NanModel
 from mir.instruction import Form
@@ -38,7 +38,7 @@ def legalize(
     """
     if math not in get_args(MathMode):
         raise ValueError(f"math must be one of {get_args(MathMode)}, not {math!r}")
-    table = table or table_for(function.target)
+    table = with_backend(table, function.target) if table else table_for(function.target)
     report = Report(function.name)
     for key, reason in _TOO_LATE.items():
         if function.header.get(key) == "true":

@@ -1,4 +1,4 @@
-"""The same operation at other types: wider floats, or fewer lanes."""
+"""Takes vectors apart and joins them, and builds an instruction again at other types."""
 
 from __future__ import annotations
 
@@ -12,50 +12,6 @@ from mir.opcodes import SIGNATURES, Signature, expand
 from mir.typecheck import explicit_operands
 
 _FLOAT_SLOTS = ("F", "G")
-
-
-def widen(site: Site, to: LLT) -> list[str] | None:
-    """Extends the narrower floats, computes, and rounds back. Declines if there are none."""
-    instruction, defs = site.instruction, site.instruction.defs
-
-    def wider(registers: Sequence[str], positions: Sequence[int]) -> dict[int, LLT]:
-        types = ((position, site.type_of(registers[position])) for position in positions)
-        return {p: type.with_width(to.width, to.kind) for p, type in types if type.width < to.width}
-
-    float_defs, float_uses = float_positions(instruction)
-    wide_defs, wide_uses = wider(defs, float_defs), wider(site.uses, float_uses)
-    if not wide_defs and not wide_uses:
-        return None
-    narrow = {site.uses[position]: type for position, type in wide_uses.items()}
-    extended = {use: site.build("G_FPEXT", type, use) for use, type in narrow.items()}
-    results = _rebuild(
-        site,
-        [wide_defs.get(position) or site.type_of(old) for position, old in enumerate(defs)],
-        {position: extended[site.uses[position]] for position in wide_uses},
-    )
-    return [
-        site.build("G_FPTRUNC", site.type_of(defs[position]), new) if position in wide_defs else new
-        for position, new in enumerate(results)
-    ]
-
-
-def split(site: Site, lanes: int) -> list[str] | None:
-    """Computes `lanes` lanes at a time. Declines if there are no more than that."""
-    whole, defs = site.type, site.instruction.defs
-    if whole.lanes <= lanes and not whole.is_scalable:
-        return None
-    vectors = (use for use in dict.fromkeys(site.uses) if site.type_of(use).is_vector)
-    operands = {use: unmerge(site, use, lanes) for use in vectors}
-    parts = [
-        _rebuild(
-            site,
-            [site.type_of(old).with_lanes(min(lanes, whole.lanes - start)) for old in defs],
-            {p: operands[use][number] for p, use in enumerate(site.uses) if use in operands},
-        )
-        for number, start in enumerate(range(0, whole.lanes, lanes))
-    ]
-    columns = zip(defs, zip(*parts, strict=True), strict=True)
-    return [join(site.builder, site.type_of(old), column) for old, column in columns]
 
 
 def unmerge(site: Site, vector: str, lanes: int = 1) -> list[str]:
@@ -126,6 +82,34 @@ def _is_use(operand: Operand) -> bool:
     return isinstance(operand, Register) and not operand.is_implicit and not operand.is_def
 
 
-def _rebuild(site: Site, results: Sequence[LLT], names: dict[int, str]) -> tuple[str, ...]:
-    operands = operands_with(site.instruction, names)
-    return site.builder.insert(site.operation, results, operands, flags=site.flags).defs
+def sources(site: Site) -> list[str]:
+    """The registers to read in place of the instruction's: an `undef` operand gets a new one."""
+    undefined = site.instruction.undef_uses
+    if not undefined:
+        return list(site.uses)
+    return [
+        site.build("G_IMPLICIT_DEF", site.type_of(use.name)) if "undef" in use.flags else use.name
+        for use in site.instruction.operands
+        if isinstance(use, Register) and _is_use(use)
+    ]
+
+
+def rebuild(
+    site: Site, results: Sequence[LLT], uses: Sequence[str], flags: Sequence[str] | None = None
+) -> tuple[str, ...]:
+    """The instruction again, with results of these types and on these registers."""
+    instruction = site.instruction
+    name = instruction.operands[:1] if instruction.operation != instruction.opcode else ()
+    operands = [*name, *operands_with(instruction, dict(enumerate(uses)))]
+    flags = instruction.flags if flags is None else flags
+    return site.builder.insert(instruction.opcode, results, operands, flags=flags).defs
+
+
+def require_pure(site: Site, action: str) -> None:
+    """Refuses what may do more than compute its results, or what we know nothing about."""
+    instruction = site.instruction
+    has_implicit_virtuals = len(instruction.virtuals) > len(instruction.defs + instruction.uses)
+    if instruction.memory or "SIDE_EFFECTS" in instruction.opcode or has_implicit_virtuals:
+        raise site.error(f"it has effects, and cannot be {action}")
+    if site.operation not in SIGNATURES and site.operation.startswith(("G_", "llvm.")):
+        raise site.error(f"it cannot be {action} without a signature: see mir.define_opcode")

@@ -100,7 +100,8 @@ class _Rewriter:
                 if new in replacement.made and results.count(new) == 1:
                     self._rename(new, old)
                 else:
-                    job.builder.before(original).build("COPY", old, new)
+                    move = job.builder.after if original.is_phi else job.builder.before
+                    move(original).build("COPY", old, new)
             job.builder.erase(original)
             job.wants_quiet.pop(original, None)
 

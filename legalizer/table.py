@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Mapping
 
 import attrs
 
-from legalizer import reshape
 from legalizer.llc.backend import Backend
+from legalizer.lowerings.split import split
+from legalizer.lowerings.widen import widen
 from legalizer.predicates import type_is
 from legalizer.report import Action
 from legalizer.site import Lowering, Predicate
@@ -36,16 +38,19 @@ class RuleSet:
         return self.legal(type_is(*types))
 
     def widen(self, to: LLT, when: Predicate | None = None) -> RuleSet:
-        """Floats narrower than the scalar `to` are extended to it, and the results rounded back."""
-        rule = Rule(Action.WIDEN, when, lambda site: reshape.widen(site, to), f"to {to}")
+        """Floats narrower than the scalar `to` are extended to it, and the results rounded back.
+
+        An operation that this would change is refused.
+        """
+        rule = Rule(Action.WIDEN, when, lambda site: widen(site, to), f"to {to}")
         return self._then(rule)
 
     def split(self, lanes: int, when: Predicate | None = None) -> RuleSet:
-        """A longer vector is computed in pieces of this many lanes."""
+        """A longer vector is computed in pieces of this many lanes, or refused if it cannot be."""
         if lanes < 1:
             raise ValueError("a piece has at least one lane")
         name = f"into {lanes} lanes" if lanes > 1 else "into scalars"
-        return self._then(Rule(Action.SPLIT, when, lambda site: reshape.split(site, lanes), name))
+        return self._then(Rule(Action.SPLIT, when, lambda site: split(site, lanes), name))
 
     def scalarize(self, when: Predicate | None = None) -> RuleSet:
         return self.split(1, when)
@@ -77,6 +82,7 @@ def _name_of(lowering: Lowering) -> str:
 
 
 _LEFT_ALONE = RuleSet().legal()
+_NO_BACKEND = Backend()  # of a table that names none
 
 
 def _by_operation(rules: Mapping[str, RuleSet]) -> Mapping[str, RuleSet]:
@@ -92,7 +98,7 @@ class Table:
 
     name: str
     rules: Mapping[str, RuleSet] = attrs.field(factory=dict, converter=_by_operation)
-    backend: Backend = attrs.field(factory=Backend, kw_only=True)
+    backend: Backend = attrs.field(default=_NO_BACKEND, kw_only=True)
 
     def __getitem__(self, operation: str) -> RuleSet:
         return self.rules.get(operation, _LEFT_ALONE)
@@ -109,6 +115,7 @@ class Table:
 TableMaker = Callable[[Target], Table]
 
 _MAKERS: dict[str, TableMaker] = {}
+_FIRST_MAKERS: dict[str, TableMaker] = {}  # ours, even where a user's has taken its place
 _TABLES: dict[Target, Table] = {}
 
 
@@ -117,6 +124,7 @@ def register_target(arch: str) -> Callable[[TableMaker], TableMaker]:
 
     def register(maker: TableMaker) -> TableMaker:
         _MAKERS[arch] = maker
+        _FIRST_MAKERS.setdefault(arch, maker)
         _TABLES.clear()
         return maker
 
@@ -130,5 +138,19 @@ def table_for(target: Target) -> Table:
         if target.arch not in _MAKERS:
             known = ", ".join(sorted(_MAKERS))
             raise MirError(f"there are no legalizer rules for {target.arch}, only for {known}")
-        _TABLES[target] = _MAKERS[target.arch](target)
+        table = _MAKERS[target.arch](target)
+        is_first = _MAKERS[target.arch] is _FIRST_MAKERS[target.arch]
+        _TABLES[target] = table if is_first else with_backend(table, target)
     return _TABLES[target]
+
+
+def with_backend(table: Table, target: Target) -> Table:
+    """llc folds and crashes alike whoever wrote the rules, so a user's table gets our Backend."""
+    if table.backend is not _NO_BACKEND or target.arch not in _FIRST_MAKERS:
+        return table
+    return attrs.evolve(table, backend=_first_backend(target))
+
+
+@functools.lru_cache(maxsize=64)
+def _first_backend(target: Target) -> Backend:
+    return _FIRST_MAKERS[target.arch](target).backend
