@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import attrs
 
 from mir import literals
+from mir.banks import bank_for
 from mir.block import Block, is_terminator
 from mir.function import Edit, Function
 from mir.instruction import Form, Instruction
@@ -32,7 +33,8 @@ OperandLike = Operand | str | int | Block  # a str is a register, and an int an 
 ResultLike = LLT | str | Register  # a type makes a new register
 
 _CONVERGENT = re.compile(
-    r"llvm\.amdgcn\.(read(first)?lane|set\.inactive|strict\.wwm|ballot|ds\.b?permute)"
+    r"llvm\.amdgcn\.(read(first)?lane|writelane|set\.inactive|(strict\.)?wwm|strict\.wqm|ballot"
+    r"|ds\.b?permute)"
 )
 _REGISTER_NUMBER = re.compile(r"%([0-9]{1,18})")
 _DECLARED_NUMBER = re.compile(r"id:\s*([0-9]{1,18})")
@@ -50,6 +52,7 @@ class Builder:
         self._block: Block | None = None
         self._after: Instruction | None = None
         self._line = 0
+        self._needs_banks = function.header.get("regBankSelected") == "true"
 
     # The cursor
 
@@ -80,7 +83,10 @@ class Builder:
     # New instructions
 
     def new_register(self, type: LLT, bank: str = "_") -> str:
-        """A fresh register, to be given as some instruction's result."""
+        """A fresh register, to be given as some instruction's result.
+
+        If the function is regBankSelected, one without a bank gets it from that instruction.
+        """
         function = self.function
         if function.next_register is None:
             function.next_register = _highest_register(function) + 1
@@ -265,6 +271,8 @@ class Builder:
         function = self.function
         for register in instruction.writes:
             function.definitions[register] = instruction
+            if self._needs_banks and register in function.types and function.bank(register) == "_":
+                function.banks[register] = bank_for(instruction, register)
         if function.user_lists is not None:
             for register in instruction.reads:
                 function.user_lists.setdefault(register, {})[instruction] = None
@@ -285,7 +293,7 @@ class Builder:
         if branches:
             instruction.block.forget_successors()
         self.function.announce(
-            Edit(registers, instruction, branches, (instruction.block,) * branches)
+            Edit(registers, instruction, branches, (instruction.block,) if branches else ())
         )
 
 

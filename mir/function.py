@@ -85,10 +85,11 @@ class Function:
     def users(self, register: str) -> list[Instruction]:
         """The instructions that read a virtual register, each once."""
         if self.user_lists is None:
-            lists = self.user_lists = collections.defaultdict(dict)
+            lists: dict[str, dict[Instruction, None]] = collections.defaultdict(dict)
             for instruction in self.instructions():
                 for read in instruction.uses if instruction.form.is_plain else instruction.reads:
                     lists[read][instruction] = None
+            self.user_lists = lists  # last, so that no other thread sees it half filled
         return list(self.user_lists.get(register, ()))
 
     def bank(self, register: str) -> str:
@@ -157,10 +158,11 @@ class Function:
 
     def predecessors(self, block: Block) -> list[Block]:
         if self._predecessors is None:
-            self._predecessors = {each: [] for each in self.blocks}
+            found: dict[Block, list[Block]] = {each: [] for each in self.blocks}
             for source in self.blocks:
                 for successor in source.successors:
-                    self._predecessors[successor].append(source)
+                    found[successor].append(source)
+            self._predecessors = found
         return self._predecessors[block]
 
     def announce(self, edit: Edit) -> None:

@@ -1,4 +1,8 @@
-"""Writes MIR. A line that was not changed is written as it was read."""
+"""Writes MIR. A line that was not changed is written as it was read.
+
+The one exception is a link from a live-in to a register that nothing defines. llc writes those for
+kernels, and crashes when it is resumed on them.
+"""
 
 from __future__ import annotations
 
@@ -10,6 +14,7 @@ from mir.opcodes import SIGNATURES
 from mir.operands import Register
 from mir.syntax import without_comment
 
+_LIVE_IN_LINK = re.compile(r"""(virtual-reg:\s*)(['"]?)(%[\w.]+)\2""")
 _TIE = re.compile(r"\(tied-def \d+\)")
 _YAML_COMMENT_LINE = re.compile(r"#|\s+#(?!dbg_|\d)")  # IR has #dbg_value(...) and #0
 _UP_TO_YAML_COMMENT = re.compile(r"""(?:[^'"#]++|'[^']*+'|"[^"]*+"|(?<=\S)#)*+(?=#)""")
@@ -22,9 +27,16 @@ def print_function(function: Function, *, comments: bool = True, afresh: bool = 
         text = section.text
         if key == "body" and (function.is_edited or afresh):
             text = _print_body(function, afresh)
+        elif key == "liveins" and function.header.get("selected") != "true":
+            text = _without_dangling_links(function, text)
         is_clean = comments or ("#" not in text and ";" not in text)
         pieces.append(text if is_clean else drop_comments(text, is_code=key == "body"))
     return "".join(pieces)
+
+
+def _without_dangling_links(function: Function, live_ins: str) -> str:
+    defined = function.definitions
+    return _LIVE_IN_LINK.sub(lambda m: m[0] if m[3] in defined else f"{m[1]}''", live_ins)
 
 
 def drop_comments(text: str, *, is_code: bool) -> str:

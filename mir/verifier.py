@@ -1,7 +1,8 @@
 """Checks a function: operand counts and types, branch targets, SSA form and dominance.
 
 A malformed function does not load. One that only breaks SSA does, as it does in llc, with its
-faults in `Function.ssa_faults` and nothing known of the registers concerned.
+faults in `Function.ssa_faults` and nothing known of the registers concerned. So does one that
+leaves out memory operands, as code written by hand often does: only `verify` asks for those.
 """
 
 from __future__ import annotations
@@ -16,6 +17,10 @@ from mir.instruction import PHI_OPCODES, Instruction
 from mir.typecheck import type_fault
 
 _MOST_FAULTS = 100  # reported for one function
+_MEMORY_OPERANDS = {
+    **dict.fromkeys(("G_LOAD", "G_SEXTLOAD", "G_ZEXTLOAD", "G_STORE", "G_MEMSET", "G_BZERO"), 1),
+    **dict.fromkeys(("G_MEMCPY", "G_MEMCPY_INLINE", "G_MEMMOVE"), 2),
+}
 _Fault = tuple[str, MirError]  # a register of which nothing can be known, and why
 
 
@@ -23,6 +28,28 @@ def verify(function: Function) -> None:
     """Raises a MirError for a fault in the function, if it has any. Use it after editing."""
     for _, fault in _faults(function):
         raise fault
+    for instruction in function.instructions():
+        if cause := _memory_fault(function, instruction):
+            raise function.error(instruction, cause, instruction.opcode)
+
+
+def _memory_fault(function: Function, instruction: Instruction) -> str | None:
+    opcode, memory = instruction.opcode, instruction.memory
+    if opcode not in _MEMORY_OPERANDS:
+        return None
+    if _MEMORY_OPERANDS[opcode] == 2:
+        return None if len(memory) == 2 else f"{opcode} needs two memory operands after `::`"
+    if len(memory) != 1:
+        example = "load" if opcode.endswith("LOAD") else "store"
+        return f"{opcode} needs one memory operand, such as `:: ({example} (s32))`"
+    if opcode in ("G_MEMSET", "G_BZERO") or memory[0].size is None:
+        return None
+    type = function.types[(instruction.defs or instruction.uses)[0]]
+    if opcode.endswith("EXTLOAD") and memory[0].size >= type.size:
+        return f"{opcode} must read fewer bits than its {type} has"
+    if not type.is_pointer and (memory[0].size + 7) // 8 > (type.size + 7) // 8:
+        return f"{opcode} accesses more bytes than its {type} has"
+    return None
 
 
 def check_loaded(function: Function) -> None:
