@@ -29,7 +29,8 @@ class Step:
     rule: str
 
     def __str__(self) -> str:
-        return f"{self.instruction}: {self.action}" + f" ({self.rule})" * bool(self.rule)
+        rule = f" ({self.rule})" if self.rule else ""
+        return f"{self.instruction}: {self.action}{rule}"
 
 
 @attrs.frozen

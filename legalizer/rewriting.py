@@ -1,30 +1,21 @@
 """Applies a table's rules until every instruction is legal.
 
-A lowering builds its code beside the original, which stays until all have run. Only then do the
-new values take the old ones' names, so no lowering sees the work of another.
+The replacements take effect together, once all lowerings have run.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 
-import attrs
-
 from legalizer.report import Action, Step
 from legalizer.site import Job, Site
 from legalizer.table import Rule, Table
 from mir import Instruction
 from mir.function import Edit
+from mir.rewriting import Replacements
 from mir.syntax import without_comment
 
 _DEPTH_LIMIT = 32  # of lowerings within lowerings; ours need four
-
-
-@attrs.frozen
-class _Replacement:
-    original: Instruction
-    results: tuple[str, ...]
-    made: frozenset[str]  # the registers that its lowering defined
 
 
 class _Rewriter:
@@ -32,7 +23,7 @@ class _Rewriter:
         self._job, self._table = job, table
         self.left_alone: list[Instruction] = []
         self._touched: dict[Instruction, None] = {}
-        self._replacements: list[_Replacement] = []
+        self._replacements = Replacements(job.builder)
 
     def observe(self, edit: Edit) -> None:
         if edit.instruction is not None:
@@ -85,32 +76,15 @@ class _Rewriter:
         if set(results) & set(original.defs):
             raise site.error(f"{rule.name} gave the instruction's own result as its replacement")
         self._touched.pop(original, None)
-        made = frozenset(register for new in self._touched for register in new.defs)
-        self._replacements.append(_Replacement(original, results, made))
+        self._replacements.add(original, results, self._touched)
 
     def commit(self) -> None:
-        """Inner lowerings first, so that an outer one finds its results' final definitions."""
         job = self._job
         for instruction, operation in job.renamed.items():
             job.builder.update(instruction, operation=operation)
         job.renamed.clear()
-        for replacement in reversed(self._replacements):
-            original, results = replacement.original, replacement.results
-            for old, new in zip(original.defs, results, strict=True):
-                if new in replacement.made and results.count(new) == 1:
-                    self._rename(new, old)
-                else:
-                    move = job.builder.after if original.is_phi else job.builder.before
-                    move(original).build("COPY", old, new)
-            job.builder.erase(original)
+        for original in self._replacements.commit():
             job.wants_quiet.pop(original, None)
-
-    def _rename(self, temporary: str, name: str) -> None:
-        function, builder = self._job.function, self._job.builder
-        definition = function.definitions[temporary]
-        builder.update(definition, results=[name if r == temporary else r for r in definition.defs])
-        builder.replace_uses(temporary, name)
-        del function.types[temporary]
 
 
 def _is_linked(instruction: Instruction) -> bool:

@@ -1,0 +1,45 @@
+"""Removes the instructions on which no effect depends."""
+
+from __future__ import annotations
+
+from mir.builder import Builder
+from mir.instruction import Instruction
+from mir.opcodes import GENERIC, SIGNATURES
+
+# Generic opcodes that have results and do more than compute them, with or without a memory operand.
+_WITH_EFFECTS = ("G_STRICT_", "G_ATOMIC", "G_INDEXED_", "G_READ", "G_DYN_STACKALLOC", "G_VAARG")
+_LOADS = ("G_LOAD", "G_SEXTLOAD", "G_ZEXTLOAD")
+_HARMLESS_ACCESSES = frozenset({"invariant", "dereferenceable", "non-temporal"})
+
+
+def remove_dead_code(builder: Builder) -> list[Instruction]:
+    """Erases them, cycles of phis included, and returns them. A debug value counts as a use."""
+    function = builder.function
+    instructions = list(function.instructions())
+    pending = [each for each in instructions if not _is_removable(each)]
+    live = set(pending)
+    while pending:
+        for source in map(function.definitions.get, pending.pop().reads):
+            if source is not None and source not in live:
+                live.add(source)
+                pending.append(source)
+    dead = [each for each in instructions if each not in live]
+    for instruction in reversed(dead):
+        builder.erase(instruction)
+    return dead
+
+
+def _is_removable(instruction: Instruction) -> bool:
+    """Of an operation that we do not know, we assume that it has effects."""
+    opcode, written = instruction.opcode, instruction.defs + instruction.implicit_defs
+    not_ssa = instruction.block.function.not_ssa
+    if not written or any(name[0] != "%" or name in not_ssa for name in written):
+        return False
+    if instruction.memory:
+        flags = (flag for access in instruction.memory for flag in access.flags)
+        return opcode in _LOADS and _HARMLESS_ACCESSES.issuperset(flags)
+    if opcode in GENERIC:
+        return not opcode.startswith(_WITH_EFFECTS)
+    if opcode.startswith("G_AMDGPU_"):
+        return opcode in SIGNATURES
+    return opcode in ("G_INTRINSIC", "G_INTRINSIC_CONVERGENT")
