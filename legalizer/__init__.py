@@ -1,7 +1,9 @@
 """A floating-point legalizer: rule tables, lowerings that use facts, and few canonicalizes."""
 
 import legalizer.targets  # noqa: F401
+from legalizer import passes
 from legalizer.driver import legalize
+from legalizer.legalization import Legalization, Pass
 from legalizer.lowerings.libcalls import call_library
 from legalizer.lowerings.minmax import compare_and_select
 from legalizer.predicates import all_of, has_flag, is_vector, type_is, width_is
@@ -12,6 +14,8 @@ from legalizer.table import RuleSet, Table, register_target, table_for
 
 __all__ = [
     "Action",
+    "Legalization",
+    "Pass",
     "Report",
     "RuleSet",
     "Saving",
@@ -25,6 +29,7 @@ __all__ = [
     "is_vector",
     "kept_for_llc",
     "legalize",
+    "passes",
     "register_target",
     "table_for",
     "type_is",

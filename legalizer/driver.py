@@ -1,21 +1,20 @@
-"""Legalizes one function: lower first, quiet afterwards."""
+"""Legalizes one function, by running a list of passes until they settle."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from typing import get_args
 
-from legalizer.quieting.needless import drop_needless
-from legalizer.quieting.placement import quiet_operands
+from legalizer.legalization import Legalization, Order, Pass
+from legalizer.passes import STANDARD
 from legalizer.report import Report
-from legalizer.rewriting import rewrite
-from legalizer.site import Job, MathMode
-from legalizer.table import Table, table_for, with_backend
-from mir import Builder, Function, Instruction
+from legalizer.site import MathMode, Site
+from legalizer.table import Table, name_of, table_for, with_backend
+from mir import Builder, Function
 from mir.environment import MinnumModel, NanModel
 from mir.instruction import Form
 
-_ROUND_LIMIT = 8  # ours settle in two or three
+_ROUND_LIMIT = 16  # ours settle in two or three
 _TOO_LATE = {
     "failedISel": "llc has given up on it",
     "selected": "its instructions have been selected",
@@ -30,7 +29,8 @@ def legalize(
     nan_model: NanModel = "hardware",
     minnum: MinnumModel = "libm",
     math: MathMode = "native",
-    order: Callable[[list[Instruction]], Iterable[Instruction]] = list,
+    order: Order = list,
+    passes: Iterable[Pass] = STANDARD,
 ) -> Report:
     """Edits the function by the table, or else by its target's. A refusal is a MirError.
 
@@ -47,24 +47,15 @@ def legalize(
     function.require_ssa()
 
     facts = table.backend.analyze(function, function.environment(nan_model, minnum))
-    job = Job(function, facts, math, report, Builder(function))
+    job = Legalization(function, facts, math, report, Builder(function), table=table, order=order)
     instructions = list(function.instructions())
     forms = {instruction.form for instruction in instructions}
     job.operations = {form.operation for form in forms}
     ruled = {form for form in forms if form.operation in table.rules}
-    pending = [instruction for instruction in instructions if instruction.form in ruled]
+    job.unlowered = {each: None for each in instructions if each.form in ruled}
     function.observers.append(job.observe)
     try:
-        # Lowered code can have sharper facts, so what was left alone is looked at again.
-        for _ in range(_ROUND_LIMIT):
-            edits = job.edits
-            pending = rewrite(job, table, order(pending))
-            quiet_operands(job, table.backend)
-            drop_needless(job, table.backend)
-            for workaround in table.backend.workarounds:
-                workaround(job, table.backend)
-            if job.edits == edits:
-                break
+        _run_until_settled(job, tuple(passes))
     finally:
         function.observers.remove(job.observe)
     if job.edits and any(map(_kills, forms)):
@@ -73,11 +64,29 @@ def legalize(
     return report
 
 
+def _run_until_settled(job: Legalization, passes: Sequence[Pass]) -> None:
+    for _ in range(_ROUND_LIMIT):
+        editors = []
+        for each in passes:
+            edits = job.edits
+            each(job)
+            if job.edits != edits:
+                editors.append(name_of(each))
+        if not editors and not job.wants_quiet:
+            return
+    if not editors:
+        cause = "its operands must be quiet, and no pass makes them so: add `passes.quiet`"
+        raise Site(next(iter(job.wants_quiet)), job).error(cause)
+    culprits = " and ".join(f"`{name}`" for name in editors)
+    cause = f"the passes do not settle: round {_ROUND_LIMIT} still has edits by {culprits}"
+    raise job.function.error(job.last_edited, cause)
+
+
 def _kills(form: Form) -> bool:
     return any("killed" in register.flags for register in form.virtuals)
 
 
-def _clear_kill_flags(job: Job) -> None:
+def _clear_kill_flags(job: Legalization) -> None:
     """They are optional, and a new use may have come after what was the last."""
     for instruction in job.function.instructions():
         if _kills(instruction.form):

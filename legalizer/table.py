@@ -57,15 +57,15 @@ class RuleSet:
 
     def lower(self, lowering: Lowering, when: Predicate | None = None) -> RuleSet:
         """Rewritten in other generic operations."""
-        return self._then(Rule(Action.LOWER, when, lowering, _name_of(lowering)))
+        return self._then(Rule(Action.LOWER, when, lowering, name_of(lowering)))
 
     def libcall(self, lowering: Lowering, when: Predicate | None = None) -> RuleSet:
         """Rewritten as a call."""
-        return self._then(Rule(Action.LIBCALL, when, lowering, _name_of(lowering)))
+        return self._then(Rule(Action.LIBCALL, when, lowering, name_of(lowering)))
 
     def custom(self, lowering: Lowering, when: Predicate | None = None) -> RuleSet:
         """Rewritten in a way of the target's own."""
-        return self._then(Rule(Action.CUSTOM, when, lowering, _name_of(lowering)))
+        return self._then(Rule(Action.CUSTOM, when, lowering, name_of(lowering)))
 
     def unsupported(self, reason: str, when: Predicate | None = None) -> RuleSet:
         return self._then(Rule(Action.UNSUPPORTED, when, None, reason))
@@ -77,8 +77,9 @@ class RuleSet:
         return RuleSet((*self.rules, rule))
 
 
-def _name_of(lowering: Lowering) -> str:
-    return getattr(lowering, "__name__", type(lowering).__name__)
+def name_of(function: object) -> str:
+    """Of a lowering or a pass, which may be any callable."""
+    return getattr(function, "__name__", type(function).__name__)
 
 
 _LEFT_ALONE = RuleSet().legal()

@@ -1,0 +1,53 @@
+"""The stock passes. `legalize` runs a list of passes in rounds, until a round changes nothing.
+
+Between `lower` and `quiet` some minimums lack their quiet operands, so the function computes
+something else, and the facts say so. The passes that rest on facts wait until that is over, which
+makes every order of the stock passes right.
+"""
+
+from __future__ import annotations
+
+from legalizer.legalization import Legalization, Pass
+from legalizer.quieting import needless, placement
+from legalizer.rewriting import rewrite
+from mir import rewriting
+
+__all__ = ["STANDARD", "avoid_llc_faults", "drop_needless", "lower", "quiet", "remove_dead_code"]
+
+
+def lower(job: Legalization) -> None:
+    """Applies the table's rules. What they leave is tried again, when its facts may be sharper."""
+    if not job.wants_quiet:
+        with job.building_legal_code():
+            left_alone = rewrite(job, job.table, job.order(list(job.unlowered)))
+        job.unlowered = dict.fromkeys(left_alone)
+
+
+def quiet(job: Legalization) -> None:
+    """Places the canonicalizes that lowerings asked for."""
+    with job.building_legal_code():
+        placement.quiet_operands(job, job.table.backend)
+
+
+def drop_needless(job: Legalization) -> None:
+    """Removes the canonicalizes that change nothing."""
+    if not job.wants_quiet:
+        with job.building_legal_code():
+            needless.drop_needless(job, job.table.backend)
+
+
+def avoid_llc_faults(job: Legalization) -> None:
+    """Rewrites what llc would crash on or miscompile."""
+    if not job.wants_quiet:
+        with job.building_legal_code():
+            for workaround in job.table.backend.workarounds:
+                workaround(job, job.table.backend)
+
+
+def remove_dead_code(job: Legalization) -> None:
+    """Erases the instructions on which no effect depends."""
+    for instruction in rewriting.remove_dead_code(job.builder):
+        job.wants_quiet.pop(instruction, None)
+
+
+STANDARD: tuple[Pass, ...] = (lower, quiet, drop_needless, avoid_llc_faults)
