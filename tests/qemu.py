@@ -13,10 +13,10 @@ from tests.support import llc
 PROGRAMS = ("llc-22", "aarch64-linux-gnu-gcc", "qemu-aarch64-static")
 
 _WIDTHS = {"w": 32, "x": 64, "b": 8, "h": 16, "s": 32, "d": 64, "q": 128}
-_RECORD_BYTES = 8 * 8 + 8 * 16
+_REGISTER_BYTES = 8 * 8 + 8 * 16
+_RECORD_BYTES = _REGISTER_BYTES + 16  # the registers, and the number of the function to call
 _DRIVER = r"""
 #include <stdio.h>
-#include <stdlib.h>
 
 #define EACH(op) \
     op " x0, x1, [x19]\n" op " x2, x3, [x19, 16]\n" op " x4, x5, [x19, 32]\n" \
@@ -29,11 +29,11 @@ __asm__(".text\ncall: stp x19, x30, [sp, -16]!\n mov x19, x0\n mov x9, x1\n"
 
 extern void *functions[];
 
-int main(int argc, char **argv) {
-    _Alignas(16) char registers[192];
-    while (fread(registers, sizeof registers, 1, stdin)) {
-        call(registers, functions[atoi(argv[1])]);
-        fwrite(registers, sizeof registers, 1, stdout);
+int main(void) {
+    struct { _Alignas(16) char registers[192]; long function; } record;
+    while (fread(&record, sizeof record, 1, stdin)) {
+        call(record.registers, functions[record.function]);
+        fwrite(&record, sizeof record, 1, stdout);
     }
 }
 """
@@ -45,18 +45,20 @@ def _place(register):
     return (64 * number if kind in "wx" else 512 + 128 * number), _WIDTHS[kind]
 
 
-class Native:
-    """The functions of a MIR text, linked with libm into a program in `directory`."""
+def _read(record, register):
+    start, width = _place(register)
+    return (record >> start) & ((1 << width) - 1)
 
-    def __init__(self, text, directory, *llc_flags):
-        triple, directory = "aarch64-linux-gnu", Path(directory)
-        self._names = [function.name for function in mir.parse(text, triple)]
-        flags = [f"-mtriple={triple}", "-global-isel", "-start-before=legalizer", *llc_flags]
-        flags.append("-global-isel-abort=1")  # or what llc cannot select is silently left empty
-        table = "".join(f".xword {name}\n" for name in self._names)
-        assembly = f"{llc(text, *flags)}\n.data\n.balign 8\n.globl functions\nfunctions:\n{table}"
-        (directory / "functions.s").write_text(assembly)
-        (directory / "driver.c").write_text(_DRIVER)
+
+class Executable:
+    """Assembly with functions of these names, linked with libm into a program in `directory`."""
+
+    def __init__(self, assembly, names, directory):
+        self._numbers = {name: number for number, name in enumerate(names)}
+        table = "".join(f".xword {name}\n" for name in names)
+        assembly += f"\n.data\n.balign 8\n.globl functions\nfunctions:\n{table}"
+        Path(directory, "functions.s").write_text(assembly)
+        Path(directory, "driver.c").write_text(_DRIVER)
         link = [
             "-static",
             "-march=armv8.2-a+fp16",
@@ -67,24 +69,42 @@ class Native:
             "native",
         ]
         subprocess.run(["aarch64-linux-gnu-gcc", *link], cwd=directory, check=True, timeout=300)
-        self._program = directory / "native"
+        self._program = Path(directory, "native")
 
     def run(self, name, inputs, results):
         """For each dict of input registers, a dict of what the `results` registers hold after."""
-        records = (sum(bits << _place(r)[0] for r, bits in each.items()) for each in inputs)
+        return self.call_all([(name, each, results) for each in inputs])
+
+    def call_all(self, calls):
+        """The same for triples of a name, inputs and results, all in one run of qemu."""
+        records = (
+            sum(bits << _place(register)[0] for register, bits in inputs.items())
+            | self._numbers[name] << 8 * _REGISTER_BYTES
+            for name, inputs, _ in calls
+        )
         output = subprocess.run(
-            ["qemu-aarch64-static", self._program, str(self._names.index(name))],
+            ["qemu-aarch64-static", self._program],
             input=b"".join(record.to_bytes(_RECORD_BYTES, "little") for record in records),
             capture_output=True,
             check=True,
             timeout=300,
         ).stdout
-        places = {register: _place(register) for register in results}
         after = (
             int.from_bytes(output[start : start + _RECORD_BYTES], "little")
             for start in range(0, len(output), _RECORD_BYTES)
         )
         return [
-            {r: record >> start & (1 << width) - 1 for r, (start, width) in places.items()}
-            for record in after
+            {register: _read(record, register) for register in results}
+            for record, (_, _, results) in zip(after, calls, strict=True)
         ]
+
+
+class Native(Executable):
+    """The functions of a MIR text."""
+
+    def __init__(self, text, directory, *llc_flags):
+        triple = "aarch64-linux-gnu"
+        flags = [f"-mtriple={triple}", "-global-isel", "-start-before=legalizer", *llc_flags]
+        flags.append("-global-isel-abort=1")  # or what llc cannot select is silently left empty
+        names = [function.name for function in mir.parse(text, triple)]
+        super().__init__(llc(text, *flags), names, directory)

@@ -1,0 +1,1 @@
+"""The check of the whole pipeline: IR through llc, gisel and llc again, against its source."""
