@@ -90,7 +90,10 @@ class Site:
     @property
     def type(self) -> LLT:
         """That of the first result or, if there is none, of the first operand."""
-        return self.type_of((self.instruction.defs or self.uses)[0])
+        registers = self.instruction.defs or self.uses
+        if not registers:
+            raise self.error("it has no register to take a type from")
+        return self.type_of(registers[0])
 
     def type_of(self, register: str) -> LLT:
         if register not in self.function.types:

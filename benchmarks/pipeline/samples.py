@@ -18,8 +18,15 @@ _BOUNDS = [(0.0, 1.0), (-1.0, -0.0), (2.0, 4.0), (-0.0, 1.0), (3.0, 100.0), (4.0
 _BOUNDS += [(2.0, math.nan), (-math.inf, math.inf)]
 _TEMPTING = (0.0, -0.0, 1.0, 1.0, -1.0, 2.0, 4.0, 0.5)  # identities, and inline operands
 _TYPES = {
-    Type(FLOAT): 10, Type(HALF): 4, Type(DOUBLE): 2, Type(HALF, 2): 3, Type(FLOAT, 2): 1,
-    Type(HALF, 3): 0.5, Type(HALF, 4): 0.5, Type(FLOAT, 4): 0.3, Type(DOUBLE, 2): 0.2,
+    Type(FLOAT): 10,
+    Type(HALF): 4,
+    Type(DOUBLE): 2,
+    Type(HALF, 2): 3,
+    Type(FLOAT, 2): 1,
+    Type(HALF, 3): 0.5,
+    Type(HALF, 4): 0.5,
+    Type(FLOAT, 4): 0.3,
+    Type(DOUBLE, 2): 0.2,
 }
 _FLAGS = {"": 14, "nnan": 3, "nsz": 1, "ninf": 1, "nnan nsz": 1, "nnan ninf nsz": 0.5}
 _PREDICATES = "oeq ogt oge olt ole one ord uno ueq ugt uge ult ule une".split()  # noqa: SIM905
@@ -56,8 +63,7 @@ def pairs(machine: Machine) -> Iterator[Sample]:
 def random_sample(seed: int, machine: Machine) -> Sample:
     draw = _Draw(seed, machine)
     draw.steps(draw.random.randint(2, 7))
-    mode = draw.weighted(_GPU_MODES) if machine.is_gpu else ()
-    return draw.code.finish(f"seed{seed}", draw.values[-1], *mode)
+    return draw.code.finish(f"seed{seed}", draw.values[-1], *draw.mode)
 
 
 class _Draw:
@@ -66,6 +72,7 @@ class _Draw:
     def __init__(self, seed: int, machine: Machine) -> None:
         self.random, self.machine = random.Random(seed), machine
         self.type = self.weighted(_TYPES)
+        self.mode = self.weighted(_GPU_MODES) if machine.is_gpu else ()
         self.code = Writer(self.type, is_uniform=machine.is_gpu and self.random.random() < 0.15)
         self.values = self.code.operands[::-1]
         self.depth = 0
@@ -126,6 +133,8 @@ class _Draw:
     def arithmetic(self, x: str) -> str:
         operation = self.weighted({"fadd": 3, "fmul": 4, "fsub": 2, "fdiv": 1, "fma": 1})
         x, y = self.either_way(x, self.other())
+        if operation == "fdiv" and "denormal" in "".join(self.mode):
+            operation = "fmul"  # llc would switch the mode and back, which cannot be interpreted
         if operation == "fma":
             return self.code.call("fma", x, y, self.other(), flags=self.flags())
         return self.code.emit(f"{operation} {self.flags()} {self.type} {x}, {y}")
@@ -243,8 +252,18 @@ class _Draw:
 
 
 _STEPS: dict[Callable[[_Draw, str], str], float] = {
-    _Draw.extremum: 10, _Draw.clamp: 6, _Draw.sign: 4, _Draw.arithmetic: 5, _Draw.unary: 3,
-    _Draw.scaling: 0.5, _Draw.median: 0.5, _Draw.in_another_format: 1.5,
-    _Draw.through_integers: 1.5, _Draw.compare: 3, _Draw.guard: 3, _Draw.across_lanes: 2,
-    _Draw.diamond: 1.5, _Draw.loop: 1.5,
+    _Draw.extremum: 10,
+    _Draw.clamp: 6,
+    _Draw.sign: 4,
+    _Draw.arithmetic: 5,
+    _Draw.unary: 3,
+    _Draw.scaling: 0.5,
+    _Draw.median: 0.5,
+    _Draw.in_another_format: 1.5,
+    _Draw.through_integers: 1.5,
+    _Draw.compare: 3,
+    _Draw.guard: 3,
+    _Draw.across_lanes: 2,
+    _Draw.diamond: 1.5,
+    _Draw.loop: 1.5,
 }

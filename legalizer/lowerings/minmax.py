@@ -71,6 +71,8 @@ def ieee_form_by_minimumnum(site: Site) -> str:
 
 def compare_and_select(site: Site) -> str:
     """Any family, for a target that has no minimum at all."""
+    if not _is(site, f"{MINNUM} {MINIMUMNUM} {MINIMUM} {MINNUM_IEEE}"):
+        raise site.error("compare_and_select lowers only minimums and maximums")
     if _is(site, MINNUM_IEEE):
         return ieee_form_by_minimumnum(site)
     if _zeros_matter(site) or _may_compare_as_zeros(site):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from legalizer.llc import crashes, deviations, folds
 from legalizer.llc.backend import Backend
+from legalizer.llc.medians import guard_medians
 from legalizer.llc.wide_floats import refuse_wide_floats
 from legalizer.lowerings import compares, minmax
 from legalizer.predicates import width_is
@@ -66,6 +67,6 @@ def _backend(generation: int) -> Backend:
     return Backend(
         {**folds.IDENTITIES, **expansions} if generation == 6 else folds.IDENTITIES,
         packs_halves=generation >= 9,
-        workarounds=(refuse_wide_floats, crashes.unlink_unused_live_ins, crashes.defuse_clamps),
+        workarounds=(refuse_wide_floats, crashes.unlink_unused_live_ins, guard_medians),
         deviations=deviations.amdgpu(generation),
     )

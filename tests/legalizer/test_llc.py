@@ -9,6 +9,7 @@ import legalizer
 import mir
 from benchmarks import corpus
 from legalizer.llc import crashes
+from legalizer.llc.medians import guard_medians
 from tests.math_functions import finish, text_of
 
 pytestmark = pytest.mark.needs("llc-22")
@@ -203,9 +204,9 @@ def test_llc_crashes_on_a_kernel_whose_unused_live_ins_are_linked():
             legalizer.legalize(function, attrs.evolve(table, backend=backend))
         return module
 
-    finish(legalize((crashes.defuse_clamps, crashes.unlink_unused_live_ins)))
+    finish(legalize((guard_medians, crashes.unlink_unused_live_ins)))
     with pytest.raises(AssertionError, match="Function Live Ins"):
-        finish(legalize((crashes.defuse_clamps,)))
+        finish(legalize((guard_medians,)))
 
 
 @pytest.mark.parametrize("vector", ["<3 x s64>", "<5 x s32>", "<6 x s16>", "<3 x s32>"])
