@@ -12,7 +12,7 @@ from collections.abc import Callable
 from legalizer import reshape
 from legalizer.lowerings import minmax
 from legalizer.site import Site
-from mir import LLT, Flush, FPClass, Immediate
+from mir import BFLOAT, LLT, Flush, FPClass, Immediate, Predicate
 from mir.opcodes import GENERIC
 
 # Given the narrow type and the wide one, says why widening would be wrong, if it would.
@@ -20,6 +20,7 @@ _Objection = Callable[[Site, LLT, LLT], str | None]
 
 _PRECISIONS = {16: 11, 32: 24, 64: 53, 80: 64, 128: 113}  # of each width's usual format
 _SIGN_OPERATIONS = ("G_FNEG", "G_FABS", "G_FCOPYSIGN")
+_POWERS = ("G_FLDEXP", "G_FPOW", "G_FPOWI")
 _CONVERSIONS = ("G_FPEXT", "G_FPTRUNC", "G_INTRINSIC_FPTRUNC_ROUND")
 _OF_TARGETS = ("llvm.amdgcn.", "llvm.nvvm.", "llvm.aarch64.", "G_AMDGPU_", "G_FCM", "G_FCLASS")
 _ROUNDS_TWICE = "it would be rounded twice"
@@ -43,12 +44,12 @@ def widen(site: Site, to: LLT) -> list[str] | None:
         use: extend(site, use, site.type_of(use).with_width(to.width, to.kind))
         for use in dict.fromkeys(operands[p] for p in narrow_uses)
     }
-    results = reshape.rebuild(
-        site,
-        [t.with_width(to.width, to.kind) if p in narrow_defs else t for p, t in enumerate(types)],
-        [extended[use] if p in narrow_uses else use for p, use in enumerate(operands)],
-        () if is_bitwise else site.flags,  # shifted bits are of another class
-    )
+    operands = [extended[use] if p in narrow_uses else use for p, use in enumerate(operands)]
+    wide = [t.with_width(to.width, to.kind) if p in narrow_defs else t for p, t in enumerate(types)]
+    if _may_lose_its_sign(site, to):
+        return [_signed_power(site, wide[0], operands)]
+    flags = () if is_bitwise else site.flags  # shifted bits are of another class
+    results = reshape.rebuild(site, wide, operands, flags)
     return [truncate(site, r, types[p]) if p in narrow_defs else r for p, r in enumerate(results)]
 
 
@@ -77,6 +78,29 @@ def _require_right(site: Site, narrow: list[str], to: LLT) -> None:
         objection = "it computes something else at another width"
     if objection:
         raise site.error(f"it cannot be widened to {to}: {objection}")
+
+
+def _may_lose_its_sign(site: Site, to: LLT) -> bool:
+    """A narrow power is -0 long before the wide one is subnormal, which may be flushed to +0."""
+    return (
+        site.operation in _POWERS
+        and Flush.POSITIVE_ZERO in _flushes(site, to)
+        and {"nsz", "afn"}.isdisjoint(site.flags)
+        and site.fact(site.uses[0]).smin < 0
+    )
+
+
+def _signed_power(site: Site, type: LLT, operands: list[str]) -> str:
+    """The result is negative where that of ±1 in place of the first operand is."""
+    x, y = (site.build("G_FREEZE", site.type_of(use), use) for use in operands)
+    result = _round(site, reshape.rebuild(site, [type], [x, y])[0], site.type)
+    sign = site.build("G_FCOPYSIGN", type, site.builder.fconstant(type, 1), x)
+    if site.operation != "G_FLDEXP":
+        (sign,) = reshape.rebuild(site, [type], [sign, y], ())
+    zero = site.builder.fconstant(type, 0)
+    is_negative = site.build("G_FCMP", type.with_width(1), Predicate("olt", True), sign, zero)
+    negative = site.build("G_FNEG", site.type, site.build("G_FABS", site.type, result))
+    return site.build("G_SELECT", site.type, is_negative, negative, result)
 
 
 def _extend(site: Site, value: str, type: LLT) -> str:
@@ -136,7 +160,12 @@ def _always(reason: str) -> _Objection:
 
 def _basic_arithmetic(site: Site, narrow: LLT, wide: LLT) -> str | None:
     """Rounding twice is harmless for + - * / and sqrt, given two bits more than twice as many."""
-    return _ROUNDS_TWICE if _precision(wide) < 2 * _precision(narrow) + 2 else None
+    if _precision(wide) < 2 * _precision(narrow) + 2:
+        return _ROUNDS_TWICE
+    has_same_range = narrow.float_format == BFLOAT and wide.width == 32
+    if has_same_range and site.operation in ("G_FMUL", "G_FDIV") and _flushes(site, wide):
+        return "the mode may flush a result before it is rounded"
+    return None
 
 
 def _multiply_add(site: Site, narrow: LLT, wide: LLT) -> str | None:
@@ -152,11 +181,10 @@ def _from_integer(site: Site, narrow: LLT, wide: LLT) -> str | None:
     return None if is_exact or _is_half(narrow) else _ROUNDS_TWICE
 
 
-def _may_underflow(site: Site, narrow: LLT, wide: LLT) -> str | None:
-    """The narrow result is -0 long before the wide one is a negative subnormal."""
-    if Flush.POSITIVE_ZERO in _flushes(site, wide) and site.fact(site.uses[0]).smin < 0:
-        return "the mode may flush a negative result to +0"
-    return None
+def _canonicalize(site: Site, narrow: LLT, wide: LLT) -> str | None:
+    if site.facts.is_canonicalized(site.uses[0]):
+        return None
+    return "llc would drop it after the extension, and then cancel the two conversions"
 
 
 def _minimum(site: Site, narrow: LLT, wide: LLT) -> str | None:
@@ -209,7 +237,7 @@ _OBJECTIONS: dict[str, _Objection] = {
     for operations, objection in {
         " ".join(_SIGN_OPERATIONS): _none,
         # Exact, so that there is nothing to round back.
-        "G_FCANONICALIZE G_FREM G_FMODF G_FFREXP G_FPEXT G_FCMP G_FCEIL G_FFLOOR G_FRINT": _none,
+        "G_FREM G_FMODF G_FFREXP G_FPEXT G_FCMP G_FCEIL G_FFLOOR G_FRINT": _none,
         "G_FNEARBYINT G_INTRINSIC_TRUNC G_INTRINSIC_ROUND G_INTRINSIC_ROUNDEVEN": _none,
         "G_FPTOSI G_FPTOUI G_FPTOSI_SAT G_FPTOUI_SAT G_LROUND G_LLROUND": _none,
         "G_INTRINSIC_LRINT G_INTRINSIC_LLRINT llvm.amdgcn.frexp.mant llvm.amdgcn.frexp.exp": _none,
@@ -219,7 +247,8 @@ _OBJECTIONS: dict[str, _Objection] = {
         "G_FADD G_FSUB G_FMUL G_FDIV G_FSQRT": _basic_arithmetic,
         "G_FMA G_FMAD": _multiply_add,
         "G_SITOFP G_UITOFP": _from_integer,
-        "G_FLDEXP G_FPOW G_FPOWI": _may_underflow,
+        " ".join(_POWERS): _none,
+        "G_FCANONICALIZE": _canonicalize,
         f"{minmax.MINNUM} {minmax.MINIMUMNUM} {minmax.MINIMUM} {minmax.REDUCTIONS}": _minimum,
         minmax.MINNUM_IEEE: _tells_nans_apart,
         "G_IS_FPCLASS": _class_test,

@@ -10,7 +10,7 @@ from gisel.testing import assert_refines, check_refines
 from legalizer import RuleSet, Table
 from legalizer.lowerings import widen
 from mir import LLT, S32, S64
-from tests.math_functions import finish, operations
+from tests.math_functions import finish, operations, text_of
 from tests.support import GFX900, function_of, llc
 
 
@@ -46,6 +46,7 @@ TIE_AND_A_BIT = given(0x5001, 0x5200, 0x8001)  # a product halfway between two h
         ("%r:_(s16) = G_FMINNUM_IEEE %x, %y", S32, "signaling NaN", given(0x7C01)),
         ("%r:_(s1) = G_IS_FPCLASS %x, 1", S32, "class snan", given(0x7C01)),
         ("%r:_(s1) = G_IS_FPCLASS %x, 128", S32, "class psub", given(0x0001)),
+        ("%r:_(s16) = G_FCANONICALIZE %x", S32, "llc would drop it", None),
         ("%r:_(s16) = G_STRICT_FADD %x, %y", S32, "rounding mode", None),
         (
             "%r:_(s16) = G_INTRINSIC intrinsic(@llvm.amdgcn.fract), %x",
@@ -93,6 +94,24 @@ def test_widening_keeps_every_bit_where_it_is_allowed(line, to):
     assert to in map(after.types.get, wide.virtuals)
     edges = [TIE_AND_A_BIT, *(given(x, w=2**63 + 1) for x in (0x7C01, 0xFF80, 0x0001))]
     assert assert_refines(function, after, inputs=edges).conclusive
+
+
+@pytest.mark.parametrize(
+    ("line", "x", "y"),
+    [
+        ("G_FLDEXP %x, %y32", 0xBC00, 2**32 - 140),
+        ("G_FPOWI %x, %y32", 0xB800, 141),
+        ("G_FPOW %x, %y", 0xB800, 0x5868),
+    ],
+)
+def test_a_power_that_underflows_keeps_its_sign(line, x, y):
+    text = text_of(f"%r:_(T) = {line}", "s16").replace('math"="ieee', 'math-f32"="positive-zero')
+    function = mir.parse(text, **GFX900)["f"]
+    after = legalized(function, line.split()[0], RuleSet().widen(S32))
+    program = mir.interpreter.Program(after)
+    runs = mir.interpreter.explore(lambda chooser: program.run(given(x, y), chooser=chooser))
+    assert {run.results["$vgpr0"] for run in runs} == {0x8000}
+    assert_refines(function, after)
 
 
 def test_a_double_is_not_widened_to_too_few_bits():
