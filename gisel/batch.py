@@ -13,6 +13,7 @@ from typing import Any, Generic, TypeVar
 
 import attrs
 
+from gisel.options import target_arguments
 from gisel.output import report
 from gisel.progress import Progress
 from gisel.remarks import Remark, overridden_cpu, remarks_on, remarks_on_target
@@ -89,7 +90,7 @@ def open_functions(arguments: argparse.Namespace, file: str) -> Iterator[Functio
     gc.disable()
     try:
         with open_source(file) as source:
-            reader = FileReader(source, file, arguments.triple, arguments.cpu, arguments.features)
+            reader = FileReader(source, file, target_arguments(arguments))
             for remark in remarks_on_target(reader.context.target, file):
                 report(*remark)
             yield FunctionStream(arguments, reader)

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import argparse
-from typing import TypedDict, get_args
+from typing import Any, TypedDict, get_args
 
 import mir
 from gisel.output import report
 from gisel.remarks import overridden_cpu, remarks_on_target
 from mir.environment import MinnumModel, NanModel
 from mir.errors import listed
+from mir.llc_flags import FLAGS, IDLE_SWITCHES, SWITCH
+from mir.target import TargetArguments
 
 
 class Assumptions(TypedDict):
@@ -25,7 +27,13 @@ def add_common_options(parser: argparse.ArgumentParser) -> None:
         "-mtriple", "--mtriple", dest="triple", help="default: from the IR, then the first RUN line"
     )
     group.add_argument("-mcpu", "--mcpu", dest="cpu", help="as llc spells it, such as gfx900")
-    group.add_argument("-mattr", "--mattr", dest="features", help="such as +fullfp16")
+    group.add_argument(
+        "-mattr",
+        "--mattr",
+        dest="features",
+        action=_AddFeatures,
+        help="such as +fullfp16; repeats add up",
+    )
     group.add_argument("--function", metavar="NAME", help="only this function")
     group.add_argument(
         "--nan-model",
@@ -39,6 +47,40 @@ def add_common_options(parser: argparse.ArgumentParser) -> None:
         default="libm",
         help="either also lets minnum(sNaN, x) be a quiet NaN (default: libm)",
     )
+    _add_llc_flags(parser)
+
+
+class _AddFeatures(argparse.Action):
+    def __call__(
+        self, _: object, arguments: argparse.Namespace, value: Any, flag: str | None = None
+    ) -> None:
+        arguments.features = f"{arguments.features},{value}" if arguments.features else value
+
+
+def _add_llc_flags(parser: argparse.ArgumentParser) -> None:
+    """Each adds itself to `llc_flags`. A switch takes a value only after `=`, as in llc."""
+    group = parser.add_argument_group("llc's flags that change what the code means")
+    parser.set_defaults(llc_flags=[])
+    for name, values in {**FLAGS, **dict.fromkeys(IDLE_SWITCHES, SWITCH)}.items():
+        if values != SWITCH:
+            group.add_argument(
+                f"-{name}",
+                f"--{name}",
+                dest="llc_flags",
+                action="append",
+                type=f"-{name}={{}}".format,
+                metavar="|".join(values or ["NAME"]),
+            )
+            continue
+        for spelled in (name, *(f"{name}={value}" for value in ("true", "false", "1", "0"))):
+            group.add_argument(
+                f"-{spelled}",
+                f"--{spelled}",
+                dest="llc_flags",
+                action="append_const",
+                const=f"-{spelled}",
+                help=None if spelled in FLAGS else argparse.SUPPRESS,
+            )
 
 
 def add_jobs_option(parser: argparse.ArgumentParser, unit: str = "functions") -> None:
@@ -70,8 +112,17 @@ def assumptions(arguments: argparse.Namespace) -> Assumptions:
     return {"nan_model": arguments.nan_model, "minnum": arguments.minnum}
 
 
+def target_arguments(arguments: argparse.Namespace) -> TargetArguments:
+    return {
+        "triple": arguments.triple,
+        "cpu": arguments.cpu,
+        "features": arguments.features,
+        "llc_flags": tuple(arguments.llc_flags),
+    }
+
+
 def load_module(arguments: argparse.Namespace, file: str) -> mir.Module:
-    module = mir.load(file, arguments.triple, arguments.cpu, features=arguments.features)
+    module = mir.load(file, **target_arguments(arguments))
     for remark in remarks_on_target(module.target, file):
         report(*remark)
     cpus = {each.target.cpu for each in module if arguments.function in (None, each.name)}

@@ -10,7 +10,14 @@ import attrs
 
 from mir.errors import Location, MirError
 from mir.floats import FPClass
-from mir.syntax import closing_bracket, quote_name, split_commas, unquote_name
+from mir.syntax import (
+    blank_c_comments,
+    closing_bracket,
+    quote_name,
+    split_commas,
+    unquote_name,
+    without_comment,
+)
 
 _NAME = r'"[^"\n]*"|[-\w.$]+'
 _TOP_LEVEL = re.compile(
@@ -84,9 +91,13 @@ class EmbeddedIR:
     added: dict[str, tuple[str, tuple[str, ...], str]] = attrs.Factory(dict)  # see `declare`
 
     @functools.cached_property
+    def _code(self) -> str:
+        return blank_c_comments(self.text)
+
+    @functools.cached_property
     def _index(self) -> dict[str, re.Match[str]]:
         index = {}
-        for match in _TOP_LEVEL.finditer(self.text):
+        for match in _TOP_LEVEL.finditer(self._code):
             name = match["name"] or match["variable"]
             key = match["group"] or match["node"] or match["property"]
             index[f"@{unquote_name(name)}" if name else key] = match
@@ -96,7 +107,7 @@ class EmbeddedIR:
         return EmbeddedIR, (self.text, self.file, self.line, self.added)  # matches do not pickle
 
     def _field(self, key: str, group: str) -> str:
-        return self._index[key][group] if key in self._index else ""
+        return without_comment(self._index[key][group]) if key in self._index else ""
 
     @property
     def triple(self) -> str:
@@ -111,18 +122,18 @@ class EmbeddedIR:
         match = self._index.get(f"@{name}")
         if match is None or match["kind"]:
             return ""
-        return self.text[match.end() : self.text.find("\n", match.end())]
+        return self._code[match.end() : self._code.find("\n", match.end())]
 
     def function(self, name: str) -> IRFunction | None:
         match = self._index.get(f"@{name}")
         if match is None or not match["kind"]:
             return None
-        close = closing_bracket(self.text, match.end() - 1)
+        close = closing_bracket(self._code, match.end() - 1)
         if close is None:
             raise self._error(match, f"the parameter list of @{name} is not closed")
         tail = re.compile(
             r'(?:"[^"\n]*"|[^"{;\n])*' if match["kind"] == "declare" else r'(?:"[^"\n]*"|[^"{;])*'
-        ).match(self.text, close + 1)
+        ).match(self._code, close + 1)
         after = tail[0] if tail else ""
         groups = [self._field(group, "attributes") for group in re.findall(r"#\d+", after)]
         convention = _CONVENTION.search(match["prefix"])
@@ -130,7 +141,7 @@ class EmbeddedIR:
             name,
             convention[1] if convention else "",
             Parameter.parse(match["prefix"]),
-            tuple(map(Parameter.parse, split_commas(self.text[match.end() : close]))),
+            tuple(map(Parameter.parse, split_commas(self._code[match.end() : close]))),
             {
                 key or word: value or argument
                 for key, value, word, argument in _STRING_ATTRIBUTE.findall(

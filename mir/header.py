@@ -13,7 +13,23 @@ from mir import limits
 from mir.errors import Location, MirError
 
 _TOO_DEEP = f"YAML nests past the limit of {limits.YAML_DEPTH}"
-_PLAIN_ENTRY = re.compile(r"\s*[\w-]+:[ \t]+([\w.$][\w.$-]*)\s*")
+_PLAIN_ENTRY = re.compile(r"""\s*[\w-]+:[ \t]+(['"]?)([\w.$][\w.$-]*)\1(?:\s+#.*)*+\s*""")
+# The keys whose truth we ask for, and llc's ways to spell it.
+SWITCH_KEYS = frozenset(
+    {
+        "legalized",
+        "regBankSelected",
+        "selected",
+        "failedISel",
+        "tracksRegLiveness",
+        "noPhis",
+        "isSSA",
+    }
+)
+TRUTH = {
+    **dict.fromkeys(("true", "yes", "on", "y"), "true"),
+    **dict.fromkeys(("false", "no", "off", "n"), "false"),
+}
 
 
 @attrs.frozen
@@ -36,7 +52,7 @@ class Header:
             return None
         text, line = self.sections[key].text, self.sections[key].line
         if not nested and (plain := _PLAIN_ENTRY.fullmatch(text)):
-            return plain[1]
+            return TRUTH.get(plain[2].lower(), plain[2]) if key in SWITCH_KEYS else plain[2]
         section = key
         if nested and _is_block_mapping(text):
             # Loading one entry of llc's long machineFunctionInfo is ten times faster.

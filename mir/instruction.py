@@ -32,6 +32,7 @@ class Form:
     memory: tuple[MemoryOperand, ...] = ()
     extras: tuple[str, ...] = ()  # debug-location and the like, which follow the operands
     brace: str = ""  # `{` opens a bundle and `}` closes one
+    implied_flags: tuple[str, ...] = ()  # those of `flags` that only a flag of llc's stands for
 
     operation: str = attrs.field(init=False)
     immediates: tuple[Operand, ...] = attrs.field(init=False)

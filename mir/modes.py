@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from mir.embedded_ir import IRFunction
 from mir.environment import DenormalMode, FPMode
 from mir.header import Header
+from mir.llc_flags import with_flags
 from mir.target import Target
 
 _SHADER = re.compile(r"amdgpu_(ps|vs|gs|hs|es|ls|cs|cs_chain\w*)|cc ?(8[7-9]|9[0356]|10[45])")
@@ -20,7 +21,8 @@ _INFO = "machineFunctionInfo"
 
 
 def read_mode(target: Target, header: Header, ir: IRFunction | None) -> FPMode:
-    float_denormals, other_denormals = _denormals_in_ir(ir.attributes if ir else {})
+    attributes = with_flags(ir.attributes if ir else {}, target.llc_flags)
+    float_denormals, other_denormals = _denormals_in_ir(attributes)
     # With no target named, a `mode:` key can only be AMDGPU's, and to ignore it would be unsound.
     if target and target.generation is None:
         return FPMode(True, True, float_denormals, other_denormals)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import attrs
 
@@ -14,7 +14,7 @@ from mir.function import Function
 from mir.printer import drop_comments, print_function
 from mir.reader.file import FileReader
 from mir.reader.source import open_source
-from mir.target import Target
+from mir.target import Target, TargetArguments
 
 
 class _NoSuchFunction(MirError, KeyError):
@@ -66,10 +66,15 @@ def load(
     cpu: str | None = None,
     *,
     features: str | None = None,
+    llc_flags: Iterable[str] = (),
 ) -> Module:
-    """Reads a .mir file. The arguments are llc's -mtriple, -mcpu and -mattr, or else the file's."""
+    """Reads a .mir file. The arguments are llc's -mtriple, -mcpu and -mattr, or else the file's.
+
+    `llc_flags` are its others that change what the code means, such as `-fp-contract=fast`.
+    """
+    given = _arguments(triple, cpu, features, llc_flags)
     with open_source(path) as stream:
-        return _read(FileReader(stream, os.fspath(path), triple, cpu, features))
+        return _read(FileReader(stream, os.fspath(path), given))
 
 
 def parse(
@@ -78,10 +83,19 @@ def parse(
     cpu: str | None = None,
     *,
     features: str | None = None,
+    llc_flags: Iterable[str] = (),
     file: str = "<text>",
 ) -> Module:
     """Reads MIR from a string: a whole file, a bare body, or a function from -print-after."""
-    return _read(FileReader(io.StringIO(text, newline=None), file, triple, cpu, features))
+    given = _arguments(triple, cpu, features, llc_flags)
+    return _read(FileReader(io.StringIO(text, newline=None), file, given))
+
+
+def _arguments(
+    triple: str | None, cpu: str | None, features: str | None, llc_flags: Iterable[str]
+) -> TargetArguments:
+    flags = (llc_flags,) if isinstance(llc_flags, str) else tuple(llc_flags)
+    return {"triple": triple, "cpu": cpu, "features": features, "llc_flags": flags}
 
 
 def _read(reader: FileReader) -> Module:

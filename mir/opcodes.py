@@ -19,6 +19,7 @@ repeats, and `...` stands for any further operands. Constraints on the types fol
 
 from __future__ import annotations
 
+import itertools
 import re
 
 import attrs
@@ -204,6 +205,8 @@ GENERIC = frozenset(
     {"COPY", *(f"G_{name}" for names in _GENERIC.values() for name in names.split())}
 )
 SIGNATURES: dict[str, Signature] = {}
+_revisions = itertools.count(1)
+_revision = 0
 
 
 _TYPE_SUFFIX = re.compile(r"\.(v\d+)?[fip]\d+$")
@@ -217,9 +220,16 @@ def without_type_suffixes(intrinsic: str) -> str:
     return name if name in SIGNATURES else intrinsic
 
 
+def revision() -> int:
+    """A number that changes with each `define_opcode`. It keys memos of signatures."""
+    return _revision
+
+
 def define_opcode(operation: str, signature: str) -> None:
     """Gives an opcode or an intrinsic its signature, such as `"F = F F"`."""
+    global _revision
     SIGNATURES[operation] = Signature.parse(signature)
+    _revision = next(_revisions)
 
 
 for _prefix, _table in (

@@ -106,7 +106,7 @@ def print_instruction(instruction: Instruction) -> str:
     results = [spell(result, with_bank=True, with_type=True) for result in instruction.results]
     words = [
         ", ".join(results) + " =" if results else "",
-        *form.flags,
+        *(flag for flag in form.flags if flag not in form.implied_flags),
         form.opcode,
         ", ".join([*operands, *form.extras]),
         ":: " + ", ".join(map(str, form.memory)) if form.memory else "",

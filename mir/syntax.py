@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import re
 
-_STRUCTURE = re.compile(r'"[^"\n]*"|`[^`\n]*`|/\*[^*\n]*\*/|[(\[{<>}\]),]')
-_UP_TO_COMMENT = re.compile(r'(?:[^";/]++|"[^"]*+"|/\*[^*]*+\*/|/)*+(?=;)')
+_STRUCTURE = re.compile(r'"[^"\n]*"|`[^`\n]*`|[(\[{<>}\]),]')
+_UP_TO_COMMENT = re.compile(r'(?:[^";/]++|"[^"]*+"|/\*.*?(?:\*/|$)|/)*+(?=;)')
+# A `/* */` comment, perhaps never closed, or else text in which `/*` begins none.
+C_COMMENT = re.compile(
+    r'(?P<comment>/\*[\s\S]*?(?:(?P<end>\*/)|\Z))|"[^"\n]*"|`[^`\n]*`|;.*|^[ \t]*#.*', re.MULTILINE
+)
 
 
 def split_commas(text: str) -> list[str]:
@@ -37,6 +41,18 @@ def without_comment(line: str) -> str:
     """The line up to its `;` comment."""
     code = _UP_TO_COMMENT.match(line) if ";" in line else None
     return code[0].rstrip() if code else line
+
+
+def blank_c_comments(text: str) -> str:
+    """The text with blanks for its `/* */` comments, so that nothing else moves."""
+    if "/*" not in text:
+        return text
+    return C_COMMENT.sub(lambda m: re.sub(".", " ", m[0]) if m["end"] else m[0], text)
+
+
+def code_of(line: str) -> str:
+    """The line without comments of either kind, or blanks at its ends."""
+    return blank_c_comments(without_comment(line)).strip()
 
 
 def unquote_name(name: str) -> str:

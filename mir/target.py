@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from typing import TypedDict
 
 import attrs
 
 from mir.cpus import CPUS
 from mir.environment import BooleanContents, Booleans
 from mir.errors import MirError, suggestion
+from mir.llc_flags import choose_flags, flags_in
+from mir.triples import architecture_first, layout_of, without_version
 
 _ONE, _ONES = BooleanContents.ZERO_OR_ONE, BooleanContents.ZERO_OR_ALL_ONES
 
@@ -30,17 +33,10 @@ _ARCHITECTURES = [
     Architecture("riscv", r"riscv(32|64)\w*", Booleans(_ONE, _ONE, _ONE)),
     Architecture("nvptx", r"nvptx(64)?", Booleans(_ONES, _ONES, _ONES), {6: 32}),
     Architecture(
-        "x86", r"x86(_64h?)?|amd64|i[3-6]86", Booleans(_ONE, _ONE, _ONES), _MIXED_POINTERS
+        "x86", r"x86(_64h?)?|amd64|i[3-9]86", Booleans(_ONE, _ONE, _ONES), _MIXED_POINTERS
     ),
-    Architecture("arm", r"(arm|thumb)[\w.]*", Booleans(_ONE, _ONE, _ONES)),
+    Architecture("arm", r"(arm|thumb|xscale)[\w.]*", Booleans(_ONE, _ONE, _ONES)),
 ]
-_32_BIT_TRIPLE = re.compile(
-    r"(\w+32|i[3-6]86|x86|(arm(?!64)|thumb)[\w.]*|mips(el)?|nvptx|ppc|powerpc|m68k|r600|sparc"
-    r"|hexagon|lanai|xtensa|csky)(-.*)?|.*(x32|ilp32)"
-)
-_BIG_ENDIAN_ARCH = re.compile(
-    r"\w+_be|\w+eb(v\w+)?|riscv\d+be|mips(64)?|p(ower)?pc(64)?|m68k|sparc(v9|64)?|s390x|lanai"
-)
 _AMDGPU_GENERATIONS = {
     6: ("tahiti", "pitcairn", "verde", "oland", "hainan"),
     7: ("bonaire", "hawaii", "kabini", "kaveri", "mullins", "generic-hsa"),
@@ -56,6 +52,20 @@ def define_architecture(
     _ARCHITECTURES.insert(0, known)
 
 
+def architecture_names() -> list[str]:
+    """Those that gisel has a description of, the user's own included."""
+    return [known.name for known in _ARCHITECTURES]
+
+
+class TargetArguments(TypedDict):
+    """The keyword arguments of `mir.load` and `mir.parse` that choose a target."""
+
+    triple: str | None
+    cpu: str | None
+    features: str | None
+    llc_flags: tuple[str, ...]
+
+
 @attrs.frozen
 class Target:
     """A triple, a processor and its features. With no triple it is false, and has no `arch`."""
@@ -63,11 +73,12 @@ class Target:
     triple: str = ""
     cpu: str = ""
     features: tuple[str, ...] = ()  # as in -mattr: +fullfp16, -wavefrontsize32
+    llc_flags: tuple[str, ...] = ()  # others that change meaning, such as -fp-contract=fast
     _architecture: Architecture = attrs.field(init=False, eq=False, repr=False)
 
     @_architecture.default
     def _find_architecture(self) -> Architecture:
-        word = self.triple.replace("x86-64", "x86_64").partition("-")[0]
+        word = architecture_first(self.triple)[0]
         matches = (known for known in _ARCHITECTURES if re.fullmatch(known.pattern, word))
         return next(matches, None) or Architecture(word, word)
 
@@ -81,7 +92,7 @@ class Target:
 
     @property
     def is_big_endian(self) -> bool:
-        return bool(_BIG_ENDIAN_ARCH.fullmatch(self.triple.partition("-")[0]))
+        return layout_of(self.triple, self.llc_flags).is_big_endian
 
     @property
     def booleans(self) -> Booleans:
@@ -116,32 +127,58 @@ class Target:
         return [f[0] for f in self.features if f[1:] == name][-1:] == ["+"]
 
     def pointer_width(self, address_space: int) -> int:
-        usual = 32 if _32_BIT_TRIPLE.fullmatch(self.triple.replace("x86-64", "x86_64")) else 64
+        layout = layout_of(self.triple, self.llc_flags)
+        usual = layout.space_widths.get(address_space, layout.pointer_width)
         return self._architecture.pointer_widths.get(address_space, usual)
 
     def for_function(self, attributes: Mapping[str, str]) -> Target:
         """As in llc, "target-cpu" wins over -mcpu, and -mattr over "target-features"."""
         features = _split_features(attributes.get("target-features", "")) + self.features
-        return Target(self.triple, attributes.get("target-cpu") or self.cpu, features)
+        cpu = attributes.get("target-cpu") or self.cpu
+        return Target(self.triple, cpu, features, self.llc_flags)
+
+    def as_arguments(self) -> TargetArguments:
+        """What to give `mir.load` or `mir.parse` so that they read for this target."""
+        return {
+            "triple": self.triple or None,
+            "cpu": self.cpu or None,
+            "features": ",".join(self.features) or None,
+            "llc_flags": self.llc_flags,
+        }
 
 
-def choose_target(
-    triple: str | None, cpu: str | None, features: str | None, ir_triple: str, run_line: str
-) -> Target:
+def choose_target(given: TargetArguments, ir_triple: str = "", run_line: str = "") -> Target:
     """The flags first, then the embedded IR, then the first RUN line."""
-    options = dict(
-        re.findall(r"""(?<!\S)--?(mtriple|march|mcpu|mattr)[= ]["']?([^\s"']+)""", run_line)
-    )
-    from_run = Target(options.get("mtriple") or options.get("march", ""))
+    in_run_line = flags_in(run_line)
+    from_run = Target(triple_in(run_line))
+    cpu, run_cpu = given["cpu"], dict(in_run_line).get("mcpu", "")
     target = Target(
-        triple or ir_triple or from_run.triple or _triple_of_gpu(cpu or options.get("mcpu", ""))
+        given["triple"] or ir_triple or from_run.triple or _triple_of_gpu(cpu or run_cpu)
     )
     if cpu and (cause := cpu_fault(Target(target.triple, cpu))):
         raise MirError(cause)
     if from_run and from_run.arch != target.arch:
-        options = {}
-    cpu = cpu or _cpu_in_triple(target.triple) or options.get("mcpu", "")
-    return Target(target.triple, cpu, _split_features(features or options.get("mattr", "")))
+        in_run_line, run_cpu = [], ""
+    # llc adds up every -mattr, and ignores letter case there, though not in an attribute.
+    features = given["features"] or ",".join(
+        value for name, value in in_run_line if name == "mattr"
+    )
+    return Target(
+        target.triple,
+        cpu or _cpu_in_triple(target.triple) or run_cpu,
+        _split_features(features.lower()),
+        choose_flags(given["llc_flags"], in_run_line),
+    )
+
+
+def triple_in(run_line: str) -> str:
+    """-mtriple, with its architecture replaced if -march names another."""
+    options = dict(flags_in(run_line))
+    triple, march = options.get("mtriple", ""), options.get("march", "")
+    architecture, *rest = architecture_first(triple)
+    if not march or architecture_first(march) == [without_version(architecture)]:
+        return triple
+    return "-".join([march, *rest])
 
 
 def cpu_fault(target: Target) -> str | None:

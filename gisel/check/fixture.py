@@ -41,7 +41,10 @@ class Fixture:
         return text
 
     def _run_gisel(self, stage: Stage, piped: str) -> str:
-        command = stage.arguments[:1] + list(self.flags) + stage.arguments[1:]
+        # The last mention of a flag counts, but for -mattr, whose mentions would add up.
+        has_features = any(word.lstrip("-").startswith("mattr") for word in stage.arguments)
+        flags = [flag for flag in self.flags if not (has_features and flag.startswith("-mattr"))]
+        command = stage.arguments[:1] + flags + stage.arguments[1:]
         try:
             with _streams(piped, stage.merges_errors) as (out, errors):
                 status = cli.main(command)

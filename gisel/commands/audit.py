@@ -6,13 +6,15 @@ import argparse
 import functools
 import os
 import sys
+from typing import Unpack
 
 import analysis
 import mir
 from gisel.audit import report
 from gisel.audit.verdicts import audit
 from gisel.batch import each_file, open_functions
-from gisel.options import Assumptions, add_jobs_option, assumptions
+from gisel.options import Assumptions, add_jobs_option, assumptions, target_arguments
+from mir.target import TargetArguments
 
 EXAMPLES = """
 gisel audit legalized.mir
@@ -20,7 +22,6 @@ llc -global-isel -stop-after=legalizer kernel.ll -o - | gisel audit -
 gisel audit *.mir --format json -j 4
 """
 _FORMATS = {"text": report.as_text, "json": report.as_json}
-_TargetFlags = tuple[str | None, str | None, str | None]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,12 +32,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     counts = report.Totals()
-    target = arguments.triple, arguments.cpu, arguments.features
 
     def audit_file(file: str) -> int:
-        work = functools.partial(_audit, arguments.format, assumptions(arguments), file, target)
         try:
             with open_functions(arguments, file) as functions:
+                work = functools.partial(
+                    _audit,
+                    arguments.format,
+                    assumptions(arguments),
+                    file,
+                    target_arguments(arguments),
+                )
                 for text, totals in functions.map(work):
                     sys.stdout.write(text)
                     counts.update(totals)
@@ -52,15 +58,14 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _audit(
-    format: str, assumed: Assumptions, file: str, target: _TargetFlags, function: mir.Function
+    format: str, assumed: Assumptions, file: str, target: TargetArguments, function: mir.Function
 ) -> tuple[str, report.Totals]:
-    found = audit(analysis.analyze(function, **assumed), lambda: _module(file, target))
+    found = audit(analysis.analyze(function, **assumed), lambda: _module(file, **target))
     return _FORMATS[format](found), report.totals(found)
 
 
 @functools.cache
-def _module(file: str, target: _TargetFlags) -> mir.Module | None:
+def _module(file: str, **target: Unpack[TargetArguments]) -> mir.Module | None:
     """The whole file, so that calls are followed as in `gisel run`. A pipe cannot be read again."""
-    triple, cpu, features = target
     is_file = file != "-" and os.path.isfile(file)
-    return mir.load(file, triple, cpu, features=features) if is_file else None
+    return mir.load(file, **target) if is_file else None

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from gisel.check.fixture import check_fixture
 from gisel.check.matcher import Failure
 from gisel.check.update import update_fixture
+from gisel.options import target_arguments
 from gisel.output import report
 from gisel.progress import Progress
 from mir import Location, MirError, load
@@ -39,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     # A RUN line's own flags would hide a wrong one here.
-    choose_target(arguments.triple, arguments.cpu, arguments.features, "", "")
+    choose_target(target_arguments(arguments))
     counts: collections.Counter[str] = collections.Counter()
     files = []
     for path in arguments.paths:
@@ -119,4 +120,4 @@ def _passed_on(arguments: argparse.Namespace) -> list[str]:
         "--nan-model": arguments.nan_model != "hardware" and arguments.nan_model,
         "--minnum": arguments.minnum != "libm" and arguments.minnum,
     }
-    return [f"{flag}={value}" for flag, value in given.items() if value]
+    return [*(f"{flag}={value}" for flag, value in given.items() if value), *arguments.llc_flags]

@@ -66,9 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _load_after(arguments: argparse.Namespace, before: mir.Module) -> mir.Module:
     """For BEFORE's target: the RUN line that named it does not survive a tool."""
-    target = before.target
-    features = ",".join(target.features) or None
-    return mir.load(arguments.after, target.triple or None, target.cpu or None, features=features)
+    return mir.load(arguments.after, **before.target.as_arguments())
 
 
 def _verify(

@@ -66,8 +66,7 @@ def _attempt(
     if text == whole_text(function):
         return None
     try:
-        features = ",".join(target.features) or None
-        module = mir.parse(text, target.triple or None, target.cpu or None, features=features)
+        module = mir.parse(text, **target.as_arguments())
         candidate = module[function.name]
         candidate.require_ssa()
         again = check(candidate, {**found.inputs, **edit.inputs})

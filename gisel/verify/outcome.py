@@ -42,7 +42,8 @@ class Counterexample:
             "--nan-model": self.env.nan_model * (self.env.nan_model != usual.nan_model),
             "--minnum": self.env.minnum * (self.env.minnum != usual.minnum),
         }
-        return [f"{option}={value}" for option, value in options.items() if value]
+        given = [f"{option}={value}" for option, value in options.items() if value]
+        return [*given, *target.llc_flags]
 
     @property
     def _has_own_features(self) -> bool:

@@ -12,12 +12,14 @@ import re
 from mir.block import Block
 from mir.errors import MirError
 from mir.function import Function
+from mir.header import Section
 from mir.instruction import Instruction
+from mir.llc_flags import ImpliedFlags, implied_flags
 from mir.opcodes import SIGNATURES
 from mir.operands import Opaque
 from mir.reader.document import Document
 from mir.reader.line import VIRTUAL_REGISTER, LineFault, ParsedLine, line_cache, parse_line
-from mir.syntax import without_comment
+from mir.syntax import C_COMMENT, code_of
 
 _GAP = "\0"  # stands for a register; no input has one
 _LABEL = re.compile(r"bb\.(\d{1,9})(?!\d).*:")
@@ -32,10 +34,14 @@ def read_body(function: Function, document: Document) -> None:
     section = document.header.sections.get("body")
     if section is None:
         return
-    function.leading, *lines = section.text[:-1].split("\n")
-    known = line_cache(function.target)
+    body = _with_comments_on_one_line(function, section)
+    function.leading, *lines = body[:-1].split("\n")
+    implied = implied_flags(
+        function.ir.attributes if function.ir else {}, function.target.llc_flags
+    )
+    known = line_cache(function.target, implied)
     types, definitions = function.types, function.definitions
-    pieces = VIRTUAL_REGISTER.split(section.text[len(function.leading) + 1 : -1])
+    pieces = VIRTUAL_REGISTER.split(body[len(function.leading) + 1 : -1])
     names, remainders = tuple(pieces[1::2]), _GAP.join(pieces[::2]).split("\n")
     end = 0
     block: Block | None = None
@@ -54,7 +60,7 @@ def read_body(function: Function, document: Document) -> None:
             if untyped := _SECOND_TYPE_LEFT_OUT.match(text):
                 text = untyped[0] + untyped[1] + text[untyped.end() :]
                 function.is_edited = True
-            parsed = _parse(function, text, number, block)
+            parsed = _parse(function, text, number, block, implied)
             assert block is not None
             if names[start:end] == parsed.virtuals and not untyped:
                 known[remainder] = parsed
@@ -90,9 +96,29 @@ def read_body(function: Function, document: Document) -> None:
         _check_not_cut_off(function, last)
 
 
-def _parse(function: Function, text: str, number: int, block: Block | None) -> ParsedLine:
+def _with_comments_on_one_line(function: Function, section: Section) -> str:
+    """llc reads on past a line end inside `/* */`. Such ends move to where the instruction ends."""
+    text = section.text
+    if "/*" not in text:
+        return text
+    for match in C_COMMENT.finditer(text):
+        if match["comment"] and not match["end"]:
+            row = text.count("\n", 0, match.start())
+            line = text.split("\n")[row]
+            raise _error(function, section.line + row, line, "this comment is never closed", "/*")
+    marked = C_COMMENT.sub(lambda match: match[0].replace("\n", _GAP), text)
+    if _GAP not in marked:
+        return text
+    function.is_edited = True
+    lines = marked.split("\n")
+    return "\n".join(line.replace(_GAP, " ") + "\n" * line.count(_GAP) for line in lines)
+
+
+def _parse(
+    function: Function, text: str, number: int, block: Block | None, implied: ImpliedFlags
+) -> ParsedLine:
     try:
-        parsed = parse_line(text, function.target)
+        parsed = parse_line(text, function.target, implied)
         if block is None:
             raise LineFault("expected a block's label, such as `bb.0:`, before this instruction")
     except LineFault as fault:
@@ -102,7 +128,7 @@ def _parse(function: Function, text: str, number: int, block: Block | None) -> P
 
 def _read_other_line(function: Function, text: str, number: int) -> bool:
     """Takes in a line if it is no instruction."""
-    code = without_comment(text).strip()
+    code = code_of(text)
     block = function.blocks[-1] if function.blocks else None
     if code.startswith("bb."):
         label = _LABEL.fullmatch(code)
@@ -118,7 +144,7 @@ def _read_other_line(function: Function, text: str, number: int) -> bool:
         if code.startswith("successors:"):
             named = map(int, re.findall(r"%bb\.(\d{1,9})", code))
             block.declared_successors = [*(block.declared_successors or ()), *named]
-    elif code and code[0] != "#" and code != "}" and not re.fullmatch(r"/\*.*\*/", code):
+    elif code and code[0] != "#" and code != "}":
         return False
     elif block is None:
         function.leading += "\n" + text
@@ -150,7 +176,7 @@ def _check_not_cut_off(function: Function, last: Instruction | None) -> None:
     """Half of a word can pass for a target's own opcode or operand, so the last one is checked."""
     if last is None:
         return
-    if without_comment(last.text or "").rstrip().endswith(","):
+    if code_of(last.text or "").endswith(","):
         raise function.error(last, "the input is cut off after a comma", ",")
     if not last.operands:
         word, whole_words = last.opcode, [*SIGNATURES, *_COMMON_OPCODES]

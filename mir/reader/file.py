@@ -17,7 +17,7 @@ from mir.reader import pasted
 from mir.reader.body import read_body
 from mir.reader.document import Document, mend_indentation, read_document
 from mir.reader.source import not_mir_error, read_documents
-from mir.target import Target, choose_target
+from mir.target import Target, TargetArguments, choose_target
 from mir.verifier import check_loaded
 
 _CONTENT = re.compile(r"(?m)^(?!---\s|\.\.\.\s|%YAML)[ \t]*[^\s#;]")
@@ -79,9 +79,7 @@ def _with_empty_ones_joined(pieces: Iterator[tuple[str, int]]) -> Iterator[tuple
 class FileReader:
     """Reads the top of the file at once, then yields a Document for each function."""
 
-    def __init__(
-        self, stream: TextIO, file: str, triple: str | None, cpu: str | None, features: str | None
-    ) -> None:
+    def __init__(self, stream: TextIO, file: str, given: TargetArguments) -> None:
         pieces = _with_empty_ones_joined(_cut_at_ends(read_documents(stream, file)))
         self.prologue = ""
         ir, first = EmbeddedIR(), None
@@ -104,7 +102,7 @@ class FileReader:
             ir.text + (first[0] if first else "")
         )
         try:
-            target = choose_target(triple, cpu, features, ir.triple, run[1] if run else "")
+            target = choose_target(given, ir.triple, run[1] if run else "")
         except MirError as error:
             raise MirError(error.cause, Location(file)) from None
         self.context = FileContext(file, target, ir)

@@ -10,10 +10,11 @@ from typing import NamedTuple
 from mir import limits, literals
 from mir import operands as kinds
 from mir.instruction import Form
+from mir.llc_flags import ImpliedFlags
 from mir.llt import LLT
 from mir.memory import MemoryOperand
 from mir.operands import Operand, Register
-from mir.syntax import split_commas, unquote_name, without_comment
+from mir.syntax import code_of, split_commas, unquote_name
 from mir.target import Target
 
 _NOT_REGISTERS = r"(?:bb|ir|ir-block|stack|fixed-stack|const|jump-table|subreg)\."
@@ -40,9 +41,9 @@ _EXTRA = re.compile(
     r"(debug-location|debug-instr-number|p(re|ost)-instr-symbol|heap-alloc-marker|pcsections|mmra"
     r"|cfi-type|deactivation-symbol)\s"
 )
-_BEFORE_MEMORY = re.compile(r'(?:[^":/]++|"[^"]*+"|/\*[^*]*+\*/|/|:(?!:))*+(?=::)')
+_BEFORE_MEMORY = re.compile(r'(?:[^":]++|"[^"]*+"|:(?!:))*+(?=::)')
 _MEMORY = re.compile(
-    r"""\((?P<flags>(?:"[^"]*"\s*|[\w-]+\s+|syncscope\("[^"]*"\)\s*)*?)
+    r"""\(\s*(?P<flags>(?:"[^"]*"\s*|[\w-]+\s+|syncscope\("[^"]*"\)\s*)*?)
     (?:\((?P<type>[^()]*)\)|(?P<bytes>\d{1,9})|unknown-size)(?P<rest>.*)\)""",
     re.VERBOSE,
 )
@@ -69,22 +70,22 @@ class ParsedLine(NamedTuple):
     written: tuple[int, ...]
 
 
-def line_cache(target: Target) -> dict[str, ParsedLine]:
+def line_cache(target: Target, implied: ImpliedFlags) -> dict[str, ParsedLine]:
     """The lines seen so far, by their text without its virtual registers."""
-    cache = _cache_for(target.triple, target.pointer_width(0))
+    cache = _cache_for(target.triple, target.llc_flags, implied)
     if len(cache) > _MOST_CACHED:
         cache.clear()
     return cache
 
 
 @functools.lru_cache(maxsize=8)
-def _cache_for(*_pointer_layout: object) -> dict[str, ParsedLine]:
+def _cache_for(*_all_that_parsing_reads: object) -> dict[str, ParsedLine]:
     return {}
 
 
-def parse_line(text: str, target: Target) -> ParsedLine:
+def parse_line(text: str, target: Target, implied: ImpliedFlags = ()) -> ParsedLine:
     try:
-        form = _parse_form(without_comment(text).strip(), target)
+        form = _parse_form(code_of(text), target, implied)
     except ValueError as error:
         raise LineFault(str(error)) from None
     types, banks, written = [], [], []
@@ -99,7 +100,7 @@ def parse_line(text: str, target: Target) -> ParsedLine:
     return ParsedLine(form, names, len(names), result_count, *facts)
 
 
-def _parse_form(code: str, target: Target) -> Form:
+def _parse_form(code: str, target: Target, implied: ImpliedFlags) -> Form:
     brace = code[-1] if code[-1] == "{" or (code[-1] == "}" and "{" not in code) else ""
     code = code.removesuffix(brace).rstrip()
     results = []
@@ -123,7 +124,11 @@ def _parse_form(code: str, target: Target) -> Form:
     is_directive = head[2] == "CFI_INSTRUCTION"
     operands = map(kinds.Opaque if is_directive else _operand, pieces[:count])
     flags, extras = tuple(head[1].split()), tuple(pieces[count:])
-    return Form(head[2], tuple(results), tuple(operands), flags, tuple(memory), extras, brace)
+    unwritten = tuple(flag for opcode, flag in implied if opcode == head[2] and flag not in flags)
+    flags += unwritten
+    return Form(
+        head[2], tuple(results), tuple(operands), flags, tuple(memory), extras, brace, unwritten
+    )
 
 
 @functools.lru_cache(maxsize=1 << 12)
@@ -177,7 +182,7 @@ def _shuffle_mask(match: re.Match[str]) -> Operand:
 
 
 _OPERANDS: dict[str, Callable[[re.Match[str]], Operand]] = {
-    r"(-?\d{1,40})(?:\s*/\*.*\*/)?": lambda m: kinds.Immediate(int(m[1])),
+    r"(-?\d{1,40})": lambda m: kinds.Immediate(int(m[1])),
     r"[isp](\d{1,30})\s+(\S+)": _int_literal,
     rf"({'|'.join(literals.FLOAT_TYPES)})\s+(\S+)": lambda m: kinds.FloatLiteral(
         m[1], literals.read_float(m[1], m[2])
@@ -231,5 +236,5 @@ def _memory(text: str, target: Target) -> MemoryOperand:
         literals.read_integer(fields["align"].strip(), 64) if "align" in fields else natural,
         literals.read_integer(fields.get("addrspace", "0").strip(), 32),
         tuple(word for word in words if word not in ("load", "store")),
-        fields.get("!range"),
+        fields["!range"].strip() if "!range" in fields else None,
     )

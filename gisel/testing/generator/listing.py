@@ -168,9 +168,8 @@ class Listing:
         for number, block in enumerate(self.blocks):
             lines += [f"  bb.{number}:", *(f"    {line}" for line in block)]
         target = self.target
-        features = ",".join(target.features) or None
         text = "\n".join([*lines, "...\n"])
-        return mir.parse(text, target.triple or None, target.cpu or None, features=features)["f"]
+        return mir.parse(text, **target.as_arguments())["f"]
 
     def _embedded_ir(self) -> list[str]:
         parameters = ", ".join(self._parameters)
