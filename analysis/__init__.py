@@ -2,20 +2,17 @@
 
 import types
 
-import analysis.registry
-import analysis.rules
-import analysis.targets
-from analysis.context import Context
-from analysis.deviations import Deviation
-from analysis.evaluation import transfer
-from analysis.fact import Fact
-from analysis.known_bits import KnownBits
-from analysis.lanes import Lanes
+from analysis import idioms, rules, targets  # noqa: F401  (importing them registers their rules)
+from analysis.domains.fact import Fact
+from analysis.domains.known_bits import KnownBits
+from analysis.domains.lanes import Lanes
 from analysis.queries import Derivation, Facts, analyze
-from analysis.registry import Equivalent, Rule, inverse, override, recognizer, rule
+from analysis.rulebook.context import Context
+from analysis.rulebook.deviations import Deviation
+from analysis.rulebook.registry import RulesInForce, inverse, override, recognizer, rule, transfer
+from analysis.rulebook.rule import Equivalent, Rule
 
-# A view: memos must be cleared when a rule changes, which `rule` and `override` see to.
-RULES = types.MappingProxyType(analysis.registry.RULES)
+RULES = types.MappingProxyType(RulesInForce())
 
 __all__ = [
     "RULES",

@@ -39,6 +39,7 @@ class Form:
     targets: tuple[int, ...] = attrs.field(init=False)  # the blocks that it may branch to
     virtuals: tuple[Register, ...] = attrs.field(init=False)  # in the order of the text
     is_plain: bool = attrs.field(init=False)  # its registers are all virtual and explicit
+    is_whole: bool = attrs.field(init=False)  # each explicit one is virtual, and all of it counts
 
     def __attrs_post_init__(self) -> None:
         registers = [*self.results, *(op for op in self.operands if isinstance(op, Register))]
@@ -54,6 +55,11 @@ class Form:
             "targets": () if self.opcode in PHI_OPCODES else tuple(blocks),
             "virtuals": tuple(register for register in registers if register.is_virtual),
             "is_plain": all(r.is_virtual and not r.is_implicit and not r.is_def for r in registers),
+            "is_whole": all(
+                r.is_virtual and not r.subregister and "undef" not in r.flags
+                for r in registers
+                if not r.is_implicit
+            ),
         }
         for name, value in derived.items():
             object.__setattr__(self, name, value)

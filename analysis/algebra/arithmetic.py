@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from analysis.known_bits import KnownBits, low_mask, trailing_ones
+from analysis.domains.known_bits import KnownBits, low_mask, trailing_ones
 
 _NO_CARRY, _CARRY = KnownBits.constant(1, 0), KnownBits.constant(1, 1)
 _LONG_MULTIPLICATION_WIDTH = 256  # it takes a sum for each bit

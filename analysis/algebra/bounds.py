@@ -7,8 +7,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from analysis.algebra.arithmetic import at_least, at_most
-from analysis.fact import CACHE_SIZE, Fact
-from analysis.known_bits import KnownBits, low_mask
+from analysis.domains.classes import class_spans
+from analysis.domains.domain import CACHE_SIZE
+from analysis.domains.fact import Fact
+from analysis.domains.known_bits import KnownBits, low_mask
 from mir.floats import FloatFormat, FPClass
 
 
@@ -24,7 +26,7 @@ class Interval(NamedTuple):
 
     @staticmethod
     def of_type(width: int, signed: bool) -> Interval:
-        least = -1 << width - 1 if signed else 0
+        least = -1 << (width - 1) if signed else 0
         return Interval(least, least + low_mask(width))
 
     def plus(self, other: Interval) -> Interval:
@@ -92,23 +94,10 @@ def _bits_between(bits: KnownBits, least: int, greatest: int) -> KnownBits:
 def _classes_between(format: FloatFormat, least: int, greatest: int) -> FPClass:
     """The classes of the floats whose bits, read unsigned, lie in an interval."""
     classes = 0
-    for member, interval in _class_intervals(format):
-        if interval.least <= greatest and least <= interval.greatest:
+    for member, (first, last) in class_spans(format):
+        if first <= greatest and least <= last:
             classes |= member
     return FPClass(classes)
-
-
-@functools.cache
-def _class_intervals(format: FloatFormat) -> list[tuple[int, Interval]]:
-    magnitudes = (0, 1, format.fraction_mask + 1, format.infinity, format.infinity + 1)
-    starts = [
-        sign | start for sign in (0, format.sign_bit) for start in (*magnitudes, format.quiet_nan)
-    ]
-    ends = [*starts[1:], 1 << format.width]
-    return [
-        (int(format.classify(start)), Interval(start, end - 1))
-        for start, end in zip(starts, ends, strict=True)
-    ]
 
 
 def saturate(bits: KnownBits, exact: Interval, signed: bool) -> Fact:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from analysis.algebra.bounds import Interval, within
-from analysis.fact import Fact
-from analysis.known_bits import KnownBits
+import functools
+
+from analysis.algebra.bounds import Interval, nonzero, within
+from analysis.domains.domain import CACHE_SIZE
+from analysis.domains.fact import Fact
+from analysis.domains.known_bits import KnownBits
 
 _OPPOSITES = [("eq", "ne"), ("ult", "uge"), ("ule", "ugt"), ("slt", "sge"), ("sle", "sgt")]
 INVERSE = {**dict(_OPPOSITES), **{second: first for first, second in _OPPOSITES}}
@@ -56,3 +59,12 @@ def _other_than(fact: Fact, value: int | None) -> Fact:
         return fact.meet(KnownBits.bottom(fact.width))
     below = within(fact, Interval(0, value - 1), signed=False)
     return below.join(within(fact, Interval(value + 1, fact.bits.mask), signed=False))
+
+
+@functools.lru_cache(CACHE_SIZE)
+def assume_truth(test: Fact, outcome: bool) -> Fact:
+    """A condition that has had this outcome.
+
+    Some targets test the lowest bit and some the whole register; this holds for both.
+    """
+    return nonzero(test) if outcome else test.meet(KnownBits(test.width, zero=1))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from analysis.fact import Fact
-from analysis.signs import either_sign
+from analysis.domains.fact import Fact
+from analysis.floats.signs import either_sign
 from mir.floats import FPClass
 
 # The exponent field alone tells these apart.

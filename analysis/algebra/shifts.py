@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from analysis.algebra.arithmetic import urem
-from analysis.known_bits import KnownBits
+from analysis.domains.known_bits import KnownBits
 
 Shift = Callable[[KnownBits, int], KnownBits]
 

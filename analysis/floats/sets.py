@@ -11,7 +11,13 @@ from bisect import bisect
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from analysis.exponents import ANY_EXPONENT, NO_EXPONENTS, Exponents, coarsened, reduce_exponents
+from analysis.domains.exponents import (
+    ANY_EXPONENT,
+    NO_EXPONENTS,
+    Exponents,
+    coarsened,
+    reduce_exponents,
+)
 from mir.environment import Flush
 from mir.floats import FloatFormat, FPClass
 

@@ -3,7 +3,6 @@
 from analysis.rules import (  # noqa: F401
     arithmetic,
     bitwise,
-    calls,
     comparison,
     division,
     fp_arithmetic,
@@ -15,6 +14,5 @@ from analysis.rules import (  # noqa: F401
     inverses,
     memory,
     moves,
-    unpacking,
     vectors,
 )

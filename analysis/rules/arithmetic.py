@@ -11,10 +11,10 @@ from collections.abc import Callable
 from analysis.algebra import arithmetic
 from analysis.algebra.bounds import Interval, by_sign, saturate, union, within
 from analysis.algebra.compare import assume
-from analysis.context import Context
-from analysis.fact import Fact
-from analysis.known_bits import KnownBits
-from analysis.registry import rule
+from analysis.domains.fact import Fact
+from analysis.domains.known_bits import KnownBits
+from analysis.rulebook.context import Context
+from analysis.rulebook.registry import rule
 from analysis.rules.cases import for_each_sign
 
 # The wrapped bits, the exact unsigned interval and the exact signed interval.

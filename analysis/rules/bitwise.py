@@ -5,10 +5,10 @@ from __future__ import annotations
 from analysis.algebra import shifts
 from analysis.algebra.bounds import Interval, by_sign, nonzero, union, within
 from analysis.algebra.masks import kept_classes
-from analysis.context import Context
-from analysis.fact import Fact
-from analysis.known_bits import KnownBits, low_mask, trailing_ones
-from analysis.registry import rule
+from analysis.domains.fact import Fact
+from analysis.domains.known_bits import KnownBits, low_mask, trailing_ones
+from analysis.rulebook.context import Context
+from analysis.rulebook.registry import rule
 from analysis.rules.cases import for_each_sign
 from mir.floats import FPClass
 

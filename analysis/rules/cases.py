@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 from analysis.algebra.bounds import by_sign
-from analysis.context import Context
-from analysis.fact import Fact
+from analysis.domains.fact import Fact
+from analysis.rulebook.context import Context
 
 
 def for_each_sign(transfer: Callable[..., Any]) -> Callable[..., Any]:

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from analysis.algebra.bounds import Interval, union, within
 from analysis.algebra.compare import assume, decide, holds_of_equals
-from analysis.context import Context
-from analysis.fact import Fact
-from analysis.guards import is_plain
-from analysis.registry import Equivalent, recognizer, rule
-from mir import Function, Instruction
+from analysis.domains.fact import Fact
+from analysis.rulebook.context import Context
+from analysis.rulebook.registry import rule
 
 _FIRST_WINS = {"G_UMIN": "ule", "G_UMAX": "uge", "G_SMIN": "sle", "G_SMAX": "sge"}
 
@@ -38,21 +36,6 @@ def extremum(op: Context, lhs: Fact, rhs: Fact, *limits: Fact) -> Fact:
     own, inner = (max, min) if op.operation.endswith("MAX") else (min, max)
     ends = zip(*(Interval.of(fact, signed) for fact in (rhs, *limits)), strict=True)
     return within(result, Interval(*(own(end, inner(others)) for end, *others in ends)), signed)
-
-
-@recognizer(*_FIRST_WINS)
-def clamp(function: Function, outer: Instruction) -> Equivalent | None:
-    """No fact says "at most 127", so max(min(x, 127), -128) has to be taken as a whole."""
-    if not is_plain(outer.form) or len(outer.uses) != 2:
-        return None
-    opposite = outer.opcode[:3] + ("MIN" if outer.opcode.endswith("MAX") else "MAX")
-    for name, other in (outer.uses, outer.uses[::-1]):
-        inner = function.definition(name)
-        if inner and inner.opcode == opposite and is_plain(inner.form):
-            operands = (name, other, *inner.uses)
-            if len({function.types.get(each) for each in operands + outer.defs}) == 1:
-                return Equivalent(outer.opcode, operands, outer.flags)
-    return None
 
 
 def winner(predicate: str, lhs: Fact, rhs: Fact) -> Fact:

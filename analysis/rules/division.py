@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from analysis.algebra import arithmetic
 from analysis.algebra.bounds import Interval, by_sign, nonzero, union, within
-from analysis.context import Context
-from analysis.fact import Fact
-from analysis.known_bits import KnownBits
-from analysis.registry import rule
+from analysis.domains.fact import Fact
+from analysis.domains.known_bits import KnownBits
+from analysis.rulebook.context import Context
+from analysis.rulebook.registry import rule
 from analysis.rules.arithmetic import magnitude
 
 

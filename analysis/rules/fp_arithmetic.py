@@ -5,10 +5,13 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 
-from analysis.context import Context
-from analysis.fact import CACHE_SIZE, Fact
+from analysis.domains.domain import CACHE_SIZE
+from analysis.domains.fact import Fact
 from analysis.floats import reals
-from analysis.floats.lifting import (
+from analysis.floats.reals import Reals
+from analysis.floats.rounding import NEAREST_EVEN, before_rounding, to_floats
+from analysis.rulebook.context import Context
+from analysis.rulebook.floats import (
     KEEP_OR_FLUSH,
     any_flushing,
     anything,
@@ -21,8 +24,6 @@ from analysis.floats.lifting import (
     rounded,
     rounding_of,
 )
-from analysis.floats.reals import Reals
-from analysis.floats.rounding import NEAREST_EVEN, before_rounding, to_floats
 from mir.environment import Flush
 from mir.floats import FPClass
 

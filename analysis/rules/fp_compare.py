@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from analysis.context import Context
-from analysis.fact import Fact
+from analysis.domains.fact import Fact
 from analysis.floats import order
-from analysis.floats.lifting import (
+from analysis.floats.order import ANY_RELATION, EQUAL, PREDICATES, UNORDERED, Family
+from analysis.floats.sets import Floats
+from analysis.rulebook.context import Context
+from analysis.rulebook.floats import (
     any_flushing,
     fact_of,
     float_rule,
@@ -13,9 +15,7 @@ from analysis.floats.lifting import (
     inputs_of,
     narrowed,
 )
-from analysis.floats.order import ANY_RELATION, EQUAL, PREDICATES, UNORDERED, Family
-from analysis.floats.sets import Floats
-from analysis.registry import rule
+from analysis.rulebook.registry import rule
 from mir.environment import Environment
 
 

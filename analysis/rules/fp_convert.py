@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from analysis.algebra.bounds import Interval, by_sign, union
-from analysis.context import Context
-from analysis.fact import Fact
+from analysis.domains.fact import Fact
+from analysis.domains.known_bits import KnownBits, low_mask
 from analysis.floats import reals, rounding
-from analysis.floats.lifting import finish, float_rule, read, rounded
 from analysis.floats.reals import PLUS, Reals
 from analysis.floats.rounding import to_integral
-from analysis.known_bits import KnownBits, low_mask
+from analysis.rulebook.context import Context
+from analysis.rulebook.floats import finish, float_rule, read, rounded
 from mir.floats import FPClass
 
 # G_INTRINSIC_FPTRUNC_ROUND's immediate. Any other value stands for the dynamic mode.

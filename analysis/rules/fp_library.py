@@ -5,13 +5,13 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 
-from analysis.context import Context
-from analysis.fact import Fact
+from analysis.domains.fact import Fact
 from analysis.floats import functions
-from analysis.floats.lifting import anything, finish, float_rule, format_of, read
 from analysis.floats.reals import ONE, Reals
 from analysis.floats.rounding import to_nearby_floats
 from analysis.floats.sets import NAN, Floats
+from analysis.rulebook.context import Context
+from analysis.rulebook.floats import anything, finish, float_rule, format_of, read
 
 # The largest error that OpenCL allows in any of these functions.
 LIBRARY_ULPS = 16

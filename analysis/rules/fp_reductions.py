@@ -7,10 +7,10 @@ from collections.abc import Callable
 
 import attrs
 
-from analysis.context import Context
-from analysis.fact import Fact
-from analysis.floats.lifting import float_rule, format_of
-from analysis.lanes import LANE_LIMIT, Lanes
+from analysis.domains.fact import Fact
+from analysis.domains.lanes import LANE_LIMIT, Lanes
+from analysis.rulebook.context import Context
+from analysis.rulebook.floats import float_rule, format_of
 from analysis.rules import fp_arithmetic, fp_compare
 from mir.floats import FPClass
 

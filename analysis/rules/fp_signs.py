@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from analysis import signs
-from analysis.context import Context
-from analysis.fact import Fact
-from analysis.floats.lifting import float_rule
-from analysis.known_bits import KnownBits
-from analysis.registry import rule
+from analysis.domains.fact import Fact
+from analysis.domains.known_bits import KnownBits
+from analysis.floats import signs
+from analysis.rulebook.context import Context
+from analysis.rulebook.floats import float_rule
+from analysis.rulebook.registry import rule
 from mir.operands import FloatLiteral
 
 

@@ -7,14 +7,14 @@ none: so many conditions test one that following them costs more time than it ga
 from __future__ import annotations
 
 from analysis.algebra import compare
+from analysis.algebra.compare import assume_truth
 from analysis.algebra.masks import kept_classes
-from analysis.context import Context
-from analysis.fact import Fact
-from analysis.known_bits import KnownBits
-from analysis.registry import inverse
+from analysis.domains.fact import Fact
+from analysis.domains.known_bits import KnownBits
+from analysis.floats.signs import negated
+from analysis.rulebook.context import Context
+from analysis.rulebook.registry import inverse
 from analysis.rules.fp_compare import assume_fcmp
-from analysis.rules.moves import assume_truth
-from analysis.signs import negated
 from mir.floats import FPClass
 
 

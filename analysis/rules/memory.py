@@ -6,12 +6,11 @@ import re
 
 from analysis.algebra import arithmetic
 from analysis.algebra.bounds import Interval, union, within
-from analysis.context import Context
-from analysis.evaluation import transfer
-from analysis.fact import Fact
-from analysis.known_bits import KnownBits
-from analysis.lanes import Lanes
-from analysis.registry import rule
+from analysis.domains.fact import Fact
+from analysis.domains.known_bits import KnownBits
+from analysis.domains.lanes import Lanes
+from analysis.rulebook.context import Context
+from analysis.rulebook.registry import rule, transfer
 from analysis.rules.moves import aligned
 from mir import Function, GlobalRef, Instruction, StackRef
 

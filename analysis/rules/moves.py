@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import functools
 
-from analysis.algebra.bounds import Interval, nonzero, within
-from analysis.context import Context
-from analysis.fact import CACHE_SIZE, Fact
-from analysis.known_bits import KnownBits, low_mask
-from analysis.lanes import Lanes
-from analysis.registry import rule
+from analysis.algebra.bounds import Interval, within
+from analysis.algebra.compare import assume_truth
+from analysis.domains.fact import Fact
+from analysis.domains.known_bits import KnownBits, low_mask
+from analysis.domains.lanes import Lanes
+from analysis.rulebook.context import Context
+from analysis.rulebook.registry import rule
 from analysis.rules.vectors import regroup
 
 
@@ -36,15 +37,6 @@ def copy(op: Context, source: Lanes) -> Lanes | Fact | tuple[Lanes | Fact, ...]:
 def freeze(op: Context, source: Fact) -> Fact:
     # Every use of an undef is among the source's values, but poison may become any value at all.
     return op.result() if source.may_be_poison else source.with_taints(poison=False, undef=False)
-
-
-@functools.lru_cache(CACHE_SIZE)
-def assume_truth(test: Fact, outcome: bool) -> Fact:
-    """A condition that has had this outcome.
-
-    Some targets test the lowest bit and some the whole register; this holds for both.
-    """
-    return nonzero(test) if outcome else test.meet(KnownBits(test.width, zero=1))
 
 
 @rule("G_SELECT", strict=False)
@@ -79,4 +71,5 @@ def assertion(op: Context, source: Fact) -> Fact:
 
 def aligned(width: int, alignment: int) -> KnownBits:
     """The multiples of a number of bytes."""
-    return KnownBits(width, zero=(alignment & -alignment) - 1 & low_mask(width) if alignment else 0)
+    low_zeros = (alignment & -alignment) - 1 if alignment else 0
+    return KnownBits(width, zero=low_zeros & low_mask(width))

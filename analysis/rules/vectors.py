@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from analysis.algebra import arithmetic
 from analysis.algebra.bounds import Interval, union
-from analysis.context import Context
-from analysis.fact import Fact
-from analysis.known_bits import KnownBits
-from analysis.lanes import LANE_LIMIT, Lanes
-from analysis.registry import rule
+from analysis.domains.fact import Fact
+from analysis.domains.known_bits import KnownBits
+from analysis.domains.lanes import LANE_LIMIT, Lanes
+from analysis.domains.unknowns import lesser
+from analysis.rulebook.context import Context
+from analysis.rulebook.registry import rule
 from analysis.rules.comparison import winner
 from mir import Function, Instruction
 
@@ -223,7 +224,7 @@ def _combining(
 
 def _logic(function: Callable[[KnownBits, KnownBits], KnownBits]) -> Callable[[Fact, Fact], Fact]:
     return lambda lhs, rhs: Fact.of(
-        function(lhs.bits, rhs.bits), sign_bits=min(lhs.sign_bits, rhs.sign_bits)
+        function(lhs.bits, rhs.bits), sign_bits=lesser(lhs.sign_bits, rhs.sign_bits)
     )
 
 

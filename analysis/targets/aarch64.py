@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from analysis.algebra.bounds import union
-from analysis.context import Context
-from analysis.fact import Fact
-from analysis.guards import is_plain
-from analysis.known_bits import KnownBits
-from analysis.lanes import Lanes
-from analysis.registry import Equivalent, recognizer, rule
+from analysis.domains.fact import Fact
+from analysis.domains.known_bits import KnownBits
+from analysis.domains.lanes import Lanes
+from analysis.idioms.unpacking import constant_in
+from analysis.rulebook.context import Context
+from analysis.rulebook.registry import recognizer, rule
+from analysis.rulebook.rule import Equivalent
 from analysis.rules.fp_compare import decide_fcmp
-from analysis.rules.unpacking import constant_in
 from analysis.targets.generic import apply, reduced, resized
 from mir import Function, Instruction, ShuffleMask
 
@@ -115,7 +115,7 @@ def lowered_shuffle(function: Function, instruction: Instruction) -> Equivalent 
     opcode, uses, via = instruction.opcode, instruction.uses, list[str]()
     types = {function.types.get(name) for name in (*instruction.defs, *uses[:2])}
     type = types.pop() if len(types) == len(instruction.defs) == 1 else None
-    if not type or not is_plain(instruction.form) or type.is_scalable:
+    if not type or not instruction.form.is_whole or type.is_scalable:
         return None
     if type.size not in (64, 128) or type.lanes < 2:
         return None

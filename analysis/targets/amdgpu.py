@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from analysis.algebra.bounds import Interval, by_sign, nonzero, union, within
-from analysis.context import Context
-from analysis.fact import Fact
-from analysis.registry import rule
+from analysis.domains.fact import Fact
+from analysis.rulebook.context import Context
+from analysis.rulebook.registry import rule
 from analysis.targets.generic import apply, resized
 from mir import Function, Instruction
 from mir.work_groups import LARGEST_GROUP, group_size

@@ -9,10 +9,20 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 
-from analysis.context import Context
-from analysis.fact import Fact
+from analysis.domains.fact import Fact
+from analysis.domains.lanes import Lanes
 from analysis.floats import functions, order, reals
-from analysis.floats.lifting import (
+from analysis.floats.order import PREDICATES, Outcome
+from analysis.floats.reals import MINUS, ONE, PLUS, Reals
+from analysis.floats.rounding import (
+    NEAREST_EVEN,
+    TOWARD_ZERO,
+    to_floats,
+    to_nearby_floats,
+)
+from analysis.floats.sets import NAN, NZERO, PZERO, QNAN, SNAN, Floats
+from analysis.rulebook.context import Context
+from analysis.rulebook.floats import (
     KEEP_OR_FLUSH,
     any_flushing,
     anything,
@@ -25,17 +35,7 @@ from analysis.floats.lifting import (
     read,
     rounded,
 )
-from analysis.floats.order import PREDICATES, Outcome
-from analysis.floats.reals import MINUS, ONE, PLUS, Reals
-from analysis.floats.rounding import (
-    NEAREST_EVEN,
-    TOWARD_ZERO,
-    to_floats,
-    to_nearby_floats,
-)
-from analysis.floats.sets import NAN, NZERO, PZERO, QNAN, SNAN, Floats
-from analysis.lanes import Lanes
-from analysis.registry import rule
+from analysis.rulebook.registry import rule
 from analysis.rules.fp_arithmetic import fmad
 from analysis.rules.fp_compare import candidates, ieee_family, is_in_classes
 from analysis.rules.fp_convert import exponents, integers_in

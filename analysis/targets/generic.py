@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from analysis.context import Context
-from analysis.evaluation import transfer
-from analysis.fact import Fact
-from analysis.lanes import Lanes
+from analysis.domains.fact import Fact
+from analysis.domains.lanes import Lanes
+from analysis.rulebook.context import Context
+from analysis.rulebook.registry import transfer
 from mir.llt import LLT
 
 

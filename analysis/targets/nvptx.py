@@ -9,10 +9,12 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable
 
-from analysis.context import Context
-from analysis.fact import Fact
+from analysis.domains.fact import Fact
 from analysis.floats import order, reals, rounding
-from analysis.floats.lifting import (
+from analysis.floats.reals import Reals
+from analysis.floats.sets import QNAN, SNAN
+from analysis.rulebook.context import Context
+from analysis.rulebook.floats import (
     any_flushing,
     anything,
     fact_of,
@@ -22,9 +24,7 @@ from analysis.floats.lifting import (
     format_of,
     read,
 )
-from analysis.floats.reals import Reals
-from analysis.floats.sets import QNAN, SNAN
-from analysis.registry import rule
+from analysis.rulebook.registry import rule
 from analysis.rules.fp_compare import minnum_family
 from analysis.rules.fp_library import LIBRARY_ULPS
 from mir import BFLOAT, DOUBLE, FLOAT, HALF, Flush, define_opcode

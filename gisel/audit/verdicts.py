@@ -9,7 +9,7 @@ import attrs
 
 import legalizer
 from analysis import Facts
-from analysis.canonical import is_canonical
+from analysis.floats.canonical import is_canonical
 from gisel.audit.witness import Goal, Search, Witness
 from mir import FPClass, Function, GlobalRef, Instruction, Module
 

@@ -6,7 +6,6 @@ import functools
 import random
 
 from analysis import Fact, KnownBits
-from analysis.exponents import ANY_EXPONENT, Exponents
 from gisel.prove.trial import Slot
 from gisel.smt.floats import class_bounds
 from mir.floats import FloatFormat, FPClass
@@ -73,25 +72,3 @@ def _random_normal(format: FloatFormat, chance: random.Random) -> int:
     exponent = chance.choice((chance.randint(-4, 8), chance.randint(1 - bias, bias)))
     fraction = chance.choice((0, format.fraction_mask, chance.getrandbits(3) << precision - 3))
     return chance.getrandbits(1) * format.sign_bit | exponent + bias << precision | fraction
-
-
-def _random_exponents(exact: Fact, chance: random.Random) -> Exponents:
-    if chance.random() < 0.3:
-        return ANY_EXPONENT
-    own = exact.exponents[0] if exact.may_be(FPClass.NORM) else chance.randint(-14, 15)
-    below, above = (chance.choice((0, 0, 1, chance.randint(0, 40))) for _ in range(2))
-    return own - below, own + above
-
-
-def random_fact(slot: Slot, member: int, chance: random.Random) -> Fact:
-    """Some of what is true of the member."""
-    exact, width = Fact.constant(slot.width, member, slot.format), slot.width
-    low = (1 << chance.randint(0, width)) - 1
-    known = chance.choice((0, -1, low, ~low, chance.getrandbits(width), 1 << width - 1))
-    return Fact.of(
-        KnownBits(width, exact.bits.zero & known, member & known),
-        slot.format,
-        sign_bits=chance.choice((1, chance.randint(1, exact.sign_bits))),
-        classes=int(exact.classes) | chance.choice((0, 1023, chance.getrandbits(10))),
-        exponents=_random_exponents(exact, chance),
-    )

@@ -19,10 +19,11 @@ import attrs
 import z3
 
 from analysis import Fact
+from analysis.domains.fact import holds
 from gisel.prove.cells import cells, landmarks, magnitude_cells, name_of
 from gisel.prove.environments import in_each, members, wider_masks
 from gisel.prove.findings import describe
-from gisel.prove.trial import Outcome, Trial, holds
+from gisel.prove.trial import Outcome, Trial
 from gisel.smt.solver import Deadline, solve
 from gisel.smt.step import Setting
 from gisel.smt.terms import Term, all_of, any_of, from_bool, negation

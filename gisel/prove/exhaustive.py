@@ -2,64 +2,72 @@
 
 from __future__ import annotations
 
+import bisect
 import functools
 import itertools
 import math
+import sys
 from collections.abc import Iterator, Sequence
 
-from analysis import Fact, KnownBits
+from analysis import Fact
+from analysis.domains.bits import BITS
+from analysis.domains.fact import FURTHER_DOMAINS, every_fact, telling_parts
 from gisel.prove.findings import describe
 from gisel.prove.trial import Outcome, Trial
 
+Members = tuple[int, ...]  # in ascending order
+
+_WIDEST_LANE = 12
+
 
 @functools.cache
-def every_fact(width: int) -> dict[Fact, tuple[int, ...]]:
-    """Each combination of known bits and sign bits, with its members, the smallest sets first."""
-    facts = (
-        Fact.of("".join(pattern), sign_bits=sign_bits)
-        for pattern in itertools.product("01?", repeat=width)
-        for sign_bits in range(1, width + 1)
-    )
+def _members(width: int) -> dict[Fact, Members]:
+    """Each fact of this width that has members, the smallest sets first."""
+    facts = dict.fromkeys(every_fact(width))
     found = {fact: tuple(x for x in range(1 << width) if x in fact) for fact in facts}
     return {fact: found[fact] for fact in sorted(found, key=lambda f: len(found[f])) if found[fact]}
 
 
 def cost(trial: Trial) -> int:
-    """About how many times the rule would run."""
-    return math.prod(3**slot.width for slot in trial.operands)
+    """About how many times the rule would run. Sign bits add little to the known bits."""
+    widths = [slot.width for slot in trial.operands]
+    if max(widths, default=0) > _WIDEST_LANE:
+        return sys.maxsize
+    further = (len(list(domain.every(width))) for domain in FURTHER_DOMAINS for width in widths)
+    return int(3 ** sum(widths)) * math.prod(further)
 
 
 def check_every_fact(trial: Trial) -> Iterator[str]:
     """Yields each case where a better claim exists; raises UnsoundError on a wrong one."""
     outcomes = functools.cache(trial.outcomes)
-    tables = [every_fact(slot.width) for slot in trial.operands]
-    best: dict[tuple[Fact, ...], tuple[Fact, ...]] = {}
-    for facts in itertools.product(*tables):
-        members = [table[fact] for table, fact in zip(tables, facts, strict=True)]
-        # Each set is the union of two smaller ones, which the order has put before it.
+
+    @functools.cache
+    def best(*members: Members) -> tuple[Fact, ...]:
         at = next((at for at, own in enumerate(members) if len(own) > 1), None)
         if at is None:
-            best[facts] = _describe(trial, outcomes(tuple(own[0] for own in members)))
-        else:
-            halves = (best[(*facts[:at], half, *facts[at + 1 :])] for half in _halves(facts[at]))
-            best[facts] = tuple(map(Fact.join, *halves))
-        claims = trial.claims(facts)
-        if not all(map(_covers, claims, best[facts])):
+            return _describe(trial, outcomes(tuple(own[0] for own in members)))
+        halves = (best(*members[:at], half, *members[at + 1 :]) for half in _halves(members[at]))
+        return tuple(map(Fact.join, *halves))
+
+    tables = [_members(slot.width) for slot in trial.operands]
+    for facts in itertools.product(*tables):
+        members = [table[fact] for table, fact in zip(tables, facts, strict=True)]
+        claims, ideals = trial.claims(facts), best(*members)
+        if not all(map(_covers, claims, ideals)):
             for values in itertools.product(*members):
                 trial.judge(facts, values, outcomes(values))
-        for claim, ideal in zip(claims, best[facts], strict=True):
-            if not ideal.is_bottom and (claim.bits, claim.sign_bits) != (
-                ideal.bits,
-                ideal.sign_bits,
-            ):
+        for claim, ideal in zip(claims, ideals, strict=True):
+            if not ideal.is_bottom and claim.parts != ideal.parts:
                 case = f"{describe(trial.form)}: ({', '.join(map(_spell, facts))})"
                 yield f"{case} gives {_spell(claim)}, not {_spell(ideal)}"
 
 
 @functools.cache
-def _halves(fact: Fact) -> tuple[Fact, Fact]:
-    top = KnownBits(fact.width, zero=1 << fact.bits.unknown.bit_length() - 1)
-    return fact.meet(top), fact.meet(~top)
+def _halves(members: Members) -> tuple[Members, Members]:
+    """Split at the highest bit in which they differ, so that many sets share their halves."""
+    place = (members[0] ^ members[-1]).bit_length() - 1
+    middle = bisect.bisect_left(members, (members[-1] >> place) << place)
+    return members[:middle], members[middle:]
 
 
 def _describe(trial: Trial, outcomes: Sequence[Outcome]) -> tuple[Fact, ...]:
@@ -80,5 +88,5 @@ def _covers(claim: Fact, ideal: Fact) -> bool:
 
 
 def _spell(fact: Fact) -> str:
-    extra = fact.sign_bits > fact.bits.sign_bits
-    return f"{fact.bits} with {fact.sign_bits} sign bits" if extra else str(fact.bits)
+    more = [domain.text(part) for domain, part in telling_parts(fact) if domain is not BITS]
+    return " with ".join([str(fact.bits), *more])

@@ -5,7 +5,8 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Sequence
 
-from analysis.rules.calls import LIBRARY_CALL
+from analysis.domains.fact import FURTHER_DOMAINS
+from analysis.idioms.calls import LIBRARY_CALL
 from gisel.prove import exhaustive, sampling
 from gisel.prove.classes import ClassProof
 from gisel.prove.environments import environments_for
@@ -87,7 +88,9 @@ def _check_classes(operation: str, effort: Effort) -> list[Verdict]:
             ClassProof(trial, [environments[0], environments[-1]]).prove_sound(deadline)
     slots = [slot for trial in forms for slot in (*trial.operands, *trial.results)]
     formats = sorted({slot.format for slot in slots if slot.format}, key=lambda own: own.width)
-    scope = f"at {_listed([format.name for format in formats])}" + ", on every set" * every_set
+    scope = f"at {_listed([format.name for format in formats])}"
+    if every_set:
+        scope += ", on every set"
     return [
         Verdict(operation, Status.PROVED, scope, not misses if is_judged else None, tuple(misses))
     ]
@@ -132,8 +135,12 @@ def _check_bits(operation: str, effort: Effort) -> list[Verdict]:
         sizes = sorted({min(slot.width for slot in trial.results) for trial in wide})
         sizes = [32, 64] if forms(32)[0].form != forms(64)[0].form else sizes
         scope = f"at {_listed([*map(str, sizes)])} bits"
-        scope += "" if proves(with_sign_bits=True) else " on known bits alone"
-        scope += f", exhaustive {small}" * bool(small)
+        if not proves(with_sign_bits=True):
+            scope += " on known bits alone"
+        elif FURTHER_DOMAINS:
+            scope += " on known bits and sign bits alone"
+        if small:
+            scope += f", exhaustive {small}"
         return [Verdict(operation, Status.PROVED, scope, optimal, tuple(misses))]
     return [Verdict(operation, Status.EXHAUSTIVE, small, optimal, tuple(misses))] if widths else []
 

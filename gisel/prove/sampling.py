@@ -5,7 +5,8 @@ from __future__ import annotations
 import random
 from collections.abc import Sequence
 
-from gisel.prove.cells import random_fact, random_member
+from analysis.domains.fact import random_fact
+from gisel.prove.cells import random_member
 from gisel.prove.environments import DENORMAL_MODES
 from gisel.prove.trial import Trial
 from mir.environment import BooleanContents, Booleans, Environment, FPMode
@@ -23,7 +24,8 @@ def sample(trials: Sequence[Trial], count: int) -> None:
             outcomes = trial.outcomes(values, chance)
         for _ in range(2 if outcomes else 0):
             facts = [
-                random_fact(*pair, chance) for pair in zip(trial.operands, values, strict=True)
+                random_fact(value, slot, chance.randrange)
+                for value, slot in zip(values, trial.operands, strict=True)
             ]
             trial.judge(facts, values, outcomes)
 

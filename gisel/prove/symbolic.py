@@ -9,11 +9,12 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import z3
 
+from analysis.domains.unknowns import Unknown
 from gisel.smt import terms
 from gisel.smt.terms import Term
 
@@ -107,7 +108,7 @@ def _comparison(compare: Callable[[Term, Term], Term]) -> Any:
     return method
 
 
-class Symbolic:
+class Symbolic(Unknown):
     """An integer that is known to lie from `least` to `greatest`."""
 
     def __init__(self, paths: Paths, term: Term, least: int, greatest: int) -> None:
@@ -120,6 +121,12 @@ class Symbolic:
 
     def lift(self, other: int | Symbolic) -> Symbolic:
         return _lifted(self.paths, other)
+
+    def fold(self, function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
+        if function in (min, max):  # whose results have tighter bounds than a merge would find
+            numbers = map(self.lift, arguments)
+            return functools.reduce(functools.partial(_extreme, function), numbers)
+        return self.paths.merged(function)(*arguments)
 
     def aligned(self, other: Symbolic, least_width: int = 1) -> tuple[Term, Term]:
         width = max(self.term.size(), other.term.size(), least_width)
@@ -144,7 +151,7 @@ class Symbolic:
         bounds = [side.greatest for side in (self, other) if side.least >= 0]
         if bounds and combine is operator.and_:
             return Symbolic(self.paths, term, 0, min(bounds))
-        half = 1 << term.size() - 1
+        half = 1 << (term.size() - 1)
         return Symbolic(self.paths, term, 0 if len(bounds) == 2 else -half, half - 1)
 
     def _shift(self, combine: Callable[[Any, Any], Any], amount: Symbolic) -> Symbolic:
@@ -213,22 +220,10 @@ def _either(paths: Paths, condition: Term, first: Any, second: Any) -> Any:
     return Symbolic(paths, term, min(a.least, b.least), max(a.greatest, b.greatest))
 
 
-def without_forks(extreme: Callable[..., Any]) -> Callable[..., Any]:
-    """`min` or `max`, which on terms gives a term where the builtin would take both paths."""
-
-    def of_two(a: Symbolic, b: Symbolic) -> Symbolic:
-        x, y = a.aligned(b)
-        term = z3.If(x < y if extreme is min else x > y, x, y)
-        return Symbolic(a.paths, term, extreme(a.least, b.least), extreme(a.greatest, b.greatest))
-
-    def choose(*arguments: Any, **options: Any) -> Any:
-        values = list(arguments[0]) if len(arguments) == 1 else arguments
-        symbolic = [value for value in values if isinstance(value, Symbolic)]
-        if options or not symbolic:
-            return extreme(values, **options)
-        return functools.reduce(of_two, map(symbolic[0].lift, values))
-
-    return choose
+def _extreme(extreme: Callable[..., int], a: Symbolic, b: Symbolic) -> Symbolic:
+    x, y = a.aligned(b)
+    term = z3.If(x < y if extreme is min else x > y, x, y)
+    return Symbolic(a.paths, term, extreme(a.least, b.least), extreme(a.greatest, b.greatest))
 
 
 def _width_for(least: int, greatest: int) -> int:

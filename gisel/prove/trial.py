@@ -17,7 +17,7 @@ import analysis
 import mir
 from analysis import Context, Fact, Lanes
 from gisel.prove.findings import Counterexample, UnsoundError
-from gisel.smt import floats, terms
+from gisel.smt import terms
 from gisel.smt.semantics import SEMANTICS
 from gisel.smt.step import Lane, Setting, Step
 from gisel.smt.terms import Term
@@ -147,20 +147,6 @@ class Trial:
         step = Step(setting, self.form)
         results = SEMANTICS[self.form.operation](step, *self.grouped([*map(Lane, operands)]))
         return [lane for value in results for lane in value], terms.negation(step.undefined)
-
-
-def holds(fact: Fact, bits: Term) -> Term:
-    """Whether the bits are a member of the fact."""
-    if fact.is_bottom:
-        return terms.FALSE
-    tests = [bits & fact.bits.known == fact.bits.one] if fact.bits.known else []
-    if fact.sign_bits > fact.bits.sign_bits:
-        tests.append(bits >> fact.width - fact.sign_bits == bits >> fact.width - 1)
-    if fact.format:
-        tests.append(floats.in_classes(bits, fact.classes, fact.format))
-    if fact.format and fact is not fact.with_any_exponent():
-        tests.append(floats.has_exponent_in(bits, fact.exponents, fact.format))
-    return terms.all_of(*tests)
 
 
 def _slots(types: Sequence[LLT], formats: Sequence[FloatFormat | None]) -> list[Slot]:

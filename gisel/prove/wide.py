@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-import contextlib
-import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
-from unittest import mock
 
+import attrs
 import z3
 
 from analysis import RULES, Fact, KnownBits, Lanes
-from analysis.reduction import reduce_integer
-from gisel.prove.symbolic import Paths, Symbolic, TooBranchyError, without_forks
+from analysis.domains.fact import FURTHER_DOMAINS
+from gisel.prove.symbolic import Paths, Symbolic, TooBranchyError
 from gisel.prove.trial import Trial
 from gisel.smt import terms
 from gisel.smt.solver import Deadline, solve
 from gisel.smt.step import Setting
 from gisel.smt.terms import Term, all_of, any_of, negation
-from mir.floats import FPClass
 
 
 class _Operand:
@@ -49,13 +46,16 @@ class _Operand:
         zero: Any = Symbolic.unsigned(paths, self.zero)
         one: Any = Symbolic.unsigned(paths, self.one)
         sign_bits: Any = Symbolic(paths, z3.ZeroExt(1, self.sign_bits), 1, self.width)
-        return Fact(KnownBits(self.width, zero, one), sign_bits, FPClass.ALL, None, False, False)
+        return attrs.evolve(
+            Fact.top(self.width), bits=KnownBits(self.width, zero, one), sign_bits=sign_bits
+        )
 
 
 def prove_on_terms(trial: Trial, deadline: Deadline, *, with_sign_bits: bool) -> bool:
     """Whether the rule is proved; False if its code cannot run on terms.
 
-    Without `with_sign_bits`, an operand has only the sign bits that its known bits show.
+    Without `with_sign_bits`, an operand has only the sign bits that its known bits show. No further
+    domain knows anything of it.
     Raises UnsoundError on a counterexample, and UndecidedError when time runs out.
     """
     setting = Setting([trial.form.env], trial.function.target)
@@ -65,8 +65,7 @@ def prove_on_terms(trial: Trial, deadline: Deadline, *, with_sign_bits: bool) ->
     paths = Paths(valid)
     facts = [operand.fact(paths) for operand in operands]
     try:
-        with _fewer_forks(paths):
-            cases = list(paths.each(lambda: _claims(trial, [o.fact(paths) for o in operands])))
+        cases = list(paths.each(lambda: _claims(trial, [o.fact(paths) for o in operands])))
         escapes = [
             all_of(taken, negation(poison), negation(_holds(paths, claim, bits)))
             for taken, claims in cases
@@ -95,26 +94,11 @@ def prove_on_terms(trial: Trial, deadline: Deadline, *, with_sign_bits: bool) ->
     return False  # on terms the code took a turn that it does not take on integers
 
 
-@contextlib.contextmanager
-def _fewer_forks(paths: Paths) -> Iterator[None]:
-    """Merges the paths of what every new fact goes through, which would multiply beyond reach."""
-    extremes: dict[str, Any] = {"min": without_forks(min), "max": without_forks(max)}
-    with contextlib.ExitStack() as stack:
-        for name, module in list(sys.modules.items()):
-            if name.startswith("analysis."):
-                stack.enter_context(mock.patch.multiple(module, create=True, **extremes))
-        reduce = paths.merged(reduce_integer)
-        stack.enter_context(mock.patch("analysis.fact.reduce_integer", reduce))
-        yield
-
-
 def _claims(trial: Trial, facts: Sequence[Fact]) -> list[Any]:
     """What the rule itself returns for each result, before the engine reduces it."""
     rule = RULES[trial.form.operation]
     groups = trial.grouped(facts)
-    returned = rule.transfer(trial.form, *(g[0] if rule.lanewise else Lanes.of(g) for g in groups))
-    claims = returned if isinstance(returned, tuple) else (returned,)
-    claims += (None,) * (len(trial.form.types) - len(claims))
+    claims = rule.claims(trial.form, [g[0] if rule.lanewise else Lanes.of(g) for g in groups])
     return [
         claim[lane] if isinstance(claim, Lanes) else claim
         for claim, type in zip(claims, trial.form.types, strict=True)
@@ -130,5 +114,6 @@ def _holds(paths: Paths, claim: Fact | KnownBits | None, bits: Term) -> Term:
     tests = [(value & known.zero).term == 0, (~value & known.one).term == 0]
     if isinstance(claim, Fact):
         spare = terms.resize((width - value.lift(claim.sign_bits)).term, width, signed=True)
-        tests.append(bits >> spare == bits >> width - 1)
+        tests.append((bits >> spare) == (bits >> (width - 1)))
+        tests += [domain.encode(claim.part(domain), bits, claim) for domain in FURTHER_DOMAINS]
     return all_of(*tests)

@@ -87,13 +87,6 @@ def in_classes(bits: Term, classes: FPClass, format: FloatFormat) -> Term:
     return any_of(*tests)
 
 
-def has_exponent_in(bits: Term, exponents: tuple[int, int], format: FloatFormat) -> Term:
-    """Whether a float's unbiased exponent is in the range, or it is not a normal number."""
-    least, greatest = (exponent + format.bias for exponent in exponents)
-    own = field(bits, format.fraction_bits, format.exponent_bits)
-    return any_of(own == 0, ~own == 0, all_of(z3.UGE(own, least), z3.ULE(own, greatest)))
-
-
 def rank(bits: Term) -> Term:
     """Orders numbers as signed integers do, with -0 below +0."""
     return z3.If(is_negative(bits), bits ^ (1 << bits.size() - 1) - 1, bits)

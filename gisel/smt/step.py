@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeVar
 
 import z3
 
-from analysis.context import Context
+from analysis.rulebook.context import Context
 from gisel.smt.terms import (
     FALSE,
     TRUE,

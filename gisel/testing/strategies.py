@@ -6,11 +6,11 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from analysis import Fact, KnownBits
-from analysis.exponents import ANY_EXPONENT, Exponents
+from analysis import Fact
+from analysis.domains.fact import random_fact
 from gisel.testing.generator import random_function
 from gisel.verify.draws import Draws, floating, integer
-from mir import FloatFormat, FPClass, Function, Target
+from mir import FloatFormat, Function, Target
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
@@ -48,21 +48,7 @@ def facts(type: int | FloatFormat) -> SearchStrategy[tuple[Fact, int]]:
 def _fact_and_member(type: int | FloatFormat, draws: Draws) -> tuple[Fact, int]:
     width, format = (type, None) if isinstance(type, int) else (type.width, type)
     value = floating(draws, format) if format else integer(draws, width)
-    known = integer(draws, width)
-    return Fact.of(
-        KnownBits(width, known & ~value, known & value),
-        format,
-        sign_bits=draws.between(1, KnownBits.constant(width, value).sign_bits),
-        classes=format.classify(value) | draws.bits(10) & draws.bits(10) if format else FPClass.ALL,
-        exponents=_exponents_around(value, format, draws) if format else ANY_EXPONENT,
-    ), value
-
-
-def _exponents_around(value: int, format: FloatFormat, draws: Draws) -> Exponents:
-    if not draws.chance(50):
-        return ANY_EXPONENT
-    own = ((value & format.infinity) >> format.fraction_bits) - format.bias
-    return own - draws.pick((0, 1, 5, 40)), own + draws.pick((0, 1, 5, 40))
+    return random_fact(value, Fact.top(width, format), draws.below), value
 
 
 def functions(

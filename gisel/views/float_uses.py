@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 
-from analysis.fact import CACHE_SIZE
+from analysis.domains.domain import CACHE_SIZE
 from mir import Function, Register
 from mir.instruction import Form
 from mir.opcodes import SIGNATURES, expand

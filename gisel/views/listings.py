@@ -7,7 +7,7 @@ import json
 from collections.abc import Callable
 
 from analysis import Fact, Facts
-from analysis.fact import CACHE_SIZE
+from analysis.domains.domain import CACHE_SIZE
 from gisel.views.float_uses import float_registers
 from gisel.views.wording import class_names, describe, source_text
 from mir import LLT

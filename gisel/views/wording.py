@@ -9,7 +9,9 @@ import re
 import sys
 
 from analysis import Fact
-from analysis.fact import CACHE_SIZE
+from analysis.domains.bits import BITS
+from analysis.domains.domain import CACHE_SIZE
+from analysis.domains.fact import telling_parts
 from mir import FPClass, Instruction
 from mir.errors import printable
 from mir.syntax import without_comment
@@ -79,9 +81,11 @@ def _bit_words(fact: Fact, *, is_float: bool) -> list[str]:
     if fact.value is not None and fact.width <= 128:
         return [f"= {fact.value:#x}" if is_float or fact.value > 9 else f"= {fact.value}"]
     words = [f"bits {abbreviated(str(fact.bits))}"] if fact.bits.known else []
-    if fact.sign_bits > fact.bits.sign_bits:
-        words.append(f"{fact.sign_bits} sign bits")
-    return words
+    return words + [
+        domain.text(part)
+        for domain, part in telling_parts(fact)
+        if domain is not BITS and not domain.reads_floats
+    ]
 
 
 def source_text(instruction: Instruction, width: int | None = None) -> str:

@@ -6,8 +6,8 @@ from fractions import Fraction
 
 import attrs
 
-from analysis.floats.lifting import floats_of
 from analysis.floats.sets import Floats
+from analysis.rulebook.floats import floats_of
 from legalizer.site import Site
 from mir import LLT, S1, FloatFormat, FPClass, Predicate
 

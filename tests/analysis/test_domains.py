@@ -6,10 +6,12 @@ import pickle
 import random
 
 import pytest
+import z3
 
 from analysis import Fact, KnownBits, Lanes
 from analysis.algebra.bounds import Interval, within
-from analysis.known_bits import signed
+from analysis.domains import DOMAINS
+from analysis.domains.known_bits import signed
 from mir.floats import BFLOAT, FLOAT, HALF, FloatFormat, FPClass
 
 TINY = FloatFormat("tiny", 2, 2)
@@ -129,3 +131,23 @@ def test_malformed_facts_are_refused():
         KnownBits.parse("0x?")
     with pytest.raises(ValueError, match="does not have 2 bits"):
         Fact.of("01", FLOAT)
+
+
+@pytest.mark.parametrize("format", [None, TINY])
+@pytest.mark.parametrize("domain", DOMAINS, ids=lambda domain: domain.name)
+def test_a_domain_tells_the_checkers_the_truth(domain, format):
+    lane, below, bits = Fact.top(5, format), random.Random(0).randrange, z3.BitVec("bits", 5)
+    assert domain.top(5) in domain.every(5)
+    for member in range(32):
+        drawn = domain.draw(member, lane, below)
+        assert domain.contains(drawn, member, lane)
+        part = lane.meet_part(domain, drawn).part(domain)
+        encoded = domain.encode(part, bits, lane)
+        for value in range(32) if part != domain.bottom(5) else ():
+            term = z3.simplify(z3.substitute(encoded, (bits, z3.BitVecVal(value, 5))))
+            assert z3.is_true(term) == domain.contains(part, value, lane)
+
+
+def test_a_part_of_no_domain_is_refused():
+    with pytest.raises(TypeError, match="no domain is called 'signbits'"):
+        Fact.of("????", signbits=2)

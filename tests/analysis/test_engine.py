@@ -7,7 +7,7 @@ import pytest
 import analysis
 import mir
 from analysis import Equivalent, Fact, KnownBits
-from analysis.registry import RECOGNIZERS
+from analysis.engine.equations import Equation
 from benchmarks import shapes
 from mir import FLOAT, S32, Builder, FPClass
 from tests.support import GFX900, SHARED, function_of
@@ -172,13 +172,13 @@ def chain_of(length):
 @pytest.fixture
 def steps(monkeypatch):
     """The registers that get evaluated, in order."""
-    evaluated, original = [], analysis.evaluator.Evaluator.results
+    evaluated, original = [], Equation.results
 
-    def results(self, step, values):
-        evaluated.extend(step.instruction.defs)
-        return original(self, step, values)
+    def results(equation, *arguments):
+        evaluated.extend(equation.instruction.defs)
+        return original(equation, *arguments)
 
-    monkeypatch.setattr(analysis.evaluator.Evaluator, "results", results)
+    monkeypatch.setattr(Equation, "results", results)
     return evaluated
 
 
@@ -226,8 +226,7 @@ def test_a_second_rule_for_an_operation_is_refused():
         analysis.rule("G_ADD")(lambda op, lhs, rhs: None)
 
 
-def test_a_recognizer_follows_edits_to_the_registers_that_it_names(monkeypatch):
-    monkeypatch.setitem(RECOGNIZERS, "G_CALLED", [])
+def test_a_recognizer_follows_edits_to_the_registers_that_it_names():
     analysis.recognizer("G_CALLED")(lambda function, instruction: Equivalent("G_FABS", ("%0",)))
     function = function_of("%0:_(s32) = G_FCONSTANT float -2.0\n%1:_(s32) = G_CALLED")
     facts = analysis.analyze(function)
@@ -245,3 +244,18 @@ def test_a_sample_of_llvms_own_tests_is_analyzed():
             assert all(fact.width == function.types[name].width for name, fact in facts.items())
             analyzed += len(facts)
     assert analyzed > 1000
+
+
+def test_a_fact_at_a_place_knows_the_branch_that_leads_there():
+    facts = facts_of("""
+        bb.0:
+          %x:_(s32) = COPY $vgpr0
+          %nan:_(s1) = G_FCMP floatpred(uno), %x, %x
+          G_BRCOND %nan, %bb.2
+        bb.1:
+          %guarded:_(s32) = G_FNEG %x
+        bb.2:
+          %joined:_(s32) = G_FNEG %x
+    """)
+    assert facts.at(facts.function.definition("%guarded"), "%x").never_nan
+    assert facts.at(facts.function.definition("%joined"), "%x") is facts.fact("%x")

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 import analysis
 import legalizer
 import mir
-from analysis.rules.calls import LIBRARY_CALL
+from analysis.idioms.calls import LIBRARY_CALL
 from benchmarks import soundness
 from gisel import testing
 from gisel.testing.generator import drawable_operations

@@ -92,7 +92,7 @@ def drawable_operations() -> list[str]:
     """The operations that have a rule and a meaning, and that we know how to write."""
     return [
         operation
-        for operation in analysis.RULES
+        for operation in sorted(analysis.RULES)
         if interpreter.can_run(operation)
         and (operation in RECIPES or _is_enough(SIGNATURES.get(operation)))
     ]

@@ -5,7 +5,8 @@ import itertools
 import pytest
 import z3
 
-from gisel.prove.symbolic import Paths, Symbolic, without_forks
+from analysis.domains.unknowns import branchless, greater, lesser
+from gisel.prove.symbolic import Paths, Symbolic
 
 PROGRAMS = [
     "a + b - 20",
@@ -22,12 +23,12 @@ PROGRAMS = [
 ]
 
 
-@pytest.mark.parametrize("extremes", [{}, {"min": without_forks(min), "max": without_forks(max)}])
+@pytest.mark.parametrize("extremes", [{}, {"min": lesser, "max": greater}])
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_terms_compute_what_python_does(program, extremes):
     variables, paths = z3.BitVecs("a b", 3), Paths(z3.BoolVal(True))
     a, b = (Symbolic.unsigned(paths, variable) for variable in variables)
-    names = {"a": a, "b": b, "merged": paths.merged, **extremes}
+    names = {"a": a, "b": b, "merged": branchless, **extremes}
     outcomes = list(paths.each(lambda: a.lift(eval(program, names))))
     for values in itertools.product(range(8), repeat=2):
         model = z3.Model()

@@ -6,7 +6,7 @@ import pytest
 
 import analysis
 import mir
-from analysis.rules.calls import LIBRARY_CALL
+from analysis.idioms.calls import LIBRARY_CALL
 from mir import FLOAT, HALF, FPClass, softfloat
 from mir.interpreter import Operation, RandomChooser, UndefinedBehaviour, can_run
 from mir.opcodes import SIGNATURES

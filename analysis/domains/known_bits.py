@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import attrs
 
+from analysis.domains.unknowns import greater
+
 
 def low_mask(count: int) -> int:
     return (1 << count) - 1
@@ -15,11 +17,11 @@ def low_mask(count: int) -> int:
 
 def signed(value: int, width: int) -> int:
     """The two's complement reading of an unsigned value."""
-    return value - (value >> width - 1 << width)
+    return value - ((value >> (width - 1)) << width)
 
 
 def trailing_ones(value: int) -> int:
-    return (value ^ value + 1).bit_length() - 1
+    return (value ^ (value + 1)).bit_length() - 1
 
 
 @attrs.frozen(repr=False)
@@ -33,7 +35,7 @@ class KnownBits:
     @classmethod
     def constant(cls, width: int, value: int) -> KnownBits:
         mask = low_mask(width)
-        return cls(width, value & mask ^ mask, value & mask)  # `~` is deprecated on a bool
+        return cls(width, (value & mask) ^ mask, value & mask)  # `~` is deprecated on a bool
 
     @classmethod
     def bottom(cls, width: int) -> KnownBits:
@@ -47,7 +49,7 @@ class KnownBits:
         if least < 0 <= greatest:
             return cls(width)
         shared = low_mask(width) & ~low_mask((least ^ greatest).bit_length())
-        return cls(width, shared & least ^ shared, shared & least)
+        return cls(width, (shared & least) ^ shared, shared & least)
 
     @classmethod
     def parse(cls, text: str) -> KnownBits:
@@ -73,7 +75,7 @@ class KnownBits:
 
     @property
     def sign_bit(self) -> int:
-        return 1 << self.width - 1
+        return 1 << (self.width - 1)
 
     @property
     def known(self) -> int:
@@ -90,7 +92,7 @@ class KnownBits:
     @property
     def value(self) -> int | None:
         """The only member, if there is just one."""
-        return self.one if self.zero ^ self.one == self.mask else None
+        return self.one if (self.zero ^ self.one) == self.mask else None
 
     @property
     def umin(self) -> int:
@@ -121,7 +123,7 @@ class KnownBits:
     @property
     def sign_bits(self) -> int:
         """How many of the top bits are known to equal the sign bit, itself included."""
-        return max(1, self.leading_zeros, self.width - (self.one ^ self.mask).bit_length())
+        return greater(1, self.leading_zeros, self.width - (self.one ^ self.mask).bit_length())
 
     def __contains__(self, value: int) -> bool:
         return not (value & self.zero or ~value & self.one)
@@ -154,11 +156,12 @@ class KnownBits:
     def extract(self, offset: int, width: int) -> KnownBits:
         """The field of `width` bits that starts at bit `offset`."""
         mask = low_mask(width)
-        return KnownBits(width, self.zero >> offset & mask, self.one >> offset & mask)
+        return KnownBits(width, (self.zero >> offset) & mask, (self.one >> offset) & mask)
 
     def insert(self, offset: int, field: KnownBits) -> KnownBits:
         kept = ~(field.mask << offset)
-        zero, one = self.zero & kept | field.zero << offset, self.one & kept | field.one << offset
+        zero = (self.zero & kept) | (field.zero << offset)
+        one = (self.one & kept) | (field.one << offset)
         return KnownBits(self.width, zero, one)
 
     def trunc(self, width: int) -> KnownBits:
@@ -168,7 +171,7 @@ class KnownBits:
         return KnownBits(width, self.zero, self.one)
 
     def zext(self, width: int) -> KnownBits:
-        return KnownBits(width, self.zero | low_mask(width) & ~self.mask, self.one)
+        return KnownBits(width, self.zero | (low_mask(width) & ~self.mask), self.one)
 
     def sext(self, width: int) -> KnownBits:
         mask = low_mask(width)
@@ -180,15 +183,15 @@ class KnownBits:
         return self.trunc(width) if width <= self.width else self.zext(width)
 
     def shl(self, amount: int) -> KnownBits:
-        zero = self.zero << amount | low_mask(amount)
-        return KnownBits(self.width, zero & self.mask, self.one << amount & self.mask)
+        zero = (self.zero << amount) | low_mask(amount)
+        return KnownBits(self.width, zero & self.mask, (self.one << amount) & self.mask)
 
     def lshr(self, amount: int) -> KnownBits:
         return KnownBits(self.width, ~(self.umax >> amount) & self.mask, self.one >> amount)
 
     def ashr(self, amount: int) -> KnownBits:
         zero, one = signed(self.zero, self.width), signed(self.one, self.width)
-        return KnownBits(self.width, zero >> amount & self.mask, one >> amount & self.mask)
+        return KnownBits(self.width, (zero >> amount) & self.mask, (one >> amount) & self.mask)
 
 
 _SPELLING = str.maketrans("0123", "?01!")

@@ -8,7 +8,7 @@ from mir import Block, Function
 
 
 def label(block: Block) -> str:
-    """A name by which a step can depend on a block's edges, as it does on a register."""
+    """A name by which an equation can depend on a block's edges, as it does on a register."""
     return f"%bb.{block.number}"
 
 

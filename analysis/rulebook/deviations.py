@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 
-from analysis.context import Context
-from analysis.evaluation import narrow, transfer
-from analysis.fact import Fact
-from analysis.lanes import Lanes
+from analysis.domains.fact import Fact
+from analysis.domains.lanes import Lanes
+from analysis.rulebook.book import RuleBook
+from analysis.rulebook.context import Context
 
 # A pure function `(context, *operands: Lanes)`. The instruction may also act as the `Context` that
 # it returns, or give in any lane of its first result a value of the `Fact`. None: it does neither.
@@ -20,13 +20,11 @@ Deviations = Mapping[str, Deviation]
 
 
 def transfer_allowing(
-    deviations: Deviations, context: Context, operands: Sequence[Lanes]
-) -> tuple[Lanes, ...]:
-    results = transfer(context, *operands)
-    deviation = deviations.get(context.operation)
-    other = deviation(context, *operands) if deviation else None
+    deviation: Deviation, book: RuleBook, context: Context, *operands: Lanes
+) -> Sequence[Lanes]:
+    results, other = book.transfer(context, *operands), deviation(context, *operands)
     if isinstance(other, Context):
-        return tuple(map(Lanes.join, results, transfer(other, *operands)))
+        return tuple(map(Lanes.join, results, book.transfer(other, *operands)))
     # While an operand has no value yet, as at the start of a loop's analysis, neither has this.
     if other is None or any(lanes.common.is_bottom for lanes in operands):
         return results
@@ -35,13 +33,11 @@ def transfer_allowing(
 
 
 def narrow_allowing(
-    deviations: Deviations, context: Context, result: Lanes, operands: Sequence[Lanes]
+    deviation: Deviation, book: RuleBook, context: Context, result: Lanes, *operands: Lanes
 ) -> Sequence[Lanes]:
-    narrowed = narrow(context, result, operands)
-    deviation = deviations.get(context.operation)
-    other = deviation(context, *operands) if deviation else None
+    narrowed, other = book.narrow(context, result, *operands), deviation(context, *operands)
     if other is None:
         return narrowed
     if isinstance(other, Context) and other.operation == context.operation:
-        return list(map(Lanes.join, narrowed, narrow(other, result, operands)))
+        return list(map(Lanes.join, narrowed, book.narrow(other, result, *operands)))
     return operands

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 
-from analysis.registry import RECOGNIZER_REACH
+from analysis.rulebook.rule import RECOGNIZER_REACH
 from mir import FPClass, Function, Instruction
 from mir.arguments import FloatArgument, float_arguments
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import attrs
 
-from analysis.fact import Fact
-from analysis.known_bits import KnownBits
+from analysis.domains.fact import Fact
+from analysis.domains.known_bits import KnownBits
 from mir.environment import BooleanContents, Environment
 from mir.floats import FloatFormat, FPClass
 from mir.llt import LLT

@@ -8,11 +8,11 @@ from typing import Any
 
 import attrs
 
-from analysis.context import Context
-from analysis.fact import Fact
-from analysis.known_bits import KnownBits
-from analysis.lanes import Lanes, columns, lanewise
-from analysis.registry import INVERSES, RULES, Memo, Rule
+from analysis.domains.fact import Fact
+from analysis.domains.known_bits import KnownBits
+from analysis.domains.lanes import Lanes, columns, lanewise
+from analysis.rulebook.context import Context
+from analysis.rulebook.rule import Inverse, Rule, as_fact
 from mir.floats import FloatFormat, FPClass
 from mir.opcodes import IMMEDIATE_SLOTS, SIGNATURES, expand
 
@@ -20,22 +20,9 @@ POISON_FLAGS = frozenset(
     {"nnan", "ninf", "nuw", "nsw", "nusw", "inbounds", "exact", "disjoint", "nneg", "samesign"}
 )
 _VALUE_FLAGS = frozenset({"nnan", "ninf", "nsz"})
-_NO_RULE = Rule(lambda *_: None, lanewise=False, poison=True)
-_RESULTS = Memo[tuple[Lanes, ...]]()
-_LANE_RESULTS = Memo[list[Fact]]()
 
 
-def transfer(context: Context, *operands: Fact | Lanes) -> tuple[Lanes, ...]:
-    """The facts of each result of an operation. A `Fact` stands for every lane of its operand."""
-    results = _RESULTS.get(key := (context, *operands))
-    if results is None:
-        results = _transfer(context, operands)
-        _RESULTS.remember(key, results)
-    return results
-
-
-def _transfer(context: Context, operands: Sequence[Fact | Lanes]) -> tuple[Lanes, ...]:
-    rule = RULES.get(context.operation, _NO_RULE)
+def apply_rule(rule: Rule, context: Context, operands: Sequence[Fact | Lanes]) -> tuple[Lanes, ...]:
     values = [
         _as_lanes(operand, type.lanes, type.width, format)
         for operand, type, format in zip(
@@ -55,9 +42,11 @@ def _transfer(context: Context, operands: Sequence[Fact | Lanes]) -> tuple[Lanes
     return tuple(results)
 
 
-def narrow(context: Context, result: Lanes, operands: Sequence[Lanes]) -> list[Lanes]:
+def apply_inverse(
+    inverse: Inverse, context: Context, result: Lanes, operands: Sequence[Lanes]
+) -> list[Lanes]:
     """What is left of a lane-wise operation's operands, given that its result is in `result`."""
-    inverse, context = INVERSES[context.operation], _without_undef_aliases(context, operands)
+    context = _without_undef_aliases(context, operands)
 
     @functools.cache
     def one_lane(outcome: Fact, *facts: Fact) -> list[Fact]:
@@ -93,12 +82,7 @@ def _each_lane(rule: Rule, context: Context, operands: Sequence[Lanes]) -> list[
         return [
             Lanes.splat(fact, type.lanes) for fact, type in zip(facts, context.types, strict=True)
         ]
-    outputs = {}
-    for column in set(inputs):
-        if (results := _LANE_RESULTS.get((context, column))) is None:
-            results = _one_lane(rule, context, column)
-            _LANE_RESULTS.remember((context, column), results)
-        outputs[column] = results
+    outputs = {column: _one_lane(rule, context, column) for column in set(inputs)}
     return [Lanes.of(row) for row in zip(*map(outputs.__getitem__, inputs), strict=True)]
 
 
@@ -116,8 +100,8 @@ def _one_lane(rule: Rule, context: Context, operands: Sequence[Fact]) -> list[Fa
         ]
     poison = poison or _makes_poison(rule, context, operands)
     results = []
-    for claim, (type, format) in zip(_claims(rule, context, operands), shapes, strict=True):
-        fact = _as_fact(claim, type.width, format)
+    for claim, (type, format) in zip(rule.claims(context, operands), shapes, strict=True):
+        fact = as_fact(claim, type.width, format)
         # An operation that has operands but can have no value is poison.
         results.append(
             fact.tainted(poison=poison or (rule.strict and not fact.classes), undef=undef)
@@ -134,7 +118,7 @@ def _all_lanes(rule: Rule, context: Context, operands: Sequence[Lanes]) -> list[
         poison = poison or any(lanes.common.may_be_poison for lanes in operands)
         undef = any(lanes.common.may_be_undef for lanes in operands)
     results = []
-    for claim, (type, format) in zip(_claims(rule, context, operands), shapes, strict=True):
+    for claim, (type, format) in zip(rule.claims(context, operands), shapes, strict=True):
         if type.is_scalable and isinstance(claim, Lanes):
             claim = claim.common
         lanes = _as_lanes(claim, type.lanes, type.width, format)
@@ -152,31 +136,14 @@ def _makes_poison(rule: Rule, context: Context, operands: Sequence[Fact | Lanes]
     return bool(rule.poison(context, *operands)) if callable(rule.poison) else rule.poison
 
 
-def _claims(rule: Rule, context: Context, operands: Sequence[Fact | Lanes]) -> tuple[Any, ...]:
-    claims = rule.transfer(context, *operands)
-    if isinstance(claims, tuple):
-        return claims
-    return (claims,) + (None,) * (len(context.types) - 1)
-
-
 def _as_lanes(claim: Any, count: int, width: int, format: FloatFormat | None) -> Lanes:
     if not isinstance(claim, Lanes):
-        return Lanes.splat(_as_fact(claim, width, format), count)
+        return Lanes.splat(as_fact(claim, width, format), count)
     if claim.count != count:
         raise ValueError(f"facts of {claim.count} lanes cannot describe a value of {count}")
     if claim.common.format is format and claim.common.bits.width == width:
         return claim
-    return claim.map(lambda fact: _as_fact(fact, width, format))
-
-
-def _as_fact(claim: Fact | KnownBits | int | None, width: int, format: FloatFormat | None) -> Fact:
-    if claim is None:
-        return Fact.top(width, format)
-    if isinstance(claim, int):
-        return Fact.of_classes(format, claim) if format else Fact.top(width)
-    if claim.width != width:
-        raise ValueError(f"a fact of {claim.width} bits cannot describe a value of {width}")
-    return claim.as_format(format) if isinstance(claim, Fact) else Fact.of(claim, format)
+    return claim.map(lambda fact: as_fact(fact, width, format))
 
 
 def _float_operands(context: Context) -> list[bool]:
@@ -196,7 +163,8 @@ def _float_results(context: Context) -> list[bool]:
 
 def excluded_by(flags: Collection[str]) -> FPClass:
     """The classes that these flags make poison."""
-    return FPClass(FPClass.NAN * ("nnan" in flags) | FPClass.INF * ("ninf" in flags))
+    nans = FPClass.NAN if "nnan" in flags else FPClass.NONE
+    return nans | FPClass.INF if "ninf" in flags else nans
 
 
 def _apply_value_flags(

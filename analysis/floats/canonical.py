@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from analysis.fact import Fact
+from analysis.domains.fact import Fact
 from mir.environment import Environment
 from mir.floats import FPClass
 

@@ -1,4 +1,4 @@
-"""Keeps a solver's facts right while the function is edited.
+"""Keeps the facts right while the function is edited.
 
 After an edit, facts are recomputed in the order of their ranks until they stop changing. Whatever
 is on a cycle, or might now be, is forgotten with all that depends on it, and solved again when it
@@ -11,64 +11,53 @@ import heapq
 import weakref
 from collections.abc import Iterable, Iterator
 
-from analysis.deviations import Deviations
-from analysis.flow import label
-from analysis.lanes import Lanes
-from analysis.registry import RECOGNIZER_REACH, RECOGNIZERS
-from analysis.solver import Solver
-from analysis.steps import Step
-from mir import Block, Environment, Function, Instruction
+from analysis.engine.equations import Equation
+from analysis.engine.fixpoint import Fixpoint
+from analysis.engine.reachability import label
+from analysis.rulebook.bound import BoundRules
+from analysis.rulebook.rule import RECOGNIZER_REACH
+from mir import Block, Instruction
 from mir.function import Edit
 
 _RANK_GAP = 2**-20  # leaves room for a long sequence in place of one instruction
 _RERANK_LIMIT = 200
 
 
-class Engine(Solver):
-    def __init__(self, function: Function, env: Environment, deviations: Deviations) -> None:
-        super().__init__(function, env, deviations)
+class LiveFixpoint(Fixpoint):
+    """Call `follow_edits` before anything else is asked of it."""
+
+    def __init__(self, rules: BoundRules) -> None:
+        super().__init__(rules)
+        function = rules.function
         self._edits: list[Edit] = []
         self._edited: set[Instruction] = set()
-        self._watchers: dict[str, set[str]] = {}  # indirect steps by register, once edits begin
+        self._watchers: dict[str, set[str]] = {}  # indirect equations by register, once edits begin
         function.observers.append(self._edits.append)
         weakref.finalize(self, function.observers.remove, self._edits.append).atexit = False
 
-    def value(self, register: str) -> Lanes:
-        if self._edits:
-            self._follow_edits()
-        return super().value(register)
-
-    def solve_all(self) -> None:
-        if self._edits:
-            self._follow_edits()
-        super().solve_all()
-
-    def step(self, instruction: Instruction) -> Step:
-        if self._edits:
-            self._follow_edits()
-        return self.planner.plan(instruction)
-
-    def _rank(self, step: Step) -> float:
-        if step.instruction not in self._edited:
-            return super()._rank(step)
+    def _rank(self, equation: Equation) -> float:
+        if equation.instruction not in self._edited:
+            return super()._rank(equation)
         # As low as can be, so that it can come before instructions that are solved already.
-        rank = max(map(self._ranks.__getitem__, step.reads), default=0) + _RANK_GAP
+        rank = max(map(self._ranks.__getitem__, equation.reads), default=0) + _RANK_GAP
         self._top_rank = max(self._top_rank, rank)
         return rank
 
-    def _follow_edits(self) -> None:
+    def follow_edits(self) -> None:
+        if not self._edits:
+            return
         edits = self._edits.copy()
         self._edits.clear()
-        self._index_indirect_steps()
-        self.planner.follow_edits()
+        self._index_indirect_equations()
+        self.dependencies.follow_edits()
         blocks = {block for edit in edits for block in edit.blocks}
         changed = set(self._changed_by_control_flow(blocks) if blocks else ())
         changed.update(register for edit in edits for register in edit.registers)
         edited = {edit.instruction for edit in edits if edit.instruction}
         self._edited |= edited
         for instruction in edited:
-            changed.update(_physical_readers_after(instruction, edited))
-        # A step may have looked at a definition itself, and not just at its facts.
+            changed.update(self._tied_to(instruction, edited))
+        # An equation may have looked at a definition itself, and not just at its facts.
         suspects = changed.union(*map(self._dependents, changed))
         self._repair(suspects)
 
@@ -89,8 +78,8 @@ class Engine(Solver):
                 continue
             rank, old = ranks[register], {name: values.pop(name, None) for name in defs}
             self._solve(register)
-            step = self._plan(register)
-            floor = max(map(ranks.__getitem__, step.reads if step else ()), default=0)
+            equation = self._equation(register)
+            floor = max(map(ranks.__getitem__, equation.reads if equation else ()), default=0)
             if not self._rerank(defs, max(rank, floor + _RANK_GAP)):
                 self._forget(defs)
                 continue
@@ -128,32 +117,31 @@ class Engine(Solver):
                 pending += self._dependents(register)
 
     def _dependents(self, register: str) -> list[str]:
-        self._index_indirect_steps()
+        self._index_indirect_equations()
         users = [name for user in self.function.users(register) for name in user.defs]
         return [*users, *self._watchers.get(register, ())]
 
-    def _index_indirect_steps(self) -> None:
+    def _index_indirect_equations(self) -> None:
         while self._indirect:
-            step = self._indirect.pop()
-            defs = step.instruction.defs
-            for register in (*step.reads, *step.seen):
+            equation = self._indirect.pop()
+            defs = equation.instruction.defs
+            for register in (*equation.reads, *equation.seen):
                 self._watchers.setdefault(register, set()).update(defs)
 
     def _changed_by_control_flow(self, edited: set[Block]) -> Iterator[str]:
-        flow = self.planner.flow
+        flow = self.dependencies.flow
         for block in flow.follow(edited):
             yield from self._watchers.pop(label(block), ())
         for block in flow.unreachable:
             for instruction in block:
                 yield from instruction.writes
 
-
-def _physical_readers_after(start: Instruction, edited: set[Instruction]) -> Iterator[str]:
-    """The results that a recognizer, or a search for a register's source, may have tied to it."""
-    instruction = start.next
-    for _ in range(RECOGNIZER_REACH):
-        if instruction is None or instruction in edited:
-            return
-        if not instruction.form.is_plain or instruction.form.operation in RECOGNIZERS:
-            yield from instruction.writes
-        instruction = instruction.next
+    def _tied_to(self, start: Instruction, edited: set[Instruction]) -> Iterator[str]:
+        """The results that a recognizer or the search for a source may have tied to it."""
+        instruction, recognizers = start.next, self.rules.book.recognizers
+        for _ in range(RECOGNIZER_REACH):
+            if instruction is None or instruction in edited:
+                return
+            if not instruction.form.is_plain or instruction.form.operation in recognizers:
+                yield from instruction.writes
+            instruction = instruction.next

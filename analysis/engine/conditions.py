@@ -7,36 +7,18 @@ long as no search passes through a phi.
 
 from __future__ import annotations
 
-import functools
 import itertools
 from typing import NamedTuple
 
-from analysis.fact import CACHE_SIZE
-from analysis.flow import label
-from analysis.registry import INVERSES, RULES
-from mir import LLT, Block, Function, Instruction, Register
-from mir.instruction import Form
+from analysis.engine.guards import Condition, Guard
+from analysis.engine.reachability import label
+from analysis.rulebook.book import RuleBook
+from mir import Block, Function, Instruction
 
 _CONSTANTS = ("G_CONSTANT", "G_FCONSTANT")
 _CHAIN_LENGTH = 8  # branches above a phi's edge
 _TEST_SIZE = 16  # instructions behind one condition
 _ARM_DEPTH = 2  # instructions between a tested register and the chosen value
-
-
-class Condition(NamedTuple):
-    """A register that was true, or false, wherever `chooser` took some way."""
-
-    register: str
-    outcome: bool
-    chooser: Instruction  # a select or a branch
-
-
-class Guard(NamedTuple):
-    """How conditions bear on one operand."""
-
-    conditions: tuple[Condition, ...]
-    tests: tuple[Instruction, ...] = ()  # to run backwards, from the conditions down
-    arm: tuple[Instruction, ...] = ()  # to run forwards, from what they test up to the operand
 
 
 class _Test(NamedTuple):
@@ -47,12 +29,9 @@ class _Test(NamedTuple):
     variables: frozenset[str]  # those registers that are not constants
 
 
-NEVER = Guard(())  # of a value that comes from a block which is never reached
-
-
 class GuardFinder:
-    def __init__(self, function: Function) -> None:
-        self._function = function
+    def __init__(self, function: Function, book: RuleBook) -> None:
+        self._function, self._book = function, book
         self._tests: dict[str, _Test] = {}
         self._edges: dict[tuple[int, int], tuple[list[str], Guard | None]] = {}
 
@@ -73,12 +52,20 @@ class GuardFinder:
             guards.append(edge and (self._guard(register, edge.conditions, seen) or edge))
         return guards
 
+    def at(self, block: Block, register: str) -> Guard | None:
+        """How the branches that lead to a block bear on a register."""
+        sources = block.predecessors
+        if len(sources) != 1 or block is self._function.blocks[0]:
+            return None
+        _, edge = self._edge(sources[0].number, block)
+        return edge and (self._guard(register, edge.conditions, []) or edge)
+
     def _is_informative(self, condition: str) -> bool:
         """Not if it is just logic on booleans that no rule describes, as a divergent branch is."""
-        function, test = self._function, self._test(condition)
+        function, rules, test = self._function, self._book.rules, self._test(condition)
         for name in test.variables:
             source = function.definitions.get(name)
-            has_own_rule = source and source not in test.steps and source.form.operation in RULES
+            has_own_rule = source and source not in test.steps and source.form.operation in rules
             if has_own_rule or function.types[name].width > 1:
                 return True
         return not test.variables
@@ -132,10 +119,23 @@ class GuardFinder:
 
     def _is_invertible(self, instruction: Instruction) -> bool:
         """Whether it has an inverse rule, and each lane of its result comes from that lane."""
-        form, type_of = instruction.form, self._function.types.get
-        return form.operation in INVERSES and _is_lanewise(
-            form, *map(type_of, instruction.virtuals)
-        )
+        form = instruction.form
+        if form.operation not in self._book.inverses or not form.is_whole:
+            return False
+        types = map(self._function.types.get, instruction.virtuals)
+        shapes = {type.lanes if type else 0 for type in types}
+        return len(form.results) == 1 and len(shapes) == 1 and 0 not in shapes
+
+    def _is_local(self, instruction: Instruction, is_per_lane: bool) -> bool:
+        """Whether a result depends only on values for which a condition speaks.
+
+        An intrinsic may read other threads' values, and a vector operation other lanes.
+        """
+        form = instruction.form
+        rule = self._book.rules.get(form.opcode)
+        if rule is None or not form.is_whole or instruction.is_phi:
+            return False
+        return rule.lanewise or not is_per_lane or form.opcode == "COPY"
 
     def _leads_to(
         self,
@@ -147,7 +147,7 @@ class GuardFinder:
     ) -> bool:
         """Whether a register is tested or made from one that is; adds the way there to `arm`."""
         source = self._function.definition(register) if depth else None
-        if source is None or len(source.uses) > _TEST_SIZE or not _is_local(source, is_per_lane):
+        if not source or len(source.uses) > _TEST_SIZE or not self._is_local(source, is_per_lane):
             return register in tested
         found = [self._leads_to(use, tested, arm, depth - 1, is_per_lane) for use in source.uses]
         if any(found):
@@ -164,7 +164,8 @@ class GuardFinder:
                 condition = _branch_condition(earlier, later)
                 if condition and condition.register in self._function.types:
                     seen += self._test(condition.register).registers
-                    useful += [condition] * self._is_informative(condition.register)
+                    if self._is_informative(condition.register):
+                        useful.append(condition)
             self._edges[key] = seen, Guard(tuple(useful)) if useful else None
         return self._edges[key]
 
@@ -179,36 +180,8 @@ class GuardFinder:
         return way
 
 
-@functools.lru_cache(CACHE_SIZE)
-def is_plain(form: Form) -> bool:
-    """Whether every explicit register is virtual, whole and really read."""
-    return all(
-        operand.is_virtual and not operand.subregister and "undef" not in operand.flags
-        for operand in (*form.results, *form.operands)
-        if isinstance(operand, Register) and not operand.is_implicit
-    )
-
-
-@functools.lru_cache(CACHE_SIZE)
-def _is_lanewise(form: Form, *types: LLT | None) -> bool:
-    shapes = {type.lanes if type else 0 for type in types}
-    return is_plain(form) and len(form.results) == 1 and len(shapes) == 1 and 0 not in shapes
-
-
 def _is_constant(instruction: Instruction | None) -> bool:
     return instruction is not None and instruction.form.opcode in _CONSTANTS
-
-
-def _is_local(instruction: Instruction, is_per_lane: bool) -> bool:
-    """Whether a result depends only on values for which a condition speaks.
-
-    An intrinsic may read other threads' values, and a vector operation other lanes.
-    """
-    form = instruction.form
-    rule = RULES.get(form.opcode)
-    if rule is None or not is_plain(form) or instruction.is_phi:
-        return False
-    return rule.lanewise or not is_per_lane or form.opcode == "COPY"
 
 
 def _branch_condition(block: Block, target: Block) -> Condition | None:
@@ -216,7 +189,7 @@ def _branch_condition(block: Block, target: Block) -> Condition | None:
     branch, jump = block.last, None
     if branch is not None and branch.form.opcode == "G_BR":
         branch, jump = branch.prev, branch
-    if branch is None or branch.form.opcode != "G_BRCOND" or not is_plain(branch.form):
+    if branch is None or branch.form.opcode != "G_BRCOND" or not branch.form.is_whole:
         return None
     other = block.function.numbered_blocks.get(jump.form.targets[0]) if jump else block.layout_next
     (taken,) = branch.form.targets

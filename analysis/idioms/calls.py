@@ -12,17 +12,17 @@ from typing import NamedTuple
 
 import attrs
 
-from analysis.context import Context
-from analysis.evaluation import transfer
-from analysis.fact import Fact
+from analysis.domains.fact import Fact
+from analysis.domains.lanes import Lanes
+from analysis.engine.arguments import writes_physical
 from analysis.floats import reals
-from analysis.floats.lifting import fact_of, finish, floats_of, format_of, read
 from analysis.floats.rounding import to_nearby_floats
 from analysis.floats.sets import Floats
-from analysis.lanes import Lanes
-from analysis.registry import RECOGNIZER_REACH, Equivalent, recognizer, rule
+from analysis.rulebook.context import Context
+from analysis.rulebook.floats import fact_of, finish, floats_of, format_of, read
+from analysis.rulebook.registry import recognizer, rule, transfer
+from analysis.rulebook.rule import RECOGNIZER_REACH, Equivalent
 from analysis.rules.fp_library import LIBRARY_ULPS
-from analysis.sources import writes_physical
 from mir import LLT, FPClass, Function, Instruction, MathFunction, calls
 from mir.mathlib import UNQUIETING
 

@@ -5,8 +5,8 @@ Bits cannot say "a number or a quiet NaN", so such a round trip would lose a flo
 
 from __future__ import annotations
 
-from analysis.guards import is_plain
-from analysis.registry import Equivalent, recognizer
+from analysis.rulebook.registry import recognizer
+from analysis.rulebook.rule import Equivalent
 from mir import Function, Immediate, Instruction, IntLiteral
 
 _DEPTH = 8
@@ -17,7 +17,7 @@ _KEEP_LOW_BITS = ("COPY", "G_BITCAST", "G_TRUNC", "G_ANYEXT", "G_ZEXT", "G_SEXT"
 def unpacked_lane(function: Function, truncation: Instruction) -> Equivalent | None:
     """llc reads a lane as `trunc(lshr(bitcast vector, offset))`, a half as `trunc(anyext x)`."""
     type = function.types.get(truncation.defs[0])
-    if not type or type.is_vector or not type.float_format or not is_plain(truncation.form):
+    if not type or type.is_vector or not type.float_format or not truncation.form.is_whole:
         return None
     via: list[str] = []
     register, offset, flags = truncation.uses[0], 0, truncation.flags
@@ -42,7 +42,7 @@ def unpacked_lane(function: Function, truncation: Instruction) -> Equivalent | N
 @recognizer("G_MERGE_VALUES")
 def rejoined(function: Function, merge: Instruction) -> Equivalent | None:
     """A double that was only split into words."""
-    split = _source(function, merge.uses[0], []) if is_plain(merge.form) else None
+    split = _source(function, merge.uses[0], []) if merge.form.is_whole else None
     if not split or split.opcode != "G_UNMERGE_VALUES" or split.defs != merge.uses:
         return None
     is_same_type = function.types.get(split.uses[0]) is function.types.get(merge.defs[0])
@@ -53,7 +53,7 @@ def rejoined(function: Function, merge: Instruction) -> Equivalent | None:
 def cast_back(function: Function, cast: Instruction) -> Equivalent | None:
     """Floats that were cast to another type and back."""
     via: list[str] = []
-    first = _source(function, cast.uses[0], via) if is_plain(cast.form) else None
+    first = _source(function, cast.uses[0], via) if cast.form.is_whole else None
     if not first or first.opcode != "G_BITCAST":
         return None
     is_same_type = function.types.get(first.uses[0]) is function.types.get(cast.defs[0])
@@ -63,7 +63,7 @@ def cast_back(function: Function, cast: Instruction) -> Equivalent | None:
 def _source(function: Function, register: str, via: list[str]) -> Instruction | None:
     via.append(register)
     source = function.definition(register)
-    return source if source and is_plain(source.form) and "nsz" not in source.flags else None
+    return source if source and source.form.is_whole and "nsz" not in source.flags else None
 
 
 def constant_in(function: Function, register: str, via: list[str]) -> int | None:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import functools
 import itertools
+import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 
 import attrs
 
-from analysis.fact import Fact
+from analysis.domains.fact import Fact
 from mir.floats import FloatFormat
 
 # An instruction whose text does not list its lanes treats a longer vector as uniform, so that
@@ -29,7 +30,7 @@ class Lanes:
     def splat(fact: Fact, count: int = 1) -> Lanes:
         lanes = _LIVE.get((fact, count))
         if lanes is None:
-            lanes = _LIVE[fact, count] = Lanes(fact, count, ())
+            lanes = _share((fact, count), Lanes(fact, count, ()))
         return lanes
 
     @staticmethod
@@ -42,7 +43,7 @@ class Lanes:
                 return Lanes.splat(facts[0], len(facts))
             if len({fact.format for fact in distinct}) > 1:
                 return Lanes.of(fact.as_format(facts[0].format) for fact in facts)
-            lanes = _LIVE[facts] = Lanes(functools.reduce(Fact.join, distinct), len(facts), facts)
+            lanes = _share(facts, Lanes(functools.reduce(Fact.join, distinct), len(facts), facts))
         return lanes
 
     @property
@@ -91,6 +92,12 @@ class Lanes:
 
 
 _LIVE: weakref.WeakValueDictionary[tuple[object, ...], Lanes] = weakref.WeakValueDictionary()
+_LIVE_LOCK = threading.Lock()
+
+
+def _share(key: tuple[object, ...], lanes: Lanes) -> Lanes:
+    with _LIVE_LOCK:
+        return _LIVE.setdefault(key, lanes)
 
 
 def columns(operands: Iterable[Lanes], count: int) -> list[tuple[Fact, ...]]:

@@ -9,13 +9,14 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from analysis.context import Context
-from analysis.fact import CACHE_SIZE, Fact
+from analysis.domains.domain import CACHE_SIZE
+from analysis.domains.fact import Fact
+from analysis.domains.known_bits import KnownBits
 from analysis.floats.reals import Reals
 from analysis.floats.rounding import ANY_ROUNDING, NEAREST_EVEN, Rounding, to_floats
 from analysis.floats.sets import NAN, QNAN, SNAN, Floats
-from analysis.known_bits import KnownBits
-from analysis.registry import rule
+from analysis.rulebook.context import Context
+from analysis.rulebook.registry import rule
 from mir.environment import Flush
 from mir.floats import FloatFormat, FPClass
 

@@ -1,0 +1,309 @@
+"""What is known of one scalar or one lane: the reduced product of the domains.
+
+Every fact is made by `_reduced`, which lets the domains sharpen each other and shares equal facts,
+so `==` and `hash` go by identity.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import threading
+import weakref
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import attrs
+
+from analysis.domains import DOMAINS
+from analysis.domains.bits import BITS
+from analysis.domains.classes import CLASSES, as_classes
+from analysis.domains.domain import CACHE_SIZE, Below, Domain, Draft, Part, Shape, Term
+from analysis.domains.exponents import ANY_EXPONENT, NO_EXPONENTS, Exponents
+from analysis.domains.known_bits import KnownBits, low_mask
+from mir.floats import FloatFormat, FPClass
+
+Parts = tuple[Any, ...]  # one for each of `DOMAINS`
+
+FURTHER_DOMAINS = DOMAINS[4:]  # those whose parts have no attribute of their own
+_PLACES = {domain: place for place, domain in enumerate(DOMAINS)}
+
+
+@attrs.frozen(eq=False, repr=False)
+class Fact:
+    """The values that a lane may hold when it is not poison. Build one with `Fact.of`.
+
+    Without a `format` the lane has no reading as a float, and `classes` rules nothing out.
+    """
+
+    bits: KnownBits
+    sign_bits: int
+    classes: FPClass
+    format: FloatFormat | None
+    may_be_poison: bool
+    may_be_undef: bool  # so two uses may see different values
+    exponents: Exponents = NO_EXPONENTS  # the least and greatest exponent of a normal member
+    _further: Parts = ()
+
+    @staticmethod
+    def of(
+        bits: KnownBits | str,
+        format: FloatFormat | None = None,
+        *,
+        sign_bits: int = 1,
+        classes: int = FPClass.ALL,
+        exponents: Exponents = ANY_EXPONENT,
+        may_be_poison: bool = False,
+        may_be_undef: bool = False,
+        **further: Any,
+    ) -> Fact:
+        """The values of which all this holds. Each domain's part goes by the domain's name."""
+        if isinstance(bits, str):
+            bits = KnownBits.parse(bits)
+        if format and format.width != bits.width:
+            raise ValueError(f"a {format.name} does not have {bits.width} bits")
+        others = [further.pop(each.name, each.top(bits.width)) for each in FURTHER_DOMAINS]
+        if further:
+            raise TypeError(f"no domain is called '{min(further)}'")
+        parts = (bits, sign_bits, classes, exponents, *others)
+        return _reduced(parts, format, may_be_poison, may_be_undef)
+
+    @staticmethod
+    def top(width: int, format: FloatFormat | None = None) -> Fact:
+        """Any fixed bits."""
+        return Fact.of(KnownBits(width), format)
+
+    @staticmethod
+    def bottom(width: int, format: FloatFormat | None = None) -> Fact:
+        """No value at all: not reached, or with `may_be_poison`, nothing but poison."""
+        return Fact.of(KnownBits(width), format, classes=FPClass.NONE)
+
+    @staticmethod
+    def constant(width: int, value: int, format: FloatFormat | None = None) -> Fact:
+        return Fact.of(KnownBits.constant(width, value), format)
+
+    @staticmethod
+    def of_classes(format: FloatFormat, classes: int) -> Fact:
+        return Fact.of(KnownBits(format.width), format, classes=classes)
+
+    @staticmethod
+    def between(width: int, least: int, greatest: int) -> Fact:
+        """The integers from `least` to `greatest`, signed or not, modulo 2**width."""
+        magnitude = max(~least if least < 0 else least, ~greatest if greatest < 0 else greatest)
+        bits = KnownBits.between(width, least, greatest)
+        return Fact.of(bits, sign_bits=width - magnitude.bit_length())
+
+    @property
+    def parts(self) -> Parts:
+        return self.bits, self.sign_bits, self.classes, self.exponents, *self._further
+
+    def part(self, domain: Domain[Part]) -> Part:
+        part: Part = self.parts[_PLACES[domain]]
+        return part
+
+    @property
+    def width(self) -> int:
+        return self.bits.width
+
+    @property
+    def is_bottom(self) -> bool:
+        return not self.classes
+
+    @property
+    def value(self) -> int | None:
+        """The only bit pattern that the lane can hold, if there is just one."""
+        return self.bits.value
+
+    @property
+    def umin(self) -> int:
+        return self.bits.one
+
+    @property
+    def umax(self) -> int:
+        return self.bits.umax
+
+    @property
+    def smin(self) -> int:
+        """The least signed value. Sign bits can bound it where no bit is known."""
+        if self.bits.zero & self.bits.sign_bit:
+            return self.bits.one
+        return self.bits.one | (-1 << (self.width - self.sign_bits))
+
+    @property
+    def smax(self) -> int:
+        if self.bits.one & self.bits.sign_bit:
+            return self.bits.smax
+        return self.bits.umax & low_mask(self.width - self.sign_bits)
+
+    def may_be(self, classes: int) -> bool:
+        return bool(int(self.classes) & int(classes))
+
+    @property
+    def never_nan(self) -> bool:
+        return not self.may_be(FPClass.NAN)
+
+    @property
+    def never_snan(self) -> bool:
+        return not self.may_be(FPClass.SNAN)
+
+    def __contains__(self, value: int) -> bool:
+        """Whether the lane may hold this bit pattern."""
+        pairs = zip(DOMAINS, self.parts, strict=True)
+        return all(domain.contains(part, value, self) for domain, part in pairs)
+
+    def join(self, other: Fact) -> Fact:
+        """What holds of a value that came from either side, in this side's format."""
+        return self if self is other else _join(self, other.as_format(self.format))
+
+    def meet(self, other: Fact | KnownBits | FPClass) -> Fact:
+        """Only the values that `other` describes too. The format and the taints stay."""
+        if isinstance(other, Fact):
+            return _meet(self, other.as_format(self.format))
+        if isinstance(other, KnownBits):
+            return self.meet_part(BITS, other)
+        return self.meet_part(CLASSES, other) if self.format else self
+
+    def meet_part(self, domain: Domain[Part], part: Part) -> Fact:
+        parts, place = list(self.parts), _PLACES[domain]
+        parts[place] = domain.meet(parts[place], part)
+        return _with(self, tuple(parts))
+
+    def without(self, classes: int) -> Fact:
+        return self.meet(as_classes(int(self.classes) & ~int(classes)))
+
+    def with_any_exponent(self) -> Fact:
+        """Only what the other domains say of the magnitude."""
+        return _with(self, attrs.evolve(self, exponents=ANY_EXPONENT).parts)
+
+    def as_format(self, format: FloatFormat | None) -> Fact:
+        """The same bits, read as another kind of float or as none."""
+        return self if format is self.format else _as_format(self, format)
+
+    def tainted(self, *, poison: bool = False, undef: bool = False) -> Fact:
+        """The same values, which may also be poison or undef."""
+        return self.with_taints(self.may_be_poison or poison, self.may_be_undef or undef)
+
+    def with_taints(self, poison: bool, undef: bool) -> Fact:
+        if poison == self.may_be_poison and undef == self.may_be_undef:
+            return self
+        return _shared(self.parts, self.format, poison, undef)
+
+    def __reduce__(self) -> tuple[Callable[..., Fact], tuple[object, ...]]:
+        return _shared, (self.parts, self.format, self.may_be_poison, self.may_be_undef)
+
+    def __repr__(self) -> str:
+        arguments = [f'"{self.bits}"', *([repr(self.format)] if self.format else [])]
+        for domain, part in telling_parts(self):
+            if domain is not BITS:
+                arguments.append(f"{domain.name}={part!r}")
+        if self.may_be_poison:
+            arguments.append("may_be_poison=True")
+        if self.may_be_undef:
+            arguments.append("may_be_undef=True")
+        return f"Fact.of({', '.join(arguments)})"
+
+
+def widened(old: Fact, new: Fact, changes: int) -> Fact:
+    """At least `new`, for a loop's phi that has changed so many times."""
+    pairs = zip(DOMAINS, old.parts, new.parts, strict=True)
+    return _with(new, tuple([domain.widen(was, now, changes, new) for domain, was, now in pairs]))
+
+
+def narrowed(wide: Fact, recomputed: Fact) -> Fact:
+    pairs = zip(DOMAINS, wide.parts, recomputed.parts, strict=True)
+    return _with(wide, tuple([domain.narrow(was, now) for domain, was, now in pairs]))
+
+
+@functools.lru_cache(CACHE_SIZE)
+def telling_parts(fact: Fact) -> list[tuple[Domain[Any], Any]]:
+    """The parts that say more than those before them do. Together they are the whole fact."""
+    given = [domain.top(fact.width) for domain in DOMAINS]
+    implied, telling = _with(fact, tuple(given)), []
+    for place, (domain, part) in enumerate(zip(DOMAINS, fact.parts, strict=True)):
+        if part != implied.parts[place]:
+            telling.append((domain, part))
+            given[place] = part
+            implied = _with(fact, tuple(given))
+    return telling
+
+
+def holds(fact: Fact, bits: Term) -> Term:
+    """Whether a solver's bit-vector is a member of the fact."""
+    import z3
+
+    if fact.is_bottom:
+        return z3.BoolVal(False)
+    tests = [domain.encode(part, bits, fact) for domain, part in telling_parts(fact)]
+    return z3.And(tests) if tests else z3.BoolVal(True)
+
+
+def every_fact(width: int) -> Iterator[Fact]:
+    """Each fact of an integer of a small width, some of them more than once."""
+    for parts in itertools.product(*(domain.every(width) for domain in DOMAINS)):
+        yield _reduced(parts, None, False, False)
+
+
+def random_fact(member: int, lane: Shape, below: Below) -> Fact:
+    """Some of what is true of the member."""
+    parts = tuple([domain.draw(member, lane, below) for domain in DOMAINS])
+    return _reduced(parts, lane.format, False, False)
+
+
+def _with(fact: Fact, parts: Parts) -> Fact:
+    return _reduced(parts, fact.format, fact.may_be_poison, fact.may_be_undef)
+
+
+@functools.lru_cache(CACHE_SIZE)
+def _reduced(parts: Parts, format: FloatFormat | None, poison: bool, undef: bool) -> Fact:
+    lane = Draft(parts[0].width, format, dict(zip(DOMAINS, parts, strict=True)), has_news=True)
+    while lane.has_news:
+        lane.has_news = False
+        for domain in DOMAINS:
+            part = domain.reduce(lane.parts[domain], lane)
+            if part is None:
+                nothing = tuple([each.bottom(lane.width) for each in DOMAINS])
+                return _shared(nothing, format, poison, undef)
+            lane.parts[domain] = part
+    return _shared(tuple(lane.parts.values()), format, poison, undef)
+
+
+_LIVE: weakref.WeakValueDictionary[tuple[object, ...], Fact] = weakref.WeakValueDictionary()
+_LIVE_LOCK = threading.Lock()  # or two threads could each make their own of one fact
+
+
+def _shared(parts: Parts, format: FloatFormat | None, poison: bool, undef: bool) -> Fact:
+    key = parts, format, poison, undef
+    if (fact := _LIVE.get(key)) is not None:
+        return fact
+    bits, sign_bits, classes, exponents = parts[:4]
+    fact = Fact(bits, sign_bits, as_classes(classes), format, poison, undef, exponents, parts[4:])
+    with _LIVE_LOCK:
+        return _LIVE.setdefault(key, fact)
+
+
+@functools.lru_cache(CACHE_SIZE)
+def _join(left: Fact, right: Fact) -> Fact:
+    pairs = zip(DOMAINS, left.parts, right.parts, strict=True)
+    return _reduced(
+        tuple([domain.join(first, second) for domain, first, second in pairs]),
+        left.format,
+        left.may_be_poison or right.may_be_poison,
+        left.may_be_undef or right.may_be_undef,
+    )
+
+
+@functools.lru_cache(CACHE_SIZE)
+def _meet(left: Fact, right: Fact) -> Fact:
+    pairs = zip(DOMAINS, left.parts, right.parts, strict=True)
+    return _with(left, tuple([domain.meet(first, second) for domain, first, second in pairs]))
+
+
+@functools.lru_cache(CACHE_SIZE)
+def _as_format(fact: Fact, format: FloatFormat | None) -> Fact:
+    if format and format.width != fact.width:
+        raise ValueError(f"a {format.name} does not have {fact.width} bits")
+    parts = [
+        domain.top(fact.width) if domain.reads_floats and not fact.is_bottom else part
+        for domain, part in zip(DOMAINS, fact.parts, strict=True)
+    ]
+    return _reduced(tuple(parts), format, fact.may_be_poison, fact.may_be_undef)

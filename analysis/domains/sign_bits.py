@@ -1,0 +1,71 @@
+"""The domain of sign bits: how many of the top bits are equal, whatever they are."""
+
+from __future__ import annotations
+
+from analysis.domains.bits import BITS
+from analysis.domains.domain import PATIENCE, Below, Domain, Draft, Shape, Term, pick
+from analysis.domains.known_bits import KnownBits
+from analysis.domains.unknowns import branchless, greater, lesser
+
+
+class SignBits(Domain[int]):
+    name = "sign_bits"
+
+    def top(self, width: int) -> int:
+        return 1
+
+    def bottom(self, width: int) -> int:
+        return max(1, width)
+
+    def join(self, left: int, right: int) -> int:
+        return lesser(left, right)
+
+    def meet(self, left: int, right: int) -> int:
+        return greater(left, right)
+
+    def contains(self, part: int, value: int, lane: Shape) -> bool:
+        return sign_bits_of(value, lane.width) >= part
+
+    def reduce(self, part: int, lane: Draft) -> int | None:
+        if not lane.width:
+            return 1
+        bits = lane.part(BITS)
+        zero, one, count = _with_known_bits(lane.width, bits.zero, bits.one, part)
+        lane.parts[BITS] = KnownBits(lane.width, zero, one)  # exact, so it needs no second turn
+        return None if zero & one else count
+
+    def widen(self, old: int, new: int, changes: int, lane: Shape) -> int:
+        return new if changes <= PATIENCE else 1
+
+    def text(self, part: int) -> str:
+        return f"{part} sign bits"
+
+    def every(self, width: int) -> range:
+        return range(1, width + 1)
+
+    def draw(self, member: int, lane: Shape, below: Below) -> int:
+        return pick(below, 1, 1 + below(sign_bits_of(member, lane.width)))
+
+    def encode(self, part: int, bits: Term, lane: Shape) -> Term:
+        return (bits >> (lane.width - part)) == (bits >> (lane.width - 1))
+
+
+SIGN_BITS = SignBits()
+
+
+def sign_bits_of(value: int, width: int) -> int:
+    mask = (1 << width) - 1
+    return max(1, width - min(value & mask, ~value & mask).bit_length())
+
+
+@branchless
+def _with_known_bits(width: int, zero: int, one: int, count: int) -> tuple[int, int, int]:
+    """One known bit among the sign bits settles all of them."""
+    count = greater(1, lesser(count, width))
+    mask = (1 << width) - 1
+    copies = mask ^ (mask >> count)
+    if zero & copies:
+        zero |= copies
+    if one & copies:
+        one |= copies
+    return zero, one, greater(count, width - lesser(zero ^ mask, one ^ mask).bit_length())
