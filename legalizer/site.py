@@ -113,6 +113,11 @@ class Site:
         """A new instruction with one result, which is legalized in its turn."""
         return self.builder.build(operation, type, *operands, flags=flags)
 
+    def fixed(self, register: str) -> str:
+        """An operand, made to hold the same value at each of several uses."""
+        is_undef = self.fact(register).may_be_undef or register in self.instruction.undef_uses
+        return self.build("G_FREEZE", self.type_of(register), register) if is_undef else register
+
     def become(self, operation: str) -> None:
         """Changes only the instruction's operation, to one that is taken to be legal."""
         self._job.renamed[self.instruction] = operation

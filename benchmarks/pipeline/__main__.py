@@ -20,30 +20,30 @@ from collections.abc import Iterator
 from benchmarks.pipeline.checking import Tally, check
 from benchmarks.pipeline.ir import Sample
 from benchmarks.pipeline.machines import MACHINES, Machine
-from benchmarks.pipeline.samples import pairs, random_sample
+from benchmarks.pipeline.samples import PAIRS, pair_sample, random_sample
 from gisel.options import positive
 
-_BATCH = 200
+_BATCH, _COUNT = 200, 1000
 
 
 def batches(arguments: argparse.Namespace) -> Iterator[tuple[Machine, list[Sample]]]:
     """The processors take turns at the seeds."""
     machines = [MACHINES[cpu] for cpu in arguments.cpu or MACHINES]
-    seeds = range(arguments.start, arguments.start + arguments.count)
+    make, count = (pair_sample, len(PAIRS)) if arguments.pairs else (random_sample, _COUNT)
+    seeds = range(arguments.start, arguments.start + (arguments.count or count))
+    if arguments.pairs:
+        seeds = range(seeds.start, min(seeds.stop, len(PAIRS)))
     for turn, machine in enumerate(machines):
-        if arguments.pairs:
-            samples = list(pairs(machine))
-        else:
-            samples = [random_sample(s, machine) for s in seeds if s % len(machines) == turn]
-        for start in range(0, len(samples), _BATCH):
-            yield machine, samples[start : start + _BATCH]
+        share = [seed for seed in seeds if seed % len(machines) == turn]
+        for start in range(0, len(share), _BATCH):
+            yield machine, [make(seed, machine) for seed in share[start : start + _BATCH]]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--count", type=positive, default=1000, help="of random functions")
+    parser.add_argument("--count", type=positive, help=f"default: {_COUNT}, or all the pairs")
     parser.add_argument("--start", type=int, default=0, help="the first seed")
     parser.add_argument(
         "--pairs", action="store_true", help="every pair of minimum and maximum instead"

@@ -12,7 +12,7 @@ import mir
 from benchmarks.pipeline import compiling
 from benchmarks.pipeline.ir import Sample
 from benchmarks.pipeline.machines import Machine
-from benchmarks.pipeline.running import Inputs, Runs, run_all
+from benchmarks.pipeline.running import NOT_RUN, Inputs, Runs, run_all
 from mir.environment import MinnumModel
 from mir.interpreter import Ending, Execution, Program
 
@@ -92,6 +92,9 @@ def check(
     finished = compiling.with_gisel(machine, samples, [*command, f"--minnum={minnum}"])
     suspects: dict[str, Runs] = {}
     for name, ours in run_all(machine, finished, inputs):
+        if isinstance(ours, str) and ours.startswith(NOT_RUN):
+            tally.counts[ours] += 1
+            continue
         verdicts = [] if isinstance(ours, str) else sources[name].judge(ours)
         tally.counts.update(
             {"functions": 1, "runs": len(verdicts), "unsettled runs": verdicts.count(None)}

@@ -17,6 +17,8 @@ from tests import qemu
 Inputs = Sequence[Mapping[str, int]]
 Runs = list[Execution] | str  # one for each input, or else why there are none
 
+NOT_RUN = "not interpreted"  # llc has selected an instruction early, which is no fault
+
 _STEP_LIMIT = 20_000
 _GAVE_UP = "GlobalISel gives up"
 _NUMBER_FORMS = {"G_FMINNUM_IEEE": "G_FMINIMUMNUM", "G_FMAXNUM_IEEE": "G_FMAXIMUMNUM"}
@@ -54,7 +56,7 @@ def _interpreted(
         program = Program(function)
         return [program.run(each, chooser=chooser, step_limit=_STEP_LIMIT) for each in inputs]
     except mir.MirError as error:
-        return f"the interpreter: {error.cause}"
+        return f"{NOT_RUN}: {error.cause}"
 
 
 def _as_min_num(builder: mir.Builder, minimum: mir.Instruction) -> None:

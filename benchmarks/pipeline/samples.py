@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from benchmarks.pipeline.ir import Sample, Type, Writer, bits_of, special_values
 from benchmarks.pipeline.machines import Machine
@@ -42,22 +42,29 @@ _GPU_MODES = {
 }
 
 
-def pairs(machine: Machine) -> Iterator[Sample]:
-    """Each family around each other, for every type, bound, placing of flags, sign and mode."""
-    nestings = [*itertools.product(_MINIMUMS, _MAXIMUMS), *itertools.product(_MAXIMUMS, _MINIMUMS)]
-    types = (Type(FLOAT), Type(HALF), Type(DOUBLE), Type(HALF, 2))
-    flags = (("", ""), ("", "nnan"), ("nnan", ""), ("", "nnan ninf nsz"))
-    settings = ("plain", "negated", *(("uniform", "no_ieee") if machine.is_gpu else ()))
-    cases = itertools.product(settings, types, _BOUNDS, flags, nestings)
-    for number, (setting, type, bounds, both_flags, nesting) in enumerate(cases):
-        code = Writer(type, is_uniform=setting == "uniform")
-        value = code.operands[0]
-        for family, flag in zip(nesting, both_flags, strict=True):
-            bound = bits_of(type.format, bounds[family in _MINIMUMS])
-            value = code.call(family, value, type.constant(bound), flags=flag)
-        if setting == "negated":
-            value = code.emit(f"fneg {type} {value}")
-        yield code.finish(f"pair{number}", value, *(_IEEE_OFF if setting == "no_ieee" else ()))
+# Each family around each other, for every bound, placing of flags, type and setting.
+PAIRS = list(
+    itertools.product(
+        ("plain", "negated", "uniform", "IEEE bit off"),
+        (Type(FLOAT), Type(HALF), Type(DOUBLE), Type(HALF, 2)),
+        _BOUNDS,
+        (("", ""), ("", "nnan"), ("nnan", ""), ("", "nnan ninf nsz")),
+        [*itertools.product(_MINIMUMS, _MAXIMUMS), *itertools.product(_MAXIMUMS, _MINIMUMS)],
+    )
+)
+
+
+def pair_sample(number: int, machine: Machine) -> Sample:
+    setting, type, bounds, flags, families = PAIRS[number]
+    code = Writer(type, is_uniform=machine.is_gpu and setting == "uniform")
+    value = code.operands[0]
+    for family, flag in zip(families, flags, strict=True):
+        bound = bits_of(type.format, bounds[family in _MINIMUMS])
+        value = code.call(family, value, type.constant(bound), flags=flag)
+    if setting == "negated":
+        value = code.emit(f"fneg {type} {value}")
+    mode = _IEEE_OFF if machine.is_gpu and setting == "IEEE bit off" else ()
+    return code.finish(f"pair{number}", value, *mode)
 
 
 def random_sample(seed: int, machine: Machine) -> Sample:

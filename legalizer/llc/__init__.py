@@ -1,1 +1,1 @@
-"""What llc-22 does with our output: the quieting that it folds away, and its crashes."""
+"""What llc-22 does with our output: what it folds away, selects otherwise or gets wrong."""

@@ -19,8 +19,7 @@ def canonicalize_by_bits(site: Site) -> str:
     flushes = site.env.denormals(format).inputs
     if Flush.POSITIVE_ZERO in flushes and Flush.SIGNED_ZERO not in flushes:
         raise site.error("the target cannot flush subnormals to +0")
-    if site.fact(value).may_be_undef:
-        value = site.build("G_FREEZE", type, value)
+    value = site.fixed(value)
 
     def where(predicate: str, other: str, operation: str, mask: int, otherwise: str) -> str:
         holds = site.build("G_FCMP", type.with_width(1), Predicate(predicate, True), value, other)

@@ -42,7 +42,7 @@ def minimum_by_minnum(site: Site) -> str | None:
     needs_repair = _zeros_matter(site)
     if needs_repair and Flush.POSITIVE_ZERO in _flushes(site):
         return None  # flushing may lose a sign
-    x, y = (_fixed(site, use) for use in site.uses)
+    x, y = (site.fixed(use) for use in site.uses)
     result = site.build(_member(site, MINNUM), site.type, x, y, flags=site.flags)
     if needs_repair:
         signs = site.build("G_AND" if _is_max(site) else "G_OR", site.type, x, y)
@@ -77,7 +77,7 @@ def compare_and_select(site: Site) -> str:
         return ieee_form_by_minimumnum(site)
     if _zeros_matter(site) or _may_compare_as_zeros(site):
         if _is(site, MINIMUM):
-            return _or_nan(site, _by_integers(site, *(_fixed(site, use) for use in site.uses)))
+            return _or_nan(site, _by_integers(site, *(site.fixed(use) for use in site.uses)))
         return _by_integers(site, *_numbers_for_nans(site))
     if not _is(site, MINNUM):
         site.saved("the signed-zero repair", "the operands are never zeros that must be told apart")
@@ -87,7 +87,7 @@ def compare_and_select(site: Site) -> str:
     is_number = site.fact(safer).never_nan
     if is_number:
         site.saved("the NaN select", f"{safer} is never a NaN")
-    first, safer = _fixed(site, first), _fixed(site, safer)
+    first, safer = site.fixed(first), site.fixed(safer)
     x, y = (safer, first) if _is(site, MINIMUM) else (first, safer)
     result = _select(site, "ogt" if _is_max(site) else "olt", x, y, x, y)
     return result if is_number else _select(site, "uno", safer, safer, x, result)
@@ -162,12 +162,6 @@ def _may_compare_as_zeros(site: Site) -> bool:
     return bool(_flushes(site)) and all(site.fact(use).may_be(tiny) for use in site.uses)
 
 
-def _fixed(site: Site, register: str) -> str:
-    """The operand, made to hold the same value at each of several uses."""
-    is_undef = site.fact(register).may_be_undef or register in site.instruction.undef_uses
-    return site.build("G_FREEZE", site.type, register) if is_undef else register
-
-
 def _quiet_nan(site: Site) -> str:
     format = site.type.float_format
     if format is None:
@@ -191,7 +185,7 @@ def _or_nan(site: Site, result: str) -> str:
 
 def _numbers_for_nans(site: Site) -> list[str]:
     """The operands, each replaced by the other if it is a NaN."""
-    operands = [_fixed(site, use) for use in site.uses]
+    operands = [site.fixed(use) for use in site.uses]
     for side, use in enumerate(site.uses):
         if site.fact(use).never_nan:
             site.saved("a NaN select", f"{use} is never a NaN")

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from legalizer.llc import crashes, deviations, folds
+from legalizer.llc import deviations, folds
 from legalizer.llc.backend import Backend
 from legalizer.llc.medians import guard_medians
 from legalizer.llc.wide_floats import refuse_wide_floats
-from legalizer.lowerings import compares, minmax
+from legalizer.lowerings import canonicalize, compares, minmax, roundings
 from legalizer.predicates import width_is
 from legalizer.site import Site
 from legalizer.table import RuleSet, Table, register_target
 from legalizer.targets import math_rules
-from mir import DOUBLE, FLOAT, HALF, S32, Target
+from mir import DOUBLE, FLOAT, HALF, S32, Flush, Target
 
 
 @register_target("amdgcn")
@@ -22,7 +22,9 @@ def table(target: Target) -> Table:
         **math_rules.amdgpu(),
         f"{compares.TESTS} llvm.amdgcn.class": compares.FOLD_IF_DECIDED,
     }
-    return Table("AMDGPU", rules, backend=_backend(generation))
+    return Table("AMDGPU", rules, backend=_backend(generation)).override(
+        _instead_of_llc(generation)
+    )
 
 
 def _minimums(generation: int) -> dict[str, RuleSet]:
@@ -51,6 +53,33 @@ def _minimums(generation: int) -> dict[str, RuleSet]:
     }
 
 
+def _instead_of_llc(generation: int) -> dict[str, RuleSet]:
+    """Lowerings of what llc's own legalizer would miscompile. They go before all other rules."""
+    rules = {}
+    if generation < 8:
+        # llc widens it, drops it as needless after the extension, and then cancels the conversions.
+        rules["G_FCANONICALIZE"] = RuleSet().lower(
+            canonicalize.canonicalize_by_bits, _changes_a_half
+        )
+    if generation == 6:
+        # llc's floor of a double is zero for every finite number, and its ceiling loses -0.
+        by_truncation = RuleSet().lower(roundings.rounding_by_truncation, _is_inline_double)
+        rules["G_FFLOOR G_FCEIL"] = by_truncation
+    return rules
+
+
+def _changes_a_half(site: Site) -> bool:
+    """A needless canonicalize is left to be dropped, and so is a flush to +0 to the hardware."""
+    if _is_no_float(site) or site.type.float_format is not HALF:
+        return False
+    flushes = site.env.denormals(HALF).inputs
+    return Flush.POSITIVE_ZERO not in flushes and not site.facts.is_canonicalized(site.uses[0])
+
+
+def _is_inline_double(site: Site) -> bool:
+    return site.math == "native" and not _is_no_float(site) and site.type.float_format is DOUBLE
+
+
 def _is_no_float(site: Site) -> bool:
     return site.type.is_scalable or site.type.float_format not in (HALF, FLOAT, DOUBLE)
 
@@ -67,6 +96,6 @@ def _backend(generation: int) -> Backend:
     return Backend(
         {**folds.IDENTITIES, **expansions} if generation == 6 else folds.IDENTITIES,
         packs_halves=generation >= 9,
-        workarounds=(refuse_wide_floats, crashes.unlink_unused_live_ins, guard_medians),
+        workarounds=(refuse_wide_floats, guard_medians),
         deviations=deviations.amdgpu(generation),
     )

@@ -8,8 +8,6 @@ import pytest
 import legalizer
 import mir
 from benchmarks import corpus
-from legalizer.llc import crashes
-from legalizer.llc.medians import guard_medians
 from tests.math_functions import finish, text_of
 
 pytestmark = pytest.mark.needs("llc-22")
@@ -146,6 +144,14 @@ def test_a_clamp_compiles_to_a_clamp(cpu):
         assert " clamp" in assembly, f"{body}\n{assembly}"
 
 
+@pytest.mark.parametrize("cpu", ["gfx700", "gfx900", "gfx1200"])
+def test_a_clamp_of_what_may_be_a_nan_has_no_nnan_and_costs_no_instruction(cpu):
+    case = clamp(SOURCES[1], "s32")
+    assert "nnan" not in legalized(*case, cpu)
+    (assembly,) = assemblies([case], cpu).values()
+    assert re.findall(r"\tv_(floor|max|min|med)", assembly) == ["floor"]
+
+
 @pytest.mark.parametrize(("type", "clamps"), [("<4 x s16>", 2), ("<4 x s32>", 4)])
 def test_a_clamp_of_a_split_vector_stays_a_clamp(type, clamps):
     lane = str(mir.LLT.parse(type).element)
@@ -163,12 +169,13 @@ def test_a_clamp_of_a_split_vector_stays_a_clamp(type, clamps):
     ("case", "cure"),
     [
         (clamp(SOURCES[0], "s32"), "nnan G_FMINNUM_IEEE"),
+        (clamp(SOURCES[1], "s32"), "G_FMAXNUM_IEEE %v, %v"),
         (
             clamp(SOURCES[5], "s32", "G_FMAXNUM_IEEE %v, %zero", "G_FMINNUM_IEEE %m, %one"),
             "G_CONSTANT i32 1065353216",
         ),
     ],
-    ids=["quiet", "signaling"],
+    ids=["number", "quiet", "signaling"],
 )
 def test_llc_crashes_on_a_clamp_without_the_workaround(case, cure):
     text = legalized(*case, "gfx900")
@@ -196,17 +203,10 @@ def test_the_workaround_makes_no_median_that_is_wrong_for_a_nan(inner, outer, si
 
 @pytest.mark.needs("clang-22", "llvm-extract-22")
 def test_llc_crashes_on_a_kernel_whose_unused_live_ins_are_linked():
-    def legalize(workarounds):
-        module = mir.load(corpus.kernel("box_iou").mir)
-        for function in module:
-            table = legalizer.table_for(function.target)
-            backend = attrs.evolve(table.backend, workarounds=workarounds)
-            legalizer.legalize(function, attrs.evolve(table, backend=backend))
-        return module
-
-    finish(legalize((guard_medians, crashes.unlink_unused_live_ins)))
+    path = corpus.kernel("box_iou").mir
+    finish(mir.load(path))
     with pytest.raises(AssertionError, match="Function Live Ins"):
-        finish(legalize((guard_medians,)))
+        finish(path.read_text())
 
 
 @pytest.mark.parametrize("vector", ["<3 x s64>", "<5 x s32>", "<6 x s16>", "<3 x s32>"])
