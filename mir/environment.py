@@ -7,7 +7,7 @@ from typing import Literal, get_args
 
 import attrs
 
-from mir.floats import FLOAT, FloatFormat
+from mir.floats import FLOAT, HALF, FloatFormat
 
 NanModel = Literal["hardware", "langref"]
 MinnumModel = Literal["libm", "either"]
@@ -61,6 +61,17 @@ class FPMode:
     dx10_clamp: bool = True
     float_denormals: DenormalMode = DenormalMode()
     other_denormals: DenormalMode = DenormalMode()
+    half_denormals: DenormalMode | None = None  # where halves do not go with doubles
+
+    def or_keeping_subnormals(self) -> FPMode:
+        """The mode of code that may also ignore this one's flushing."""
+        keeping = DenormalMode()
+        return attrs.evolve(
+            self,
+            float_denormals=self.float_denormals.join(keeping),
+            other_denormals=self.other_denormals.join(keeping),
+            half_denormals=self.half_denormals and self.half_denormals.join(keeping),
+        )
 
 
 class BooleanContents(enum.Enum):
@@ -113,4 +124,6 @@ class Environment:
         if format.name == "bfloat":
             # Targets compute bfloat in float, so either mode may apply.
             return mode.other_denormals.join(mode.float_denormals)
+        if mode.half_denormals and format == HALF:
+            return mode.half_denormals
         return mode.other_denormals

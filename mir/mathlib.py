@@ -12,6 +12,7 @@ from collections.abc import Iterator
 import attrs
 
 from mir.llt import LLT, S16, S32, S64
+from mir.mathlib_flaws import FLAWLESS, FLAWS, Flaw
 from mir.opcodes import SIGNATURES, Signature
 from mir.target import Target
 
@@ -63,11 +64,9 @@ _WITHOUT_OPCODE = {
     "remainder": Signature.parse("F = F F"),
     "remquo": Signature.parse("F I = F F"),
 }
-# These return a signaling NaN as they got it. The tests hold the list to Debian's OCML.
-UNQUIETING = frozenset(
-    [f"__ocml_{stem}_{type}" for stem in ("pow", "pown", "frexp") for type in ("f16", "2f16")]
-    + ["__ocml_frexp_f32", "__ocml_frexp_f64"]
-)
+# These opcodes may be a GPU's coarse instructions. A library's function keeps to a few ulp.
+_MORE_ACCURATE = {"G_FSIN": "sin", "G_FCOS": "cos", "G_FSINCOS": "sincos"}
+UNQUIETING = frozenset(name for name, flaw in FLAWS.items() if not flaw.quiets)
 
 
 @attrs.frozen
@@ -79,6 +78,12 @@ class MathFunction:
     type: LLT  # of its floats
     pointer: LLT
     returns: bool = True  # its first result; if not, it stores them all
+    flaw: Flaw = FLAWLESS
+
+    @property
+    def real_operation(self) -> str:
+        """What the function's code computes, which is not always what its name promises."""
+        return self.flaw.operation or _MORE_ACCURATE.get(self.operation, self.operation)
 
     @property
     def results(self) -> tuple[LLT, ...]:
@@ -127,14 +132,16 @@ class MathLibrary:
     _by_name: dict[str, MathFunction] = attrs.field(factory=dict, init=False)
     _by_operation: dict[tuple[str, LLT], MathFunction] = attrs.field(factory=dict, init=False)
 
-    def add(self, name: str, operation: str, type: LLT, *, returns: bool = True) -> MathFunction:
+    def add(
+        self, name: str, operation: str, type: LLT, *, returns: bool = True, flaw: Flaw = FLAWLESS
+    ) -> MathFunction:
         """Lists a function. For its operation and type, it takes the place of any other."""
         signature = _WITHOUT_OPCODE.get(operation) or SIGNATURES.get(operation)
         if signature is None or not {*signature.results, *signature.operands} <= {*"FGI"}:
             raise ValueError(f"{operation} has no signature of floats and integers alone")
         if type.float_format is None or type.is_scalable:
             raise ValueError(f"{type} is not a type of floats that a call can pass")
-        function = MathFunction(name, operation, type, self.pointer, returns)
+        function = MathFunction(name, operation, type, self.pointer, returns, flaw)
         self._by_name[name] = self._by_operation[operation, _key(type)] = function
         return function
 
@@ -181,7 +188,8 @@ def _ocml() -> MathLibrary:
     types = {"f16": S16, "2f16": S16.with_lanes(2), "f32": S32, "f64": S64}
     for operation, (stem, _) in _NAMES.items():
         for suffix, type in types.items():
-            library.add(f"__ocml_{stem}_{suffix}", operation, type)
+            name = f"__ocml_{stem}_{suffix}"
+            library.add(name, operation, type, flaw=FLAWS.get(name, FLAWLESS))
     library.add("__ocml_fma_2f32", "G_FMA", S32.with_lanes(2))
     return library
 
@@ -191,7 +199,8 @@ def _libdevice() -> MathLibrary:
     library = MathLibrary("libdevice", "__nv_", LLT(64, kind="p"))
     for operation, (_, stem) in _NAMES.items():
         for suffix, type in {"f": S32, "": S64}.items():
-            library.add(f"__nv_{stem}{suffix}", operation, type, returns=operation != "G_FSINCOS")
+            name, returns = f"__nv_{stem}{suffix}", operation != "G_FSINCOS"
+            library.add(name, operation, type, returns=returns, flaw=FLAWS.get(name, FLAWLESS))
     return library
 
 

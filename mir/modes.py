@@ -6,8 +6,10 @@ import functools
 import re
 from collections.abc import Mapping
 
+import attrs
+
 from mir.embedded_ir import IRFunction
-from mir.environment import DenormalMode, FPMode
+from mir.environment import DenormalMode, Flush, FPMode
 from mir.header import Header
 from mir.llc_flags import with_flags
 from mir.target import Target
@@ -18,6 +20,7 @@ _TRUTH = {
     **dict.fromkeys(("false", "no", "off", "n"), False),
 }
 _INFO = "machineFunctionInfo"
+_PRESERVE_SIGN = DenormalMode.parse("preserve-sign")
 
 
 def read_mode(target: Target, header: Header, ir: IRFunction | None) -> FPMode:
@@ -25,7 +28,7 @@ def read_mode(target: Target, header: Header, ir: IRFunction | None) -> FPMode:
     float_denormals, other_denormals = _denormals_in_ir(attributes)
     # With no target named, a `mode:` key can only be AMDGPU's, and to ignore it would be unsound.
     if target and target.generation is None:
-        return FPMode(True, True, float_denormals, other_denormals)
+        return _as_hardware_runs_it(target.arch, float_denormals, other_denormals)
     mode = header.get(_INFO, "mode") or {}
     if not isinstance(mode, dict):
         raise header.error(_INFO, "`mode` must hold keys such as `ieee: false`", "mode")
@@ -45,6 +48,25 @@ def read_mode(target: Target, header: Header, ir: IRFunction | None) -> FPMode:
     return FPMode(
         ieee, dx10_clamp, in_yaml("fp32", float_denormals), in_yaml("fp64-fp16", other_denormals)
     )
+
+
+@functools.cache
+def _as_hardware_runs_it(arch: str, single: DenormalMode, other: DenormalMode) -> FPMode:
+    """Where a target cannot do as the attributes say, both are allowed for."""
+    mode, keeping = FPMode(True, True, single, other), DenormalMode()
+    if arch == "nvptx":
+        # If float results are to be flushed, llc puts .ftz on floats and on most operations on
+        # halves, which flushes operands too. Nothing else is ever flushed.
+        real = _PRESERVE_SIGN if Flush.SIGNED_ZERO in single.outputs else keeping
+        mode = FPMode(True, True, single.join(real), other.join(keeping))
+        half = mode.other_denormals.join(real)
+    elif arch == "riscv":  # it cannot flush
+        return mode.or_keeping_subnormals()
+    elif arch in ("aarch64", "arm", "x86"):  # the bit that flushes doubles leaves halves alone
+        half = other.join(keeping)
+    else:
+        return mode
+    return mode if half == mode.other_denormals else attrs.evolve(mode, half_denormals=half)
 
 
 @functools.cache

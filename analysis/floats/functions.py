@@ -118,6 +118,21 @@ def cos(x: Reals) -> Reals:
     return _within([*pieces, *_one_if(x.zeros)], invalid=x.infinities)
 
 
+def off_by(x: Reals, error: Fraction) -> Reals:
+    """The numbers that are no further than `error` from a member."""
+    pieces: list[_Piece] = [(BOTH, 0, error)] if x.zeros else []
+    for sign, low, high in _pieces(x):
+        pieces.append((sign, max(low - error, Fraction(0)), high + error))
+        if low <= error:
+            pieces.append((BOTH, 0, error))
+    return _within(pieces, invalid=x.invalid)
+
+
+def greatest_magnitude(x: Reals) -> Fraction:
+    """Of the finite members."""
+    return max((high for _, _, high in _pieces(x)), default=Fraction(0))
+
+
 def tan(x: Reals) -> Reals:
     # No double is within 2**-62 of an odd multiple of pi/2. That still lets a half overflow.
     pieces = (

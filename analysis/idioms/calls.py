@@ -10,8 +10,6 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-import attrs
-
 from analysis.domains.fact import Fact
 from analysis.domains.lanes import Lanes
 from analysis.engine.arguments import writes_physical
@@ -22,9 +20,8 @@ from analysis.rulebook.context import Context
 from analysis.rulebook.floats import fact_of, finish, floats_of, format_of, read
 from analysis.rulebook.registry import recognizer, rule, transfer
 from analysis.rulebook.rule import RECOGNIZER_REACH, Equivalent
-from analysis.rules.fp_library import LIBRARY_ULPS
-from mir import LLT, FPClass, Function, Instruction, MathFunction, calls
-from mir.mathlib import UNQUIETING
+from analysis.rules.fp_library import LIBRARY_ULPS, library_cosine, library_sine
+from mir import LLT, Environment, FPClass, Function, Instruction, MathFunction, calls
 
 LIBRARY_CALL = "library call"
 
@@ -56,9 +53,15 @@ def library_call(op: Context, *registers: Lanes) -> Lanes:
         _assembled(op, type, [next(given) for _ in range(count)])
         for type, count in zip(callee.operands, counts, strict=True)
     ]
-    env = attrs.evolve(op.env, nan_model="langref") if callee.name in UNQUIETING else op.env
-    context = Context(callee.operation, callee.results, callee.operands, env)
-    if callee.operation not in _WITHOUT_OPCODE:
+    return returned_by(callee, op.env, *operands)
+
+
+def returned_by(callee: MathFunction, env: Environment, *operands: Lanes) -> Lanes:
+    """The facts of its operation, less what the real function does not keep."""
+    operation, flaw = callee.real_operation, callee.flaw
+    env = flaw.environment(env)
+    context = Context(operation, callee.results, callee.operands, env, flags=frozenset(flaw.flags))
+    if operation not in _WITHOUT_OPCODE:
         return transfer(context, *operands)[0]
     lanes = zip(*operands, strict=True)
     return Lanes.of(_without_opcode(context, lane) for lane in lanes)
@@ -111,6 +114,9 @@ _WITHOUT_OPCODE: dict[str, Callable[..., Fact]] = {
     "rsqrt": _reciprocal_square_root,
     "remainder": _remainder,
     "remquo": _remainder,
+    "sin": library_sine,
+    "cos": library_cosine,
+    "sincos": library_sine,
 }
 
 

@@ -9,7 +9,7 @@ from analysis.domains.domain import CACHE_SIZE
 from analysis.domains.fact import Fact
 from analysis.floats import reals
 from analysis.floats.reals import Reals
-from analysis.floats.rounding import NEAREST_EVEN, before_rounding, to_floats
+from analysis.floats.rounding import NEAREST_EVEN, before_rounding, to_floats, to_nearby_floats
 from analysis.rulebook.context import Context
 from analysis.rulebook.floats import (
     KEEP_OR_FLUSH,
@@ -25,10 +25,12 @@ from analysis.rulebook.floats import (
     rounding_of,
 )
 from mir.environment import Flush
-from mir.floats import FPClass
+from mir.floats import HALF, FPClass
 
 # With one of these flags the result may be that of quite another computation.
 _INEXACT = frozenset({"afn", "reassoc"})
+_UNIT_HALVES = Fact.constant(16, 0x3C00, HALF).join(Fact.constant(16, 0xBC00, HALF))
+_FUSED_ROOT_ULPS = 2
 
 
 def _combine(
@@ -125,7 +127,14 @@ def fdiv(op: Context, x: Fact, y: Fact) -> Fact:
         # x * (1 / y), whose reciprocal may overflow or underflow where the quotient would not.
         reciprocal = rounded(op, reals.reciprocal(read(op, y))).flushed(any_flushing(op, y))
         exact = exact.join(reals.multiply(read(op, x), Reals.of(reciprocal)))
-    return finish(op, rounded(op, exact), x, y)
+    result = rounded(op, exact)
+    if "contract" in op.flags and op.format == HALF:
+        # Fused with a square root, 1 / y is one reciprocal root, which is rounded once.
+        fused = reals.divide(read(op, x.meet(_UNIT_HALVES)), read(op, y))
+        result = result.join(
+            to_nearby_floats(fused, HALF, _FUSED_ROOT_ULPS).flushed(any_flushing(op, y))
+        )
+    return finish(op, result, x, y)
 
 
 @float_rule("G_FREM", "G_STRICT_FREM")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from fractions import Fraction
 
 from analysis.domains.fact import Fact
 from analysis.floats import functions
@@ -12,6 +13,7 @@ from analysis.floats.rounding import to_nearby_floats
 from analysis.floats.sets import NAN, Floats
 from analysis.rulebook.context import Context
 from analysis.rulebook.floats import anything, finish, float_rule, format_of, read
+from mir import FLOAT, Flush
 
 # The largest error that OpenCL allows in any of these functions.
 LIBRARY_ULPS = 16
@@ -23,8 +25,6 @@ _FUNCTIONS: dict[str, Callable[..., Reals]] = {
     "G_FLOG": functools.partial(functions.log, base=functions.BASE_E),
     "G_FLOG2": functools.partial(functions.log, base=functions.BASE_2),
     "G_FLOG10": functools.partial(functions.log, base=functions.BASE_10),
-    "G_FSIN": functions.sin,
-    "G_FCOS": functions.cos,
     "G_FTAN": functions.tan,
     "G_FASIN": functions.asin,
     "G_FACOS": functions.acos,
@@ -34,7 +34,9 @@ _FUNCTIONS: dict[str, Callable[..., Reals]] = {
     "G_FCOSH": functions.cosh,
     "G_FTANH": functions.tanh,
 }
-_AT_MOST_ONE = {"G_FSIN", "G_FCOS", "G_FSINCOS", "G_FTANH"}
+_AT_MOST_ONE = {"G_FSIN", "G_FCOS", "G_FSINCOS", "G_FTANH", "sin", "cos", "sincos"}
+# A GPU's sine is only within an absolute error, which grows with an angle above 1. By float width.
+_SINE_ERRORS = {16: Fraction(1, 2**7), 32: Fraction(1, 2**11)}
 
 
 def at_most_one(floats: Floats) -> Floats:
@@ -50,7 +52,10 @@ def _approximated(op: Context, value: Reals, *operands: Fact) -> Fact:
     floats = to_nearby_floats(value, format, LIBRARY_ULPS)
     if op.operation in _AT_MOST_ONE:
         floats = at_most_one(floats)
-    return finish(op, floats.flushed(op.env.denormals(format).outputs), *operands)
+    ways = op.env.denormals(format).outputs
+    if op.operation == "G_FEXP2" and format == FLOAT:  # a GPU's may flush whatever the mode
+        ways = (*ways, Flush.SIGNED_ZERO)
+    return finish(op, floats.flushed(ways), *operands)
 
 
 @float_rule(*_FUNCTIONS)
@@ -59,10 +64,37 @@ def library_function(op: Context, *operands: Fact) -> Fact:
     return _approximated(op, value, *operands)
 
 
+def _sine_or_cosine(op: Context, function: Callable[[Reals], Reals], x: Fact) -> Fact:
+    angle = read(op, x)
+    value = function(angle)
+    if error := _SINE_ERRORS.get(op.width):
+        growth = max(Fraction(1), functions.greatest_magnitude(angle))
+        value = functions.off_by(value, error * growth)
+    return _approximated(op, value, x)
+
+
+@float_rule("G_FSIN")
+def fsin(op: Context, x: Fact) -> Fact:
+    return _sine_or_cosine(op, functions.sin, x)
+
+
+@float_rule("G_FCOS")
+def fcos(op: Context, x: Fact) -> Fact:
+    return _sine_or_cosine(op, functions.cos, x)
+
+
 @float_rule("G_FSINCOS")
 def fsincos(op: Context, x: Fact) -> tuple[Fact, Fact]:
-    angle = read(op, x)
-    return _approximated(op, functions.sin(angle), x), _approximated(op, functions.cos(angle), x)
+    return fsin(op, x), fcos(op, x)
+
+
+def library_sine(op: Context, x: Fact) -> Fact:
+    """Unlike the opcode, a library's function is accurate near its zeros too."""
+    return _approximated(op, functions.sin(read(op, x)), x)
+
+
+def library_cosine(op: Context, x: Fact) -> Fact:
+    return _approximated(op, functions.cos(read(op, x)), x)
 
 
 @float_rule("G_FPOW")

@@ -77,7 +77,12 @@ def long_sum(op: Context, vector: Lanes) -> Lanes:
 
 @rule("llvm.aarch64.neon.uaddlv", "llvm.aarch64.neon.saddlv", lanewise=False)
 def long_sum_to_scalar(op: Context, vector: Lanes) -> Fact:
-    return _long_sum(vector, op.width, signed=op.operation.endswith("saddlv"))
+    """llc leaves zeros above a signed sum of bytes, where older versions extended its sign."""
+    is_signed, doubled = op.operation.endswith("saddlv"), 2 * vector.common.width
+    total = _long_sum(vector, op.width, signed=is_signed)
+    if is_signed and doubled < op.width:
+        return total.join(resized(resized(total, doubled), op.width))
+    return total
 
 
 @rule("llvm.aarch64.neon.umaxv", "llvm.aarch64.neon.uminv", lanewise=False)

@@ -8,9 +8,11 @@ from analysis.rulebook.context import Context
 from analysis.rulebook.registry import rule
 from analysis.targets.generic import apply, resized
 from mir import Function, Instruction
+from mir.waves import runs_in_every_lane
 from mir.work_groups import LARGEST_GROUP, group_size
 
 _FIELD_BITS = 5  # offsets and widths of bit fields count modulo 32
+_SCALAR_WIDTH_BITS = 7
 
 
 def _count_or_minus_one(count: str, width: int, x: Fact) -> Fact:
@@ -125,7 +127,11 @@ def masked_bit_count(op: Context, mask: Fact, base: Fact) -> Fact:
 
 @rule("llvm.amdgcn.ubfe", "llvm.amdgcn.sbfe")
 def bit_field(op: Context, x: Fact, offset: Fact, size: Fact) -> Fact | None:
-    """A width of 32 counts as 0, and a field that runs past the top is just x shifted down."""
+    """A field that runs past the top is just x shifted down.
+
+    The vector instruction and LLVM's folder count the width modulo 32, so 32 gives 0. The scalar
+    instruction reads seven bits of it, and from 32 up keeps all that is left.
+    """
     if op.width != 1 << _FIELD_BITS:
         return None
     is_signed = op.operation.endswith("sbfe")
@@ -137,14 +143,21 @@ def bit_field(op: Context, x: Fact, offset: Fact, size: Fact) -> Fact | None:
         for kept in range(op.width)
         if kept in sizes
     )
-    return union(op.width, fields)
+    result = union(op.width, fields)
+    return result.join(shifted) if resized(size, _SCALAR_WIDTH_BITS).umax >= op.width else result
 
 
-@rule("llvm.amdgcn.readfirstlane", "llvm.amdgcn.readlane", "G_AMDGPU_READANYLANE")
+@rule("llvm.amdgcn.readfirstlane", "G_AMDGPU_READANYLANE")
 @rule(*(f"llvm.amdgcn.{mode}" for mode in ("wwm", "strict.wwm", "wqm", "strict.wqm", "softwqm")))
-def from_some_lane(op: Context, x: Fact, *lane: Fact) -> Fact:
-    """What holds of a value in every lane holds of its value in any one."""
+def from_an_active_lane(op: Context, x: Fact) -> Fact:
+    """What holds of a value in every active lane holds of its value in any one."""
     return x
+
+
+@rule("llvm.amdgcn.readlane", inspect=runs_in_every_lane)
+def from_a_given_lane(op: Context, x: Fact, lane: Fact) -> Fact | None:
+    """A lane that is inactive never computed x, and holds whatever its register held before."""
+    return x if op.detail else None
 
 
 @rule("llvm.amdgcn.ds.bpermute")

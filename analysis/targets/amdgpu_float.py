@@ -76,7 +76,10 @@ def legacy_extremum(op: Context, a: Fact, b: Fact) -> Fact:
 
 @float_rule("G_AMDGPU_FMED3", "llvm.amdgcn.fmed3")
 def median(op: Context, *operands: Fact) -> Fact:
-    """The median of three numbers; given a NaN, min(min(a, b), c)."""
+    """The median of three numbers; given a NaN, min(min(a, b), c).
+
+    AMD's pseudocode drops the first operand that equals the greatest, which may be -0 for +0.
+    """
     family = ieee_family(op.env)
     # gfx12 takes a signaling NaN for a quiet one, and returns the other operand.
     family = family._replace(given_snan=Outcome(True, family.given_snan.nans))
@@ -87,6 +90,8 @@ def median(op: Context, *operands: Fact) -> Fact:
         if y.ranges and z.ranges:
             result = result.join(x.between(y.least, z.greatest))
             result = result.join(x.between(z.least, y.greatest))
+            if (y.may_be(NZERO) and z.least < 0) or (z.may_be(NZERO) and y.least < 0):
+                result = result.join(x.between(0, 0))
         if x.nans:
             a, b, c = (
                 Floats(x.format, nans=x.nans) if at == index else sets[at] for at in range(3)
@@ -121,6 +126,7 @@ def byte_to_float(op: Context, x: Fact) -> Fact:
 
 _APPROXIMATIONS: dict[str, Callable[[Reals], Reals]] = {
     "llvm.amdgcn.rcp": reals.reciprocal,
+    "G_AMDGPU_RCP_IFLAG": reals.reciprocal,
     "llvm.amdgcn.rsq": reals.reciprocal_square_root,
     "llvm.amdgcn.sqrt": reals.square_root,
     "llvm.amdgcn.log": functools.partial(functions.log, base=functions.BASE_2),
@@ -133,13 +139,6 @@ def approximation(op: Context, x: Fact) -> Fact:
     value = _APPROXIMATIONS[op.operation](_read(op, x))
     ulps = _DOUBLE_ULPS if op.format == DOUBLE else LIBRARY_ULPS
     return _finish(op, to_nearby_floats(value, format_of(op), ulps), x)
-
-
-@float_rule("G_AMDGPU_RCP_IFLAG")
-def reciprocal_for_division(op: Context, x: Fact) -> Fact:
-    """No accuracy is documented, so only the sign is claimed."""
-    format = format_of(op)
-    return _finish(op, to_nearby_floats(reals.reciprocal(_read(op, x)), format, format.infinity), x)
 
 
 @float_rule("llvm.amdgcn.sin", "llvm.amdgcn.cos")
@@ -184,7 +183,10 @@ def frexp_exponent(op: Context, x: Fact) -> Fact | None:
 
 @float_rule("llvm.amdgcn.fmul.legacy", "llvm.amdgcn.fma.legacy")
 def legacy_multiply(op: Context, x: Fact, y: Fact, *addend: Fact) -> Fact:
-    """A zero of either sign times anything, even an infinity or a NaN, is +0."""
+    """A zero of either sign times anything, even an infinity or a NaN, is +0.
+
+    LLVM's folder then adds the addend, while AMD's pseudocode returns it as it is.
+    """
     left, right = _read(op, x), _read(op, y)
     exact = reals.multiply(left._replace(zeros=0), right._replace(zeros=0))
     exact = exact._replace(zeros=PLUS if left.zeros or right.zeros else 0)
@@ -194,7 +196,11 @@ def legacy_multiply(op: Context, x: Fact, y: Fact, *addend: Fact) -> Fact:
     # Once the addend makes the result a NaN, it may be any of those that went in.
     is_nan_anyway = any(z.may_be(FPClass.NAN) for z in addend)
     spreading = [a for a, b in ((x, y), (y, x)) if is_nan_anyway or b.may_be(~(NZERO | PZERO))]
-    return finish(op, result, *spreading, *addend)
+    finished = finish(op, result, *spreading, *addend)
+    if addend and (left.zeros or right.zeros):
+        untouched = floats_of(addend[0]).flushed(any_flushing(op, x, KEEP_OR_FLUSH))
+        return finished.join(fact_of(untouched))
+    return finished
 
 
 # G_FMAD may flush whatever the mode, which covers the intrinsic that always does.

@@ -12,10 +12,10 @@ from mir import LLT, Flush, FPClass, MathFunction, calls, math_library
 
 
 def callee_at(site: Site, type: LLT) -> MathFunction | None:
-    """The function for the site's operation at a type, if this function may call it."""
+    """The function for the site's operation at a type, if it is right and may be called here."""
     library = math_library(site.target)
     callee = library.find(site.operation, type) if library else None
-    if library is None or callee is None or callee.stored:
+    if library is None or callee is None or callee.stored or callee.flaw.gives_wrong_numbers:
         return None
     is_allowed = calls.can_pass(site.target, callee) and library.may_call(
         site.function.name, callee
@@ -33,10 +33,29 @@ def call_library(site: Site) -> str | None:
             return None
     clear_physical_registers(site)
     arguments = [
-        use if type.float_format else _power(site, use, type.lanes)
+        _flushed(site, callee, use) if type.float_format else _power(site, use, type.lanes)
         for use, type in zip(site.uses, callee.operands, strict=True)
     ]
-    return calls.build_call(site.builder, callee, arguments)
+    result = calls.build_call(site.builder, callee, arguments)
+    if result and _may_signal(site, callee):
+        return site.build("G_FCANONICALIZE", site.type, result)
+    return result
+
+
+def _flushed(site: Site, callee: MathFunction, operand: str) -> str:
+    """An operand as the mode reads it, for a function that would not flush it."""
+    may_flush = site.env.denormals(format_of(site)).inputs != (Flush.KEEP,)
+    if may_flush and not callee.flaw.flushes and site.fact(operand).may_be(FPClass.SUB):
+        return site.build("G_FCANONICALIZE", site.type_of(operand), operand)
+    return operand
+
+
+def _may_signal(site: Site, callee: MathFunction) -> bool:
+    """Whether the function may return a signaling NaN where its operation would not."""
+    if callee.flaw.quiets or not site.env.arithmetic_quiets:
+        return False
+    pairs = zip(site.uses, callee.operands, strict=True)
+    return any(type.float_format and not site.fact(use).never_snan for use, type in pairs)
 
 
 def _power(site: Site, register: str, lanes: int) -> str:

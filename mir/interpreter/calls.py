@@ -6,43 +6,16 @@ import functools
 from collections.abc import Sequence
 
 from mir import calls
-from mir import softfloat as sf
 from mir.function import Function
 from mir.instruction import Instruction
-from mir.interpreter.opcodes.approximate import approximately
+from mir.interpreter.library import operation_of
 from mir.interpreter.opcodes.memory import deposit
 from mir.interpreter.operation import Operation
-from mir.interpreter.registry import float_semantics, whole
+from mir.interpreter.registry import whole
 from mir.interpreter.undef import used
-from mir.interpreter.values import UndefinedBehaviour, Value, pack, signed, unpack
+from mir.interpreter.values import UndefinedBehaviour, Value, pack, unpack
 from mir.llt import LLT, S32
 from mir.mathlib import MathFunction
-
-_QUOTIENT_MASK = 7  # C promises the sign and three bits of remquo's quotient
-
-
-@float_semantics("rsqrt")
-def reciprocal_square_root(op: Operation, a: int) -> int:
-    return approximately(op, sf.rsqrt, a)
-
-
-@float_semantics("remainder")
-def remainder(op: Operation, a: int, b: int) -> int:
-    return sf.remainder(op.format, a, b)
-
-
-@float_semantics("remquo", signature="ff->fi")
-def remainder_and_quotient(op: Operation, a: int, b: int) -> tuple[int, int]:
-    rest, quotient = sf.remquo(op.format, a, b)
-    if sf.is_nan(op.format, rest):
-        return rest, op.arbitrary(32)
-    sign = -1 if (a ^ b) & op.format.sign_bit else 1
-
-    def admit(pattern: int) -> int:
-        high = abs(signed(pattern, 32)) % 2**31 & ~_QUOTIENT_MASK
-        return sign * (high | abs(quotient) & _QUOTIENT_MASK) % 2**32
-
-    return rest, op.any_of(32, admit, admit(abs(quotient) % 2**31))
 
 
 @whole(*calls.VGPR_CALLS, *calls.VGPR_TAIL_CALLS)
@@ -83,7 +56,7 @@ def _decoded(op: Operation) -> tuple[Instruction, MathFunction | None]:
 def _apply(op: Operation, callee: MathFunction, arguments: Sequence[Value]) -> Value:
     """Stores the results that go through pointers, and gives the first."""
     count = len(callee.operands)
-    operation = Operation(callee.operation, callee.results, callee.operands, op.env)
+    operation = operation_of(callee, op.env)
     operation.function, operation.instruction = op.function, op.instruction
     results = operation.evaluate(*arguments[:count], chooser=op.chooser)
     stores = zip(arguments[count:], callee.stored, results[callee.returns :], strict=True)

@@ -431,4 +431,4 @@ def test_the_result_of_such_a_function_is_quieted(type, count):
     _, after, _ = lowered(body, type)
     assert not legalizer.legalize(after).removed
     assert operations(after).count("G_FCANONICALIZE") == count
-    assert analysis.analyze(after).is_known_never_snan("%p") == (not count)
+    assert analysis.analyze(after).is_known_never_snan("%p")

@@ -16,6 +16,7 @@ from gisel.smt.semantics.fastmath import (
     perhaps,
     read,
     some_nan,
+    write,
 )
 from gisel.smt.semantics.minmax import ordered, preferring_numbers
 from gisel.smt.step import SEMANTICS, Step, Value, lanewise, whole
@@ -50,6 +51,14 @@ def _median(step: Step, *operands: Term) -> Term:
     format, (a, b, c) = step.format, read(step, *operands, flushing=perhaps)
     low, high = ordered(a, b, is_min=True), ordered(a, b, is_min=False)
     median = ordered(low, ordered(high, c, is_min=True), is_min=False)
+    # AMD's pseudocode drops the first operand that equals the greatest, which may be -0 for +0.
+    greatest = ordered(high, c, is_min=False)
+    by_pseudocode = first_of(
+        (arithmetic.compare("oeq", a, greatest, format), ordered(b, c, is_min=False)),
+        (arithmetic.compare("oeq", b, greatest, format), ordered(a, c, is_min=False)),
+        otherwise=high,
+    )
+    median = step.one_of("zero", median, (is_zero(median), by_pseudocode))
 
     # With a NaN about it is min(min(a, b), c), where the IEEE bit lets a signaling NaN win.
     ieee, quiet = step.when(lambda env: env.mode.ieee), constant(format.quiet_nan, format.width)
@@ -130,9 +139,11 @@ def _legacy_product(step: Step, *operands: Term) -> Term:
     vanishes = any_of(is_zero(a), is_zero(b))
     seen = [*(select(vanishes, constant(0, step.width), bits) for bits in (a, b)), *addend]
     compute = z3.fpFMA if addend else z3.fpMul
-    return arithmetic.finish(
-        step, compute(z3.RNE(), *(decode(x, step.format) for x in seen)), operands
-    )
+    number = compute(z3.RNE(), *(decode(x, step.format) for x in seen))
+    result = select(z3.fpIsNaN(number), nan_from(step, operands), encode(number, step.format))
+    if addend:  # AMD's pseudocode returns it as it is, where LLVM adds +0 to it
+        result = step.one_of("addend", result, (vanishes, addend[0]))
+    return write(step, result)
 
 
 @lanewise("llvm.amdgcn.class")
@@ -168,8 +179,10 @@ def _integer_median(step: Step, a: Term, b: Term, c: Term) -> Term:
 
 
 @lanewise("llvm.amdgcn.ubfe", "llvm.amdgcn.sbfe")
-def _bit_field(step: Step, value: Term, *numbers: Term) -> Term:
-    low, count = (resize(z3.URem(number, step.width), step.width) for number in numbers)
+def _bit_field(step: Step, value: Term, offset: Term, width: Term) -> Term:
+    """The vector instruction wraps the width. The scalar one reads seven bits of it."""
+    low, wrapped = (resize(z3.URem(number, step.width), step.width) for number in (offset, width))
+    count = step.one_of("unit", wrapped, (TRUE, resize(resize(width, 7), step.width)))
     count = integer.EXTREMES["UMIN"](count, step.width - low)
     return integer.bit_field(value, low, count, signed=step.operation.endswith("sbfe"))
 

@@ -83,7 +83,9 @@ def across_lanes(op: Operation, vector: Value) -> Lane:
     result = _ACROSS[stem[1:]]([signed(x, width) if stem[0] == "s" else x for x in lanes])
     if stem[1:] == "addv":  # it wraps in the lane's width, and is then extended
         result = signed(result & ones(width), width) if stem[0] == "s" else result & ones(width)
-    return result & ones(op.width)
+    # Above a signed result, llc leaves zeros in some cases and the sign in others.
+    written = min(2 * width if stem.endswith("lv") else width, op.width)
+    return op.pick(result & ones(op.width), result & ones(written))
 
 
 # For a result of `count` lanes, where lane `i` comes from in the two operands laid end to end.

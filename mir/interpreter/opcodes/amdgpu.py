@@ -7,7 +7,7 @@ import functools
 from mir import softfloat as sf
 from mir.environment import DenormalMode, Flush
 from mir.floats import FLOAT, FloatFormat
-from mir.interpreter.floating import any_nan, flush
+from mir.interpreter.floating import any_nan, flush, made_nan
 from mir.interpreter.opcodes.approximate import Exact, approximately
 from mir.interpreter.opcodes.floats import holds
 from mir.interpreter.opcodes.integer import trailing_zeros
@@ -43,7 +43,12 @@ def _hardware_min(format: FloatFormat, a: int, b: int, *, signals: bool) -> int:
 def median(op: Operation, a: int, b: int, c: int) -> int:
     format = op.format
     if not any(sf.is_nan(format, bits) for bits in (a, b, c)):
-        return sorted((a, b, c), key=functools.partial(sf.rank, format))[1]
+        by_rank = functools.partial(sf.rank, format)
+        _, middle, greatest = sorted((a, b, c), key=by_rank)
+        # AMD's pseudocode drops the first operand that equals the greatest, which may be -0 for +0.
+        rest = [a, b, c]
+        rest.remove(next(bits for bits in rest if holds("oeq", format, bits, greatest)))
+        return op.pick(max(rest, key=by_rank), middle)
 
     def least(signals: bool) -> int:
         first = _hardware_min(format, a, b, signals=signals)
@@ -76,12 +81,12 @@ def reciprocal(format: FloatFormat, a: int, rounding: Rounding = Rounding.NEARES
 
 _APPROXIMATIONS: dict[str, Exact] = {
     "llvm.amdgcn.rcp": reciprocal,
-    "G_AMDGPU_RCP_IFLAG": reciprocal,
     "llvm.amdgcn.rsq": sf.rsqrt,
     "llvm.amdgcn.sqrt": sf.sqrt,
     "llvm.amdgcn.log": sf.log2,
     "llvm.amdgcn.exp2": sf.exp2,
 }
+_JUST_UNDER_2_TO_32 = 0x4F7FFFFE
 _ULPS = {"half": 0.51, "double": 1 << 29}
 
 
@@ -92,6 +97,26 @@ def _no_float_denormals(op: Operation, format: FloatFormat) -> DenormalMode:
 @float_semantics(*_APPROXIMATIONS, denormals=_no_float_denormals)
 def approximation(op: Operation, a: int) -> int:
     return approximately(op, _APPROXIMATIONS[op.name], a, ulps=_ULPS.get(op.format.name, 1))
+
+
+@float_semantics("G_AMDGPU_RCP_IFLAG", denormals=_no_float_denormals)
+def reciprocal_for_division(op: Operation, a: int) -> int:
+    """Within 1 ulp, but never so high that llc's integer division overestimates 2**32 / y."""
+    format = op.format
+    nearest = reciprocal(format, a)
+    most = nearest if format == FLOAT and _overestimates(a, nearest + 1) else None
+    return approximately(op, reciprocal, a, ulps=1, most=most)
+
+
+def _overestimates(divisor: int, inverse: int) -> bool:
+    """Whether the first estimate is too high for an integer that converts to `divisor`."""
+    if not sf.one(FLOAT) <= divisor <= sf.from_int(FLOAT, 2**32):
+        return False
+    here, above = (sf.to_int(FLOAT, bits) or 0 for bits in (divisor, divisor + 1))
+    halfway = (here + above) // 2
+    integers = [y for y in (halfway, halfway - 1) if sf.from_int(FLOAT, y) == divisor]
+    estimate = sf.to_int(FLOAT, sf.multiply(FLOAT, inverse, _JUST_UNDER_2_TO_32)) or 0
+    return any(estimate * y >= 2**32 for y in integers)
 
 
 @float_semantics("llvm.amdgcn.sin", "llvm.amdgcn.cos")
@@ -128,11 +153,24 @@ def exponent(op: Operation, a: int) -> int:
     return sf.frexp(op.source_format, a)[1]
 
 
-@float_semantics("llvm.amdgcn.fmul.legacy", "llvm.amdgcn.fma.legacy")
-def legacy_product(op: Operation, a: int, b: int, *addend: int) -> int:
-    if sf.is_zero(op.format, a) or sf.is_zero(op.format, b):
-        a = b = 0
-    return sf.fma(op.format, a, b, addend[0]) if addend else sf.multiply(op.format, a, b)
+def _has_zero_factor(op: Operation, a: int, b: int) -> bool:
+    return sf.is_zero(op.format, a) or sf.is_zero(op.format, b)
+
+
+@float_semantics("llvm.amdgcn.fmul.legacy")
+def legacy_product(op: Operation, a: int, b: int) -> int:
+    return 0 if _has_zero_factor(op, a, b) else sf.multiply(op.format, a, b)
+
+
+@float_semantics("llvm.amdgcn.fma.legacy", nans=Nans.KERNEL)
+def legacy_multiply_add(op: Operation, a: int, b: int, c: int) -> int:
+    """Given a zero factor, AMD's pseudocode returns the addend as it is, and LLVM adds +0 to it."""
+    format, vanishes = op.format, _has_zero_factor(op, a, b)
+    result = sf.add(format, 0, c) if vanishes else sf.fma(format, a, b, c)
+    if sf.is_nan(format, result):
+        signals = any(sf.is_snan(format, bits) for bits in (a, b, c))
+        result = made_nan(op, format, result, signaling=signals and not op.env.arithmetic_quiets)
+    return op.pick(c, result) if vanishes else result
 
 
 @float_semantics("llvm.amdgcn.fmad.ftz", denormals=lambda op, format: ALWAYS_FLUSHED)
@@ -175,10 +213,15 @@ def integer_median(op: Operation, *operands: int) -> int:
 
 @semantics("llvm.amdgcn.ubfe", "llvm.amdgcn.sbfe")
 def bit_field(op: Operation, a: int, offset: int, width: int) -> int:
+    """The vector instruction wraps the width. The scalar one reads seven bits of it."""
     offset %= op.width
-    width = min(width % op.width, op.width - offset)
-    field = a >> offset & ones(width)
-    return signed(field, width) if width and op.name.endswith("sbfe") else field
+
+    def field(size: int) -> int:
+        size = min(size, op.width - offset)
+        bits = a >> offset & ones(size)
+        return signed(bits, size) & ones(op.width) if size and op.name.endswith("sbfe") else bits
+
+    return op.pick(field(width % op.width), field(width % 128))
 
 
 @semantics(*(f"llvm.amdgcn.{stem}.{sign}24" for stem in ("mul", "mulhi") for sign in "iu"))

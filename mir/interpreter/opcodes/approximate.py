@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 
 from mir import softfloat as sf
-from mir.floats import FloatFormat
+from mir.floats import FLOAT, FloatFormat
 from mir.interpreter.operation import Operation
 from mir.interpreter.registry import float_semantics
 from mir.interpreter.values import signed
@@ -16,6 +16,8 @@ Exact = Callable[..., int]  # takes a format and floats
 
 LIBRARY_ULPS = 4
 _FINER_BITS = 16
+_SINE_ERROR_EXPONENTS = {16: -7, 32: -11}  # by float width
+_WIDEST_ANGLE = 1024  # a little beyond it, some GPUs give up
 
 
 @functools.cache
@@ -71,8 +73,8 @@ def _pi(format: FloatFormat) -> int:
 
 # Each function, and the greatest magnitude in its range.
 _BOUNDED: dict[str, tuple[Exact, Callable[[FloatFormat], int | None]]] = {
-    "G_FSIN": (sf.sin, sf.one),
-    "G_FCOS": (sf.cos, sf.one),
+    "sin": (sf.sin, sf.one),
+    "cos": (sf.cos, sf.one),
     "G_FTANH": (sf.tanh, sf.one),
     "G_FASIN": (sf.asin, _half_pi),
     "G_FATAN": (sf.atan, _half_pi),
@@ -93,10 +95,39 @@ def bounded(op: Operation, *operands: int) -> int:
     return approximately(op, exact, *operands, most=greatest(op.format))
 
 
-@float_semantics("G_FSINCOS", approximable=True)
-def sine_and_cosine(op: Operation, a: int) -> tuple[int, int]:
+@float_semantics("sincos")
+def library_sine_and_cosine(op: Operation, a: int) -> tuple[int, int]:
     one = sf.one(op.format)
     return approximately(op, sf.sin, a, most=one), approximately(op, sf.cos, a, most=one)
+
+
+def _coarsely(op: Operation, exact: Exact, angle: int) -> int:
+    """In half and float a GPU's sine has an absolute error, which grows with the angle."""
+    format, one = op.format, sf.one(op.format)
+    if format.width not in _SINE_ERROR_EXPONENTS or not sf.is_finite(format, angle):
+        return approximately(op, exact, angle, most=one)
+    nearest, size = exact(format, angle), max(sf.magnitude(format, angle), one)
+
+    def admit(bits: int) -> int:
+        error = sf.ldexp(format, size, _SINE_ERROR_EXPONENTS[format.width])
+        if size > sf.from_int(format, _WIDEST_ANGLE):
+            error = format.infinity
+        by_rank = functools.partial(sf.rank, format)
+        lowest = max(sf.subtract(format, nearest, error), one | format.sign_bit, key=by_rank)
+        highest = min(sf.add(format, nearest, error), one, key=by_rank)
+        return sorted((lowest, bits, highest), key=by_rank)[1]
+
+    return op.any_of(format.width, admit, nearest)
+
+
+@float_semantics("G_FSIN", "G_FCOS", approximable=True)
+def sine_or_cosine(op: Operation, a: int) -> int:
+    return _coarsely(op, sf.sin if op.name == "G_FSIN" else sf.cos, a)
+
+
+@float_semantics("G_FSINCOS", approximable=True)
+def sine_and_cosine(op: Operation, a: int) -> tuple[int, int]:
+    return _coarsely(op, sf.sin, a), _coarsely(op, sf.cos, a)
 
 
 @float_semantics("G_FCOSH", approximable=True)
@@ -115,7 +146,10 @@ def _growing_or_fading(
 @float_semantics(*_EXPONENTIALS, approximable=True)
 def exponential(op: Operation, a: int) -> int:
     grows = not a & op.format.sign_bit
-    return _growing_or_fading(op, _EXPONENTIALS[op.name], a, grows=grows, ulps=LIBRARY_ULPS)
+    result = _growing_or_fading(op, _EXPONENTIALS[op.name], a, grows=grows, ulps=LIBRARY_ULPS)
+    if op.name == "G_FEXP2" and op.format == FLOAT and sf.is_subnormal(FLOAT, result):
+        return op.pick(result, 0)  # a GPU's may flush whatever the mode
+    return result
 
 
 def _power(op: Operation, exact: Exact, *operands: int, is_positive: bool, ulps: float) -> int:

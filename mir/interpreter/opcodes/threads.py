@@ -1,10 +1,12 @@
 """A GPU thread's view of its wave: ids, structured control flow, other lanes, and buffers.
 
 A control-flow mask holds only this thread's bit. A lane that is not being run is taken to hold what
-this one holds.
+this one holds, unless it may be inactive.
 """
 
 from __future__ import annotations
+
+import functools
 
 from mir.interpreter import gpu
 from mir.interpreter.machine import Machine
@@ -14,6 +16,7 @@ from mir.interpreter.operation import Operation
 from mir.interpreter.registry import IGNORED, Kind, define, whole
 from mir.interpreter.values import Lane, UndefinedBehaviour, Value, lanes_of, ones, pack, signed
 from mir.llt import LLT
+from mir.waves import runs_in_every_lane
 
 IGNORED.update(
     f"llvm.amdgcn.{name}"
@@ -145,7 +148,18 @@ def read_first_lane(op: Operation, value: Value) -> Value:
 def read_lane(op: Operation, value: Value, lane: Lane) -> Value:
     if lane is None:
         return shaped(op.type, [None] * op.type.lanes)
-    return _seen_by(op, _peer(op, lane), 0, value)
+    peer = _peer(op, lane)
+    held = _seen_by(op, peer, 0, value)
+    if peer.is_active if peer else _runs_in_every_lane(op):
+        return held
+    # An inactive lane's register holds what it held before. That may be set.inactive's value.
+    return shaped(op.type, [op.any_of(op.width, int, each or 0) for each in lanes_of(held)])
+
+
+@functools.lru_cache(maxsize=1024)
+def _runs_in_every_lane(op: Operation) -> bool:
+    function, instruction = op.function, op.instruction
+    return function is None or instruction is None or runs_in_every_lane(function, instruction)
 
 
 @whole("llvm.amdgcn.writelane")

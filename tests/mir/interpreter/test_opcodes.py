@@ -93,7 +93,7 @@ def test_every_operation_with_a_rule_or_a_signature_can_run():
         ("G_AMDGPU_CVT_F32_UBYTE2 %a", "s32", (0x00020000,), TWO),
         ("G_AMDGPU_FFBH_U32 %a", "s32", (0,), MINUS_ONE),
         ("G_AMDGPU_SMED3 %a, %b, %c", "s32", (MINUS_ONE, 5, 0), 0),
-        ("llvm.amdgcn.ubfe %a, %b, %c", "s32", (MINUS_ONE, 0, 32), 0),
+        ("llvm.amdgcn.ubfe %a, %b, %c", "s32", (MINUS_ONE, 0, 128), 0),
         ("llvm.amdgcn.sbfe %a, %b, %c", "s32", (SIGN, 28, 8), 0xFFFFFFF8),
         ("llvm.amdgcn.rcp %a", "s32", (SIGN | 1,), SIGN | INF),
         ("llvm.amdgcn.fract %a", "s32", (SIGN | 1,), ONE - 1),
@@ -166,8 +166,10 @@ def test_approximations_keep_to_their_bounds():
     assert outcomes("llvm.amdgcn.rcp %a", 0x40400000) == {0x3EAAAAAA, 0x3EAAAAAB}
     three, third = softfloat.from_int(HALF, 3), 0x3555
     assert outcomes("llvm.amdgcn.rcp %a", three, types="s16") == {third}
+    one, cosines = softfloat.one(mir.DOUBLE), outcomes("G_FCOS %a", 1, types="s64")
+    assert (min(cosines), max(cosines)) == (one - 4, one)
     cosines = outcomes("G_FCOS %a", 1)
-    assert (min(cosines), max(cosines)) == (ONE - 4, ONE)
+    assert (min(cosines), max(cosines)) == (ONE - 2**13, ONE)  # down to 1 - 2**-11
 
 
 def test_old_gpus_have_a_faulty_fract():

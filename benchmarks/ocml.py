@@ -1,0 +1,220 @@
+"""Holds what we say of a call to OCML to the library's own code, which is interpreted.
+
+Each result must be among the analysis's facts for the call, and among the values that the
+interpreter allows the call. Unless the function is listed as flawed, those are the values within
+4 ulp of the true one, with C's special cases.
+
+A function of one half gets every operand. The others get every combination of special values, and
+some random ones. The special values are also tried in a mode that flushes subnormals.
+"""
+
+from __future__ import annotations
+
+import argparse
+import collections
+import itertools
+import random
+import re
+import time
+from collections.abc import Iterator, Sequence
+
+import attrs
+
+import analysis
+import mir
+from analysis.rules.calls import returned_by
+from benchmarks import corpus
+from mir import calls, softfloat
+from mir.environment import DenormalMode, Environment, FPMode
+from mir.interpreter import Chooser, Operation, Program
+from mir.interpreter.choices import Choice, edge_values
+from mir.interpreter.library import operation_of
+from mir.interpreter.values import lanes_of, pack
+
+Operands = tuple[int, ...]
+
+_FLUSH = DenormalMode.parse("preserve-sign")
+MODES = {"ieee": FPMode(), "flush": FPMode(float_denormals=_FLUSH, other_denormals=_FLUSH)}
+_POWERS = (0, 1, 2, 3, 11, 25, 150, 1075, 32768, 65536, 2**24 + 1, 2**31 - 1)
+_FIRST_POINTER = 64  # where a second result goes
+
+
+@attrs.define
+class Findings:
+    """For one function: how many operands were tried, and an example of each kind of fault."""
+
+    tried: int = 0
+    worst_ulps: int = 0
+    faults: dict[str, str] = attrs.Factory(dict)
+    counts: collections.Counter[str] = attrs.Factory(collections.Counter)
+
+    def add(self, kind: str, operands: Operands, result: int) -> None:
+        self.counts[kind] += 1
+        self.faults.setdefault(kind, f"{', '.join(map(hex, operands))} gives {result:#x}")
+
+
+def special_values(type: mir.LLT) -> list[int]:
+    """The ends of each class, and where functions have their zeros, poles and limits."""
+    format = type.float_format
+    if format is None or type.kind == "i":
+        return sorted({sign * power % 2**32 for power in _POWERS for sign in (1, -1)} | {2**31})
+    one = softfloat.one(format)
+    half_pi, half = softfloat.asin(format, one), one - (1 << format.fraction_bits)
+    whole = (2, 3, 5, 10, 89, 128, 150, 710, 1075, 2**format.fraction_bits + 1)
+    sizes = [one - 1, one + 1, half - 1, half, half_pi, half_pi + (1 << format.fraction_bits)]
+    sizes += [softfloat.from_int(format, number) for number in whole]
+    signed = (size | sign for size in sizes for sign in (0, format.sign_bit))
+    return [*edge_values(format.width), *signed]
+
+
+def special_operands(callee: mir.MathFunction) -> list[Operands]:
+    if len(callee.operands) == 3:
+        return list(itertools.product(edge_values(callee.type.width), repeat=3))
+    return list(itertools.product(*map(special_values, callee.operands)))
+
+
+def random_operands(callee: mir.MathFunction, count: int) -> Iterator[Operands]:
+    rng = random.Random(0)
+
+    def draw(type: mir.LLT) -> int:
+        format = type.float_format
+        if format is None or type.kind == "i":
+            return rng.randint(-40, 40) % 2**32
+        spread = 4 << format.fraction_bits
+        moderate = softfloat.one(format) + rng.randint(-spread, spread)
+        return rng.choice([rng.getrandbits(format.width), moderate, moderate | format.sign_bit])
+
+    return (tuple(map(draw, callee.operands)) for _ in range(count))
+
+
+class _Aiming(Chooser):
+    """Takes the wanted value wherever it is on offer."""
+
+    def __init__(self, wanted: int) -> None:
+        self._wanted = wanted
+
+    def choose(self, choice: Choice) -> int:
+        return self._wanted if self._wanted in choice else choice.options[0]
+
+
+def _allows(operation: Operation, operands: Operands, result: int) -> bool:
+    if operation.evaluate(*operands, chooser=_Aiming(result))[0] == result:
+        return True
+    return any(outcome[0] == result for outcome in operation.outcomes(*operands, hints=[result]))
+
+
+class Check:
+    """One function in one mode. A vector function is judged a lane at a time."""
+
+    def __init__(self, module: mir.Module, callee: mir.MathFunction, mode: str = "ieee") -> None:
+        self.callee, self.findings = callee, Findings()
+        self._env = Environment(MODES[mode])
+        self._program = Program(module[callee.name], module=module)
+        self._program.env = attrs.evolve(self._program.env, mode=MODES[mode])
+        self._lane = attrs.evolve(callee, type=callee.type.element)
+        self._model = operation_of(self._lane, self._env)
+        self._true = Operation(callee.operation, self._lane.results, self._lane.operands, self._env)
+        self._registers = calls.vgprs(callee.parameters)
+        self._returned = calls.vgprs(callee.results)[0]
+        self._widths = [type.width for type in callee.operands]
+
+    def run(self, cases: Sequence[Operands], judged: dict[Operands, int]) -> Findings:
+        """`judged` has results that passed for a function with the same claims, and gains more."""
+        lanes = self.callee.type.lanes
+        for start in range(0, len(cases), lanes):
+            batch = [cases[(start + lane) % len(cases)] for lane in range(lanes)]
+            for operands, result in zip(batch, self._call(batch), strict=True):
+                self.findings.tried += 1
+                if judged.get(operands) != result and self._judge(operands, result):
+                    judged[operands] = result
+        return self.findings
+
+    def _call(self, batch: Sequence[Operands]) -> list[int]:
+        values = [
+            pack(column, width)[0]
+            for column, width in zip(zip(*batch, strict=True), self._widths, strict=True)
+        ]
+        inputs = {
+            name: value >> 32 * word & 0xFFFFFFFF
+            for value, names in zip([*values, _FIRST_POINTER], self._registers, strict=False)
+            for word, name in enumerate(names)
+        }
+        results, width = self._program.run(inputs).results, self.callee.type.width
+        pieces = [piece for name in self._returned for piece in lanes_of(results[name])]
+        if None in pieces:
+            self.findings.add("library's code", batch[0], 0)
+            return [self._true.evaluate(*operands)[0] for operands in batch]
+        bits = pack(tuple(pieces), 32 * len(self._returned) // len(pieces))[0]
+        return [bits >> width * lane & (1 << width) - 1 for lane in range(len(batch))]
+
+    def _judge(self, operands: Operands, result: int) -> bool:
+        callee, findings, format = self._lane, self.findings, self._true.format
+        constants = (
+            analysis.Lanes.splat(analysis.Fact.constant(type.width, value, type.float_format), 1)
+            for type, value in zip(callee.operands, operands, strict=True)
+        )
+        faults = []
+        if result not in returned_by(callee, self._env, *constants).common:
+            faults.append("analysis")
+        true = self._true.evaluate(*operands)[0]
+        if result != true:
+            if not _allows(self._model, operands, result):
+                faults.append("interpreter")
+            if not (softfloat.is_nan(format, true) or softfloat.is_nan(format, result)):
+                error = abs(softfloat.rank(format, true) - softfloat.rank(format, result))
+                findings.worst_ulps = max(findings.worst_ulps, error)
+        for kind in faults:
+            findings.add(kind, operands, result)
+        return not faults
+
+
+def load_ocml() -> mir.Module:
+    """OCML counts on the hardware's conversions, which saturate where LLVM's give poison."""
+    text = re.sub(r"\bG_FPTO[SU]I\b", r"\g<0>_SAT", corpus.ocml().mir.read_text())
+    return mir.parse(text, triple=corpus.TRIPLE, cpu=corpus.CPU)
+
+
+def check_all(
+    module: mir.Module, pattern: str, stride: int, count: int
+) -> Iterator[tuple[mir.MathFunction, str, Findings]]:
+    """Of all halves, every `stride`th is tried."""
+    library = mir.math_library("amdgcn")
+    judged: dict[object, dict[Operands, int]] = {}
+    for callee in library:
+        if not re.search(pattern, callee.name):
+            continue
+        for mode in MODES:
+            cases = special_operands(callee)
+            if mode == "ieee" and callee.type.width == 16 and len(callee.operands) == 1:
+                cases = list(dict.fromkeys([*cases, *((x,) for x in range(0, 1 << 16, stride))]))
+                random.Random(0).shuffle(cases)  # so that either lane of a pair sees every class
+            elif mode == "ieee":
+                cases += random_operands(callee, count)
+            claims = callee.operation, callee.type.width, callee.flaw, mode
+            judged = {key: known for key, known in judged.items() if key[0] == callee.operation}
+            yield (
+                callee,
+                mode,
+                Check(module, callee, mode).run(cases, judged.setdefault(claims, {})),
+            )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pattern", nargs="?", default="", help="of the functions' names")
+    parser.add_argument("--stride", type=int, default=1, help="try every Nth half")
+    parser.add_argument("--random", type=int, default=2000, help="operands for the other functions")
+    arguments = parser.parse_args()
+    tried = faults = 0
+    checks = check_all(load_ocml(), arguments.pattern, arguments.stride, arguments.random)
+    for callee, mode, findings in checks:
+        tried, faults = tried + findings.tried, faults + findings.counts.total()
+        print(f"{callee.name}, {mode}: {findings.tried:,} tried, worst {findings.worst_ulps} ulp")
+        for kind, example in findings.faults.items():
+            print(f"  the {kind} is wrong on {findings.counts[kind]:,}: {example}", flush=True)
+    print(f"{tried:,} results, {faults:,} contradictions, {time.process_time():.0f} s of CPU")
+    raise SystemExit(faults > 0)
+
+
+if __name__ == "__main__":
+    main()
