@@ -57,7 +57,8 @@ def special_values(type: mir.LLT) -> list[int]:
     """The ends of each class, and where functions have their zeros, poles and limits."""
     format = type.float_format
     if format is None or type.kind == "i":
-        return sorted({sign * power % 2**32 for power in _POWERS for sign in (1, -1)} | {2**31})
+        numbers = [sign * power for power in _POWERS for sign in (1, -1)]
+        return sorted({number % 2**type.width for number in numbers} | {2 ** (type.width - 1)})
     one = softfloat.one(format)
     half_pi, half = softfloat.asin(format, one), one - (1 << format.fraction_bits)
     whole = (2, 3, 5, 10, 89, 128, 150, 710, 1075, 2**format.fraction_bits + 1)
@@ -168,9 +169,13 @@ class Check:
         return not faults
 
 
+def with_saturating_conversions(text: str) -> str:
+    """AMD's code counts on the hardware's conversions, which saturate where LLVM's give poison."""
+    return re.sub(r"\bG_FPTO[SU]I\b", r"\g<0>_SAT", text)
+
+
 def load_ocml() -> mir.Module:
-    """OCML counts on the hardware's conversions, which saturate where LLVM's give poison."""
-    text = re.sub(r"\bG_FPTO[SU]I\b", r"\g<0>_SAT", corpus.ocml().mir.read_text())
+    text = with_saturating_conversions(corpus.ocml().mir.read_text())
     return mir.parse(text, triple=corpus.TRIPLE, cpu=corpus.CPU)
 
 

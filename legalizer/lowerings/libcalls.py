@@ -8,7 +8,7 @@ from legalizer.lowerings.formulas import Formulas, fixed, format_of
 from legalizer.lowerings.physical import clear_physical_registers
 from legalizer.reshape import unmerge
 from legalizer.site import Site
-from mir import LLT, Flush, FPClass, MathFunction, calls, math_library
+from mir import LLT, Flush, FPClass, MathFunction, Predicate, calls, math_library
 
 
 def callee_at(site: Site, type: LLT) -> MathFunction | None:
@@ -44,10 +44,16 @@ def call_library(site: Site) -> str | None:
 
 def _flushed(site: Site, callee: MathFunction, operand: str) -> str:
     """An operand as the mode reads it, for a function that would not flush it."""
-    may_flush = site.env.denormals(format_of(site)).inputs != (Flush.KEEP,)
-    if may_flush and not callee.flaw.flushes and site.fact(operand).may_be(FPClass.SUB):
-        return site.build("G_FCANONICALIZE", site.type_of(operand), operand)
-    return operand
+    ways = site.env.denormals(format_of(site)).inputs
+    if callee.flaw.flushes or ways == (Flush.KEEP,) or not site.fact(operand).may_be(FPClass.SUB):
+        return operand
+    type = site.type_of(operand)
+    if Flush.KEEP not in ways:
+        return site.build("G_FCANONICALIZE", type, operand)
+    # A canonicalize may flush its result in a mode that keeps operands. A compare shows which it is.
+    x, zero = fixed(site, operand), site.builder.fconstant(type, 0)
+    is_flushed = site.build("G_FCMP", type.with_width(1), Predicate("oeq", True), x, zero)
+    return site.build("G_SELECT", type, is_flushed, site.build("G_FCANONICALIZE", type, x), x)
 
 
 def _may_signal(site: Site, callee: MathFunction) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from legalizer.lowerings import fallbacks, frem, libcalls, sqrt_amdgpu, sqrt_nvptx
+from legalizer.lowerings import fallbacks, frem, gfx6_doubles, libcalls, sqrt_amdgpu, sqrt_nvptx
 from legalizer.lowerings.frem_floats import frem_by_fma
 from legalizer.lowerings.frem_integers import frem_by_integers
 from legalizer.predicates import all_of, has_flag, width_is
@@ -92,16 +92,33 @@ def _frem(expansion: Lowering) -> RuleSet:
 def _gpu_rules() -> dict[str, RuleSet]:
     return {
         _ONLY_IN_LIBRARIES: _GPU_TYPES + _calls() + _NO_CALL,
-        f"{_ROUNDINGS} G_FLDEXP": _calls(_user_prefers_library).legal(),
+        "G_FLDEXP": _calls(_user_prefers_library).legal(),
         "G_FSINCOS": _GPU_TYPES.lower(libcalls.sine_and_cosine),
         "G_FMODF": _GPU_TYPES.scalarize().lower(libcalls.fraction_and_integer),
     }
 
 
+def _on_gfx6_doubles(lowering: Lowering) -> RuleSet:
+    """From a double to another, or to an integer of more than one word."""
+
+    def applies(site: Site) -> bool:
+        is_double = site.type_of(site.uses[0]).width == 64
+        return site.target.generation == 6 and is_double and 32 < site.type.width <= 64
+
+    return RuleSet().scalarize(applies).lower(lowering, applies)
+
+
 def amdgpu() -> dict[str, RuleSet]:
     chosen = _GPU_TYPES + _calls(_prefers_library)
     has_instruction = width_is(16, 32)
+    rounding = _calls(_user_prefers_library)
+    nearest_even = rounding + _on_gfx6_doubles(gfx6_doubles.nearest_even)
     return _gpu_rules() | {
+        "G_INTRINSIC_TRUNC G_INTRINSIC_ROUND": rounding.legal(),
+        "G_FFLOOR G_FCEIL": (rounding + _on_gfx6_doubles(gfx6_doubles.floor_or_ceiling)).legal(),
+        "G_FRINT G_INTRINSIC_ROUNDEVEN": nearest_even.legal(),
+        "G_FPTOSI G_FPTOUI": _on_gfx6_doubles(gfx6_doubles.conversion_by_words).legal(),
+        gfx6_doubles.NEAREST_INTEGERS: _on_gfx6_doubles(gfx6_doubles.round_and_convert).legal(),
         _EXPONENTIALS: chosen.legal(has_instruction) + _calls() + _NO_CALL,
         # llc computes exp2(y * log2(x)): wrong for a negative x, and far off for a large result.
         # It crashes on a vector G_FPOWI.
@@ -110,7 +127,7 @@ def amdgpu() -> dict[str, RuleSet]:
         )
         + _calls()
         + _NO_CALL,
-        "G_FNEARBYINT": _GPU_TYPES + _calls(_user_prefers_library).custom(fallbacks.round_to_even),
+        "G_FNEARBYINT": _GPU_TYPES + nearest_even.custom(fallbacks.round_to_even),
         "G_FREM": chosen + _frem(frem_by_fma),
         "G_FSQRT": chosen.legal(width_is(16))
         .scalarize()
@@ -139,7 +156,7 @@ def nvptx() -> dict[str, RuleSet]:
     is_approximate = all_of(_AFN, width_is(16, 32))
     return _gpu_rules() | {
         f"{_EXPONENTIALS} {_POWERS}": _GPU_TYPES + _calls() + _NO_CALL,
-        "G_FNEARBYINT": _calls(_user_prefers_library).legal(),
+        f"{_ROUNDINGS} G_FNEARBYINT": _calls(_user_prefers_library).legal(),
         "G_FREM": chosen + _frem(frem_by_integers),
         "G_FSQRT": chosen.scalarize()
         .widen(S32)
