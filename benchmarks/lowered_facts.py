@@ -81,36 +81,29 @@ def _function(name: str, operation: str, widths: dict[str, int], flushes: bool) 
     return f"---\nname: {name}\ntracksRegLiveness: true\n{mode}body: |\n  bb.0:\n{body}...\n"
 
 
-def _module_text(operations: Sequence[str], flushes: bool) -> str:
-    functions = {
-        "_".join([operation, *map(str, widths.values())]): (operation, widths)
-        for operation in operations
-        for widths in _forms(operation)
-    }
+def _module(texts: dict[str, str], cpu: str, flushes: bool) -> mir.Module:
     attribute = f'"denormal-fp-math"="{"preserve-sign" if flushes else "ieee"}"'
-    ir = "".join(f"  define void @{name}() {attribute} {{ unreachable }}\n" for name in functions)
-    bodies = (_function(name, *form, flushes) for name, form in functions.items())
-    return f"--- |\n{ir}...\n{''.join(bodies)}"
+    ir = "".join(f"  define void @{name}() {attribute} {{ unreachable }}\n" for name in texts)
+    return mir.parse(f"--- |\n{ir}...\n{''.join(texts.values())}", triple=corpus.TRIPLE, cpu=cpu)
 
 
-def _lowered(text: str, cpu: str) -> mir.Module:
-    """Without the functions that are refused, or that make a call."""
-    module = mir.parse(text, triple=corpus.TRIPLE, cpu=cpu)
-    for function in list(module):
-        try:
-            legalizer.legalize(function)
-            is_kept = "G_SI_CALL" not in {each.opcode for each in function.instructions()}
-        except mir.MirError:
-            is_kept = False
-        if not is_kept:
-            del module.functions[function.name]
+def _is_lowered_without_a_call(function: mir.Function) -> bool:
+    try:
+        legalizer.legalize(function)
+    except mir.MirError:
+        return False
+    return all(each.opcode != "G_SI_CALL" for each in function.instructions())
+
+
+def _lowered(texts: dict[str, str], cpu: str, flushes: bool) -> mir.Module:
+    kept = filter(_is_lowered_without_a_call, _module(texts, cpu, flushes))
+    module = _module({function.name: texts[function.name] for function in kept}, cpu, flushes)
+    for function in module:
+        legalizer.legalize(function)
     passes = "-run-pass=legalizer,amdgpu-postlegalizer-combiner"
-    target = f"-mtriple={corpus.TRIPLE}", f"-mcpu={cpu}"
-    output = corpus.run("llc-22", "-x", "mir", *target, passes, "-o", "-", input=str(module).encode())
-    lowered = mir.parse(with_saturating_conversions(output.decode()), triple=corpus.TRIPLE, cpu=cpu)
-    for name in set(lowered.functions) - set(module.functions):
-        del lowered.functions[name]
-    return lowered
+    command = "llc-22", "-x", "mir", f"-mtriple={corpus.TRIPLE}", f"-mcpu={cpu}", passes, "-o", "-"
+    output = corpus.run(*command, input=str(module).encode()).decode()
+    return mir.parse(with_saturating_conversions(output), triple=corpus.TRIPLE, cpu=cpu)
 
 
 def _contradiction(source: mir.Function, lowered: mir.Function, most: int) -> str | None:
@@ -120,7 +113,10 @@ def _contradiction(source: mir.Function, lowered: mir.Function, most: int) -> st
     context = analysis.Context(op.name, tuple(op.types), types, op.env, op.immediates)
     straying = deviations.amdgpu(source.target.generation)
     places = [index for index, slot in enumerate(slots) if slot in ("F", "G", "I")]
-    kinds = [type.with_width(type.width, "i" if slots[at] == "I" else "s") for at, type in zip(places, types, strict=True)]
+    kinds = [
+        type.with_width(type.width, "i" if slots[at] == "I" else "s")
+        for at, type in zip(places, types, strict=True)
+    ]
     cases = list(itertools.product(*map(special_values, kinds)))
     for operands in random.Random(0).sample(cases, min(most, len(cases))):
         constants = [
@@ -141,13 +137,19 @@ def check(
     cpu: str, flushes: bool, operations: Sequence[str] = OPERATIONS, most: int = 250
 ) -> dict[str, str | None]:
     """For each form that could be run, a contradiction or None."""
-    text = _module_text(operations, flushes)
-    sources = mir.parse(text, triple=corpus.TRIPLE, cpu=cpu)
+    texts = {}
+    for operation in operations:
+        for widths in _forms(operation):
+            name = "_".join([operation, *(f"{slot}{widths[slot]}" for slot in "FGI")])
+            texts[name] = _function(name, operation, widths, flushes)
+    sources = _module(texts, cpu, flushes)
     return {
         lowered.name: _contradiction(sources[lowered.name], lowered, most)
-        for lowered in _lowered(text, cpu)
+        for lowered in _lowered(texts, cpu, flushes)
         # A division switches the mode for a while, which the interpreter cannot follow.
-        if not any(each.opcode.startswith(("S_SETREG", "S_DENORM")) for each in lowered.instructions())
+        if not any(
+            each.opcode.startswith(("S_SETREG", "S_DENORM")) for each in lowered.instructions()
+        )
     }
 
 

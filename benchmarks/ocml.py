@@ -180,9 +180,9 @@ def load_ocml() -> mir.Module:
 
 
 def check_all(
-    module: mir.Module, pattern: str, stride: int, count: int
+    module: mir.Module, pattern: str, stride: int, count: int, most: int | None = None
 ) -> Iterator[tuple[mir.MathFunction, str, Findings]]:
-    """Of all halves, every `stride`th is tried."""
+    """Of all halves, every `stride`th is tried; and of the special operands, at `most` so many."""
     library = mir.math_library("amdgcn")
     judged: dict[object, dict[Operands, int]] = {}
     for callee in library:
@@ -190,6 +190,8 @@ def check_all(
             continue
         for mode in MODES:
             cases = special_operands(callee)
+            if most is not None and len(cases) > most:
+                cases = random.Random(callee.operation).sample(cases, most)
             if mode == "ieee" and callee.type.width == 16 and len(callee.operands) == 1:
                 cases = list(dict.fromkeys([*cases, *((x,) for x in range(0, 1 << 16, stride))]))
                 random.Random(0).shuffle(cases)  # so that either lane of a pair sees every class

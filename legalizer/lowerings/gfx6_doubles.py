@@ -25,7 +25,9 @@ def floor_or_ceiling(site: Site) -> str:
     real, x = Formulas(site, site.type, is_float=True), fixed(site, site.uses[0])
     beyond, step = ("olt", -1) if site.operation == "G_FFLOOR" else ("ogt", 1)
     whole = real("G_INTRINSIC_TRUNC", x)
-    return real("G_FADD", whole, real.select(real.compare(beyond, x, whole), step, real("G_FNEG", 0)))
+    return real(
+        "G_FADD", whole, real.select(real.compare(beyond, x, whole), step, real("G_FNEG", 0))
+    )
 
 
 def nearest_even(site: Site) -> str:
@@ -35,7 +37,7 @@ def nearest_even(site: Site) -> str:
     size, limit = real("G_FABS", x), power_of_two(format.fraction_bits)
     rounded = real("G_FSUB", real("G_FADD", size, limit), limit)
     may_lose_sign = Flush.POSITIVE_ZERO in site.env.denormals(format).inputs
-    sign = real("G_FMUL", x, 2) if may_lose_sign else x
+    sign = real("G_FMUL", x, limit) if may_lose_sign else x  # the sign as the mode reads it
     return real.select(real.compare("oge", size, limit), x, real("G_FCOPYSIGN", rounded, sign))
 
 

@@ -50,7 +50,7 @@ def _flushed(site: Site, callee: MathFunction, operand: str) -> str:
     type = site.type_of(operand)
     if Flush.KEEP not in ways:
         return site.build("G_FCANONICALIZE", type, operand)
-    # A canonicalize may flush its result in a mode that keeps operands. A compare shows which it is.
+    # A canonicalize may flush its result even where operands are kept, which a compare shows.
     x, zero = fixed(site, operand), site.builder.fconstant(type, 0)
     is_flushed = site.build("G_FCMP", type.with_width(1), Predicate("oeq", True), x, zero)
     return site.build("G_SELECT", type, is_flushed, site.build("G_FCANONICALIZE", type, x), x)
