@@ -15,7 +15,8 @@ from collections.abc import Iterator, Sequence
 import analysis
 import legalizer
 import mir
-from analysis.deviations import transfer_allowing
+from analysis.rulebook.deviations import transfer_allowing
+from analysis.rulebook.registry import current_book
 from benchmarks import corpus
 from benchmarks.ocml import special_values, with_saturating_conversions
 from legalizer.llc import deviations
@@ -111,7 +112,7 @@ def _contradiction(source: mir.Function, lowered: mir.Function, most: int) -> st
     op, program = Operation.of(source, source.definitions["%out0"]), Program(lowered)
     types, slots = tuple(op.operand_types), SIGNATURES[op.name].operands
     context = analysis.Context(op.name, tuple(op.types), types, op.env, op.immediates)
-    straying = deviations.amdgpu(source.target.generation)
+    deviation = deviations.amdgpu(source.target.generation).get(op.name, lambda *_: None)
     places = [index for index, slot in enumerate(slots) if slot in ("F", "G", "I")]
     kinds = [
         type.with_width(type.width, "i" if slots[at] == "I" else "s")
@@ -123,7 +124,7 @@ def _contradiction(source: mir.Function, lowered: mir.Function, most: int) -> st
             analysis.Lanes.splat(analysis.Fact.constant(type.width, value, type.float_format), 1)
             for type, value in zip(types, operands, strict=True)
         ]
-        facts = transfer_allowing(straying, context, constants)
+        facts = transfer_allowing(deviation, current_book(), context, *constants)
         results = program.run(dict(zip(map(_pair, places), operands, strict=True))).results
         for index, (fact, true) in enumerate(zip(facts, op.evaluate(*operands), strict=True)):
             value = results[_pair(index)]

@@ -22,7 +22,7 @@ import attrs
 
 import analysis
 import mir
-from analysis.rules.calls import returned_by
+from analysis.idioms.calls import returned_by
 from benchmarks import corpus
 from mir import calls, softfloat
 from mir.environment import DenormalMode, Environment, FPMode
