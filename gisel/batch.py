@@ -8,6 +8,7 @@ import contextlib
 import gc
 import itertools
 import signal
+import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any, Generic, TypeVar
 
@@ -16,8 +17,8 @@ import attrs
 from gisel.options import target_arguments
 from gisel.output import report
 from gisel.progress import Progress
-from gisel.remarks import Remark, overridden_cpu, remarks_on, remarks_on_target
-from mir import Function, Location, MirError
+from gisel.remarks import Remark, overridden_cpu, remarks_on
+from mir import Function, Location, MirError, MirWarning
 from mir.errors import suggestion
 from mir.reader.document import Document
 from mir.reader.file import FileContext, FileReader
@@ -63,6 +64,9 @@ class FunctionStream:
             for outcome in outcomes:
                 if isinstance(outcome, MirError):
                     raise outcome
+                if isinstance(outcome, MirWarning):
+                    warnings.warn(outcome, stacklevel=1)
+                    continue
                 if asked_cpu and outcome.cpu != asked_cpu:
                     report(*overridden_cpu(outcome.cpu, self.context.file))
                     asked_cpu = None
@@ -91,8 +95,8 @@ def open_functions(arguments: argparse.Namespace, file: str) -> Iterator[Functio
     try:
         with open_source(file) as source:
             reader = FileReader(source, file, target_arguments(arguments))
-            for remark in remarks_on_target(reader.context.target, file):
-                report(*remark)
+            for warning in reader.context.misspellings:
+                warnings.warn(warning, stacklevel=1)
             yield FunctionStream(arguments, reader)
     finally:
         if was_collecting:
@@ -111,6 +115,7 @@ def each_file(files: Iterable[str], handle: Callable[[str], int]) -> int:
     return status
 
 
+_Message = MirError | MirWarning
 _Batch = list[Document | MirError]
 
 
@@ -132,14 +137,15 @@ def _batches(documents: Iterator[Document]) -> Iterator[_Batch]:
 
 def _work_on(
     context: FileContext, work: Callable[[Function], T], batch: _Batch
-) -> list[_Outcome[T] | MirError]:
+) -> list[_Outcome[T] | _Message]:
     gc.collect(0)  # what the batch before has left
-    outcomes: list[_Outcome[T] | MirError] = []
+    outcomes: list[_Outcome[T] | _Message] = []
     try:
         for document in batch:
             if isinstance(document, MirError):
                 raise document
             function = context.parse(document)
+            outcomes += function.misspellings  # first, since the work may refuse the function
             result = work(function)
             outcomes.append(
                 _Outcome(result, remarks_on(function), function.target.cpu, dict(context.ir.added))
@@ -162,14 +168,14 @@ def _dismantle(function: Function) -> None:
 
 def _here(
     context: FileContext, work: Callable[[Function], T], batches: Iterator[_Batch]
-) -> Generator[_Outcome[T] | MirError, None, None]:
+) -> Generator[_Outcome[T] | _Message, None, None]:
     for batch in batches:
         yield from _work_on(context, work, batch)
 
 
 def _in_pool(
     context: FileContext, work: Callable[[Function], T], batches: Iterator[_Batch], jobs: int
-) -> Generator[_Outcome[T] | MirError, None, None]:
+) -> Generator[_Outcome[T] | _Message, None, None]:
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
     first = list(itertools.islice(batches, jobs))
@@ -204,5 +210,5 @@ def _start_worker(context: FileContext, work: Callable[[Function], Any]) -> None
     gc.disable()
 
 
-def _work_in_worker(batch: _Batch) -> list[_Outcome[Any] | MirError]:
+def _work_in_worker(batch: _Batch) -> list[_Outcome[Any] | _Message]:
     return _work_on(*_worker_task, batch)

@@ -63,10 +63,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(argv: Sequence[str]) -> int:
     arguments = parse_arguments(argv)
     from gisel.output import report
+    from gisel.remarks import reporting_warnings
     from mir import MirError
 
     try:
-        return int(arguments.run(arguments))
+        with reporting_warnings():
+            return int(arguments.run(arguments))
     except MirError as error:
         report(error)
         return 2

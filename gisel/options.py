@@ -7,7 +7,7 @@ from typing import Any, TypedDict, get_args
 
 import mir
 from gisel.output import report
-from gisel.remarks import overridden_cpu, remarks_on_target
+from gisel.remarks import overridden_cpu
 from mir.environment import MinnumModel, NanModel
 from mir.errors import listed
 from mir.llc_flags import FLAGS, IDLE_SWITCHES, SWITCH
@@ -123,8 +123,6 @@ def target_arguments(arguments: argparse.Namespace) -> TargetArguments:
 
 def load_module(arguments: argparse.Namespace, file: str) -> mir.Module:
     module = mir.load(file, **target_arguments(arguments))
-    for remark in remarks_on_target(module.target, file):
-        report(*remark)
     cpus = {each.target.cpu for each in module if arguments.function in (None, each.name)}
     if arguments.cpu and (others := cpus - {arguments.cpu}):
         report(*overridden_cpu(min(others), file))

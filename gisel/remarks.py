@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import contextlib
+import warnings
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-from mir import Function, Location, MirError, Target
+from gisel.output import report
+from mir import Function, Location, MirError, MirWarning
 from mir.errors import listed
-from mir.target import cpu_fault
 
 
 class Remark(NamedTuple):
@@ -14,6 +17,24 @@ class Remark(NamedTuple):
 
     error: MirError
     severity: str
+
+
+@contextlib.contextmanager
+def reporting_warnings() -> Iterator[None]:
+    """Reports each MirWarning of the block once, in the form of our other diagnostics."""
+    seen = set()
+    show_others = warnings.showwarning
+
+    def show(warning: Warning | str, *details: Any, **more: Any) -> None:
+        if not isinstance(warning, MirWarning):
+            show_others(warning, *details, **more)
+        elif warning.args not in seen:
+            seen.add(warning.args)
+            report(warning.as_error(), "warning")
+
+    with warnings.catch_warnings(action="always", category=MirWarning):
+        warnings.showwarning = show  # type: ignore[assignment]
+        yield
 
 
 def remarks_on(function: Function) -> list[Remark]:
@@ -24,12 +45,6 @@ def remarks_on(function: Function) -> list[Remark]:
     if cause := _limitation(function):
         remarks.append(Remark(function.error(None, f"'{function.name}' {cause}"), "note"))
     return remarks
-
-
-def remarks_on_target(target: Target, file: str) -> list[Remark]:
-    """A RUN line may be meant for a later LLVM, so its processor is not refused as a flag's is."""
-    cause = cpu_fault(target)
-    return [Remark(MirError(f"RUN line: {cause}", Location(file)), "warning")] if cause else []
 
 
 def overridden_cpu(cpu: str, file: str) -> Remark:

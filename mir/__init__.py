@@ -6,7 +6,7 @@ The interpreter is `mir.interpreter`, which is imported apart.
 from mir.block import Block
 from mir.builder import Builder
 from mir.environment import BooleanContents, Booleans, DenormalMode, Environment, Flush, FPMode
-from mir.errors import Location, MirError
+from mir.errors import Location, MirError, MirWarning
 from mir.floats import BFLOAT, DOUBLE, FLOAT, HALF, FloatFormat, FPClass
 from mir.function import Function
 from mir.instruction import Instruction
@@ -66,6 +66,7 @@ __all__ = [
     "MathLibrary",
     "MemoryOperand",
     "MirError",
+    "MirWarning",
     "Module",
     "Opaque",
     "Operand",

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import attrs
 
-from mir.errors import Location, MirError
+from mir.errors import Location, MirError, locate_word
 from mir.floats import FPClass
 from mir.syntax import (
     blank_c_comments,
@@ -181,6 +181,18 @@ class EmbeddedIR:
         end = after.end() if after else len(text)
         added = "".join(f"{indent[1] if indent else '  '}{line}\n" for line in lines)
         return text[:end] + added + text[end:]
+
+    def locate(self, key: str, word: str) -> Location:
+        """A word in the `triple`, or in a function's `@name` line or its attribute groups."""
+        start = self._index[key].start() + 1
+        line = self.text[start : self.text.find("\n", self._index[key].end())]
+        groups = [self._index[group] for group in re.findall(r"#\d+", line) if group in self._index]
+        places = [(start, line), *((group.start() + 1, group[0][1:]) for group in groups)]
+        for offset, text in places:
+            top = Location(self.file, self.line + self.text.count("\n", 0, offset))
+            if found := locate_word(word, text, top):
+                return found
+        return Location(self.file, self.line + self.text.count("\n", 0, start), 1, line)
 
     def _error(self, match: re.Match[str], cause: str) -> MirError:
         start = match.start() + 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 
 import attrs
@@ -41,6 +42,15 @@ class Location:
         return "\n".join(map(printable, lines))
 
 
+def locate_word(word: str, text: str, first_line: Location) -> Location | None:
+    """The first line of `text` that has the word outside a comment, with the column of the word."""
+    mention = re.compile(rf"(?<!\w){re.escape(word)}(?![\w-])")
+    for row, line in enumerate(text.split("\n")):
+        if (found := mention.search(line)) and not line.lstrip().startswith(("#", ";")):
+            return Location(first_line.file, first_line.line + row, found.start() + 1, line)
+    return None
+
+
 class MirError(Exception):
     """Bad input, or something that cannot be done with it."""
 
@@ -53,6 +63,22 @@ class MirError(Exception):
         if self.location is None:
             return f"error: {printable(self.cause)}"
         return self.location.describe("error", self.cause)
+
+
+class MirWarning(UserWarning):
+    """Input that loads, but probably not as it was meant: a misspelling, most often."""
+
+    def __init__(self, cause: str, location: Location, changes_answer: bool = True) -> None:
+        super().__init__(cause, location, changes_answer)
+        self.cause = cause
+        self.location = location
+        self.changes_answer = changes_answer  # it could, so the function is not rewritten or run
+
+    def __str__(self) -> str:
+        return self.location.describe("warning", self.cause)
+
+    def as_error(self) -> MirError:
+        return MirError(self.cause, self.location)
 
 
 def printable(text: str) -> str:

@@ -14,7 +14,7 @@ from mir import graphs
 from mir.block import Block
 from mir.embedded_ir import EmbeddedIR, IRFunction
 from mir.environment import Environment, FPMode, MinnumModel, NanModel
-from mir.errors import Location, MirError
+from mir.errors import Location, MirError, MirWarning
 from mir.floats import BFLOAT, HALF, FloatFormat
 from mir.frame import StackObject, read_frame
 from mir.header import Header
@@ -64,6 +64,7 @@ class Function:
     banks: dict[str, str] = attrs.Factory(dict)  # where the body names one, and it is not `_`
     user_lists: dict[str, dict[Instruction, None]] | None = None
     next_register: int | None = None
+    misspellings: list[MirWarning] = attrs.Factory(list)  # its own, and those of its file's target
     _declared_banks: dict[str, str] | None = None
     _frame: dict[StackRef, StackObject] | None = None
     _graph: nx.DiGraph[str] | None = None
@@ -186,8 +187,18 @@ class Function:
         """An error to raise, at an instruction and, within it, at the fragment `at`."""
         return MirError(cause, self.locate(instruction).at(at))
 
+    def require_spelling(self) -> None:
+        """Raises a MirError for the first misspelling that could change an answer."""
+        for each in self.misspellings:
+            if each.changes_answer:
+                cause = (
+                    f"'{self.name}' is refused, since this could change the answer: {each.cause}"
+                )
+                raise MirError(cause, each.location)
+
     def require_ssa(self) -> None:
-        """Raises the first SSA fault: a function that has one cannot be rewritten or run."""
+        """Raises the first SSA fault or grave misspelling, for what rewrites or runs the code."""
+        self.require_spelling()
         if self.ssa_faults:
             raise self.ssa_faults[0]
 
@@ -198,6 +209,7 @@ class Function:
         twin.types, twin.banks, twin.not_ssa = dict(self.types), dict(self.banks), set(self.not_ssa)
         twin.leading, twin.is_edited = self.leading, self.is_edited
         twin.ssa_faults, twin.next_register = list(self.ssa_faults), self.next_register
+        twin.misspellings = list(self.misspellings)
         for block in self.blocks:
             declared = block.declared_successors
             copy = twin.append_block(block.number, list(block.heading), block.line)

@@ -10,7 +10,7 @@ from typing import Any
 import attrs
 
 from mir import limits
-from mir.errors import Location, MirError
+from mir.errors import Location, MirError, locate_word
 
 _TOO_DEEP = f"YAML nests past the limit of {limits.YAML_DEPTH}"
 _PLAIN_ENTRY = re.compile(r"""\s*[\w-]+:[ \t]+(['"]?)([\w.$][\w.$-]*)\1(?:\s+#.*)*+\s*""")
@@ -98,6 +98,12 @@ class Header:
         row = section.text.count("\n", 0, max(section.text.find(fragment), 0))
         location = self.locate(section.line + row, section.text.split("\n")[row])
         return MirError(cause, location.at(fragment))
+
+    def locate_word(self, key: str, word: str) -> Location:
+        """The first mention of a word under a key, or else the key's line."""
+        section = self.sections[key]
+        start = Location(self.file, section.line)
+        return locate_word(word, section.text, start) or start
 
     def locate(self, line: int, text: str) -> Location:
         """The first word of a line, as the input has it: pasted code has been indented since."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import warnings
 from collections.abc import Iterable, Iterator
 
 import attrs
@@ -101,4 +102,7 @@ def _arguments(
 def _read(reader: FileReader) -> Module:
     context = reader.context
     functions = {document.name: context.parse(document) for document in reader}
+    found = [context.misspellings, *(function.misspellings for function in functions.values())]
+    for warning in {each.args: each for group in found for each in group}.values():
+        warnings.warn(warning, stacklevel=3)
     return Module(context.file, context.target, reader.prologue, context.ir, functions)

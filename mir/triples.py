@@ -20,8 +20,8 @@ _NAMES = {  # by byte order and pointer width
         spirv64 ve wasm64 x86_64 x86_64h""",
     ("big", 32): """armeb lanai m68k mips mipsallegrex mipseb mipsisa32r6 mipsr6 powerpc powerpcspe
         ppc ppc32 riscv32be sparc tce thumbeb xscaleeb""",
-    ("big", 64): """aarch64_be bpf_be bpfeb mips64 mips64eb mips64r6 mipsisa64r6 mipsn32 mipsn32r6
-        powerpc64 ppc64 ppu riscv64be s390x sparc64 sparcv9 systemz""",
+    ("big", 64): """aarch64_be arm64eb bpf_be bpfeb mips64 mips64eb mips64r6 mipsisa64r6 mipsn32
+        mipsn32r6 powerpc64 ppc64 ppu riscv64be s390x sparc64 sparcv9 systemz""",
 }
 ARCHITECTURE_NAMES = {name: layout for layout, names in _NAMES.items() for name in names.split()}
 

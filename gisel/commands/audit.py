@@ -60,6 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _audit(
     format: str, assumed: Assumptions, file: str, target: TargetArguments, function: mir.Function
 ) -> tuple[str, report.Totals]:
+    function.require_spelling()
     found = audit(analysis.analyze(function, **assumed), lambda: _module(file, **target))
     return _FORMATS[format](found), report.totals(found)
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import itertools
 import re
+from collections.abc import Iterable
 
 from mir.block import Block
 from mir.errors import MirError
@@ -19,6 +20,8 @@ from mir.opcodes import SIGNATURES
 from mir.operands import Opaque
 from mir.reader.document import Document
 from mir.reader.line import VIRTUAL_REGISTER, LineFault, ParsedLine, line_cache, parse_line
+from mir.spelling.code import slip_in_bad_line, slips_in_form, slips_in_registers
+from mir.spelling.nearest import Slip
 from mir.syntax import C_COMMENT, code_of
 
 _GAP = "\0"  # stands for a register; no input has one
@@ -27,6 +30,7 @@ _LABEL = re.compile(r"bb\.(\d{1,9})(?!\d).*:")
 _SECOND_TYPE_LEFT_OUT = re.compile(
     r"[^(;]*+(\([^()]*+\)), [^(=:]*+:\w++(?= = [a-z ]*G_([SU]DIVREM|FSINCOS|FMODF) )"
 )
+_MOST_MISSPELLINGS = 100  # noted in one function
 _COMMON_OPCODES = ("SI_RETURN", "S_ENDPGM", "RET_ReallyLR", "G_INTRINSIC")
 
 
@@ -43,7 +47,7 @@ def read_body(function: Function, document: Document) -> None:
     types, definitions = function.types, function.definitions
     pieces = VIRTUAL_REGISTER.split(body[len(function.leading) + 1 : -1])
     names, remainders = tuple(pieces[1::2]), _GAP.join(pieces[::2]).split("\n")
-    end = 0
+    arch, end = function.target.arch, 0
     block: Block | None = None
     last: Instruction | None = None
     for number, text, remainder in zip(itertools.count(section.line + 1), lines, remainders):
@@ -62,7 +66,9 @@ def read_body(function: Function, document: Document) -> None:
                 function.is_edited = True
             parsed = _parse(function, text, number, block, implied)
             assert block is not None
-            if names[start:end] == parsed.virtuals and not untyped:
+            slips = slips_in_form(parsed.form, (bank for _, bank in parsed.banks), arch)
+            _note(function, slips, number, text)
+            if names[start:end] == parsed.virtuals and not untyped and not slips:
                 known[remainder] = parsed
             virtuals = parsed.virtuals
 
@@ -122,8 +128,21 @@ def _parse(
         if block is None:
             raise LineFault("expected a block's label, such as `bb.0:`, before this instruction")
     except LineFault as fault:
-        raise _error(function, number, text, *fault.args) from None
+        cause, *fragment = fault.args
+        if slip := slip_in_bad_line(code_of(text)):
+            cause += f" ({slip.cause})"
+        raise _error(function, number, text, cause, *fragment) from None
     return parsed
+
+
+def _note(function: Function, slips: Iterable[Slip], number: int, text: str) -> None:
+    for slip in dict.fromkeys(slips):
+        # Past the limit, only the first that could change the answer is worth a place.
+        noted = function.misspellings
+        if len(noted) < _MOST_MISSPELLINGS or (
+            slip.changes_answer and not noted[-1].changes_answer
+        ):
+            noted.append(slip.at(function.header.locate(number, text)))
 
 
 def _read_other_line(function: Function, text: str, number: int) -> bool:
@@ -141,7 +160,9 @@ def _read_other_line(function: Function, text: str, number: int) -> bool:
         if block is None or block.first is not None:
             raise _error(function, number, text, "this must come right after a block's label")
         block.heading.append(text)
-        if code.startswith("successors:"):
+        if code.startswith("liveins:"):
+            _note(function, slips_in_registers(code, function.target.arch), number, text)
+        else:
             named = map(int, re.findall(r"%bb\.(\d{1,9})", code))
             block.declared_successors = [*(block.declared_successors or ()), *named]
     elif code and code[0] != "#" and code != "}":

@@ -10,6 +10,7 @@ import attrs
 from mir import limits
 from mir.errors import Location, MirError
 from mir.header import Header, Section
+from mir.spelling.keys import misspelling_of
 
 _FIRST_KEY = re.compile(r"(?m)^( *)[\w'\"]")
 _KEY = re.compile(r""" *["']?([\w-]+)["']?[ \t]*:(?=\s)|\.\.\.(?=\s)""")
@@ -51,6 +52,9 @@ def read_document(text: str, file: str, line: int) -> Document:
         sections[key] = Section(piece, line)
         line += piece.count("\n")
     header = Header(file, sections)
+    for needed in ["name"] if "..." in sections else ["name", "body"]:
+        if needed not in sections and (misspelt := misspelling_of(needed, header)):
+            raise misspelt.as_error()
     if "name" not in sections:
         raise header.error(
             next(reversed(sections)) if "body" not in sections else "body",

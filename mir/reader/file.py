@@ -10,13 +10,15 @@ from typing import TextIO
 import attrs
 
 from mir.embedded_ir import EmbeddedIR
-from mir.errors import Location, MirError
+from mir.errors import Location, MirError, MirWarning
 from mir.function import Function
 from mir.modes import read_mode
 from mir.reader import pasted
 from mir.reader.body import read_body
 from mir.reader.document import Document, mend_indentation, read_document
 from mir.reader.source import not_mir_error, read_documents
+from mir.spelling.keys import misspelt_keys
+from mir.spelling.settings import misspelt_ir, misspelt_target
 from mir.target import Target, TargetArguments, choose_target
 from mir.verifier import check_loaded
 
@@ -28,7 +30,7 @@ _RUN_LINE = re.compile(r"RUN:((?:.*\\[ \t]*\n)*.*)")
 _PLAIN_IR = re.compile(r"(?m)^(define|declare|target (triple|datalayout)|source_filename) ")
 _ASSEMBLY = re.compile(r"(?m)^[ \t]*\.(text|file|section|globl|version)\b")
 _SIGN_OF_CODE = re.compile(r"[%$]\w|\bbb\.\d|[A-Z]_[A-Z]")
-_FUNCTION_KEY = re.compile(r"""(?m)^[ \t]*["']?(name|body)["']?[ \t]*:""")
+_FUNCTION_KEY = re.compile(r"""(?m)^[ \t]*["']?(?i:name|body)["']?[ \t]*:""")
 
 
 @attrs.frozen
@@ -38,6 +40,7 @@ class FileContext:
     file: str
     target: Target
     ir: EmbeddedIR
+    misspellings: tuple[MirWarning, ...] = ()  # in the target and the flags
 
     def parse(self, document: Document) -> Function:
         ir = self.ir.function(document.name)
@@ -46,9 +49,26 @@ class FileContext:
         function = Function(
             document.name, header, target, read_mode(target, header, ir), ir, self.ir
         )
-        read_body(function, document)
-        check_loaded(function)
+        own = [*misspelt_ir(ir, self.ir, target.arch)] if ir else []
+        function.misspellings = [*self.misspellings, *own, *misspelt_keys(header, target.arch)]
+        try:
+            read_body(function, document)
+            check_loaded(function)
+        except MirError as error:
+            raise _with_likely_cause(error, function) from None
         return function
+
+
+def _with_likely_cause(error: MirError, function: Function) -> MirError:
+    """An error often follows from a misspelling, of which the user would otherwise never hear."""
+    line = error.location.line if error.location else 0
+    grave = [each for each in function.misspellings if each.changes_answer]
+    if not grave:
+        return error
+    closest = min(grave, key=lambda each: each.location.line != line)
+    return MirError(
+        f"{error.cause} (line {closest.location.line}: {closest.cause})", error.location
+    )
 
 
 def _cut_at_ends(pieces: Iterator[tuple[str, int]]) -> Iterator[tuple[str, int]]:
@@ -76,6 +96,16 @@ def _with_empty_ones_joined(pieces: Iterator[tuple[str, int]]) -> Iterator[tuple
     yield text, line
 
 
+def _first_run_line(file: str, parts: list[tuple[str, int]]) -> tuple[str, Location]:
+    """The command, and a place that holds all of its lines."""
+    for text, line in parts:
+        if run := _RUN_LINE.search(text):
+            start = text.rfind("\n", 0, run.start()) + 1
+            line += text.count("\n", 0, start)
+            return run[1], Location(file, line, run.start() - start + 1, text[start : run.end()])
+    return "", Location(file)
+
+
 class FileReader:
     """Reads the top of the file at once, then yields a Document for each function."""
 
@@ -98,14 +128,14 @@ class FileReader:
                 else "the file is empty: it holds no function"
             )
             raise MirError(cause, Location(file, ir.line + ir.text.count("\n", 0, -1)))
-        run = _RUN_LINE.search(self.prologue) or _RUN_LINE.search(
-            ir.text + (first[0] if first else "")
-        )
+        parts = [(self.prologue, 1), (ir.text, ir.line), first or ("", 1)]
+        run_line, place = _first_run_line(file, parts)
         try:
-            target = choose_target(given, ir.triple, run[1] if run else "")
+            target = choose_target(given, ir.triple, run_line)
         except MirError as error:
             raise MirError(error.cause, Location(file)) from None
-        self.context = FileContext(file, target, ir)
+        misspellings = tuple(misspelt_target(target, given, ir, run_line, place))
+        self.context = FileContext(file, target, ir, misspellings)
         self._pieces = itertools.chain([first] if first else [], pieces)
 
     def __iter__(self) -> Iterator[Document]:

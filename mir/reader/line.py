@@ -14,6 +14,8 @@ from mir.llc_flags import ImpliedFlags
 from mir.llt import LLT
 from mir.memory import MemoryOperand
 from mir.operands import Operand, Register
+from mir.spelling.nearest import nearest
+from mir.spelling.words import INSTRUCTION_FLAGS, REGISTER_FLAGS
 from mir.syntax import code_of, split_commas, unquote_name
 from mir.target import Target
 
@@ -21,9 +23,7 @@ _NOT_REGISTERS = r"(?:bb|ir|ir-block|stack|fixed-stack|const|jump-table|subreg)\
 _VIRTUAL = rf"%(?:[0-9]+|(?!{_NOT_REGISTERS})[A-Za-z_$-][\w$-]*)"
 VIRTUAL_REGISTER = re.compile(f"({_VIRTUAL})", re.ASCII)
 
-_REGISTER_FLAGS = (
-    "implicit-def|implicit|def|dead|killed|undef|internal|early-clobber|debug-use|renamable"
-)
+_REGISTER_FLAGS = "|".join(REGISTER_FLAGS)
 _REGISTER = re.compile(
     rf"(?P<flags>(?:(?:{_REGISTER_FLAGS})\s+)*)(?P<name>{_VIRTUAL}|\$\w+|_)(?:\.(?P<sub>\w+))?"
     r"(?P<annotation>(?:\s*:\s*(?P<bank>\w+))?"
@@ -31,10 +31,11 @@ _REGISTER = re.compile(
     re.ASCII,
 )
 _STARTS_REGISTER = re.compile(rf"(?:{_REGISTER_FLAGS})(?:\s|$)|\$|%(?!{_NOT_REGISTERS})|_[\s,]")
-_FLAGS = """frame-setup frame-destroy nnan ninf nsz arcp contract afn reassoc nuw nsw exact
-    nofpexcept nomerge unpredictable noconvergent nneg disjoint nusw samesign inbounds"""
+# Any word before an opcode in capitals is a flag, though perhaps a later LLVM's or a misspelt one.
 _OPCODE = re.compile(
-    rf"((?:(?:{'|'.join(_FLAGS.split())})\s+|[a-z]+\s+(?=G_))*+)([A-Za-z_]\w*)(?:\s+|$|(?=[%$]))",
+    rf"((?:(?:{'|'.join(INSTRUCTION_FLAGS)})\s+"
+    r"|(?![A-Z]+_)[A-Za-z][\w-]*\s+(?=(?:[A-Za-z-]+\s+){0,9}G_)"
+    r"|[a-z][a-z-]*\s+(?=(?:[a-z-]+\s+){0,9}[A-Z]{2}))*+)([A-Za-z_]\w*)(?:\s+|$|(?=[%$]))",
     re.ASCII,
 )
 _EXTRA = re.compile(
@@ -168,7 +169,10 @@ def _int_literal(match: re.Match[str]) -> Operand:
 
 def _predicate(match: re.Match[str]) -> Operand:
     if match[2] not in _PREDICATES[match[1]].split():
-        raise ValueError(f"{match[1]}pred takes one of: {_PREDICATES[match[1]]}")
+        names = _PREDICATES[match[1]]
+        meant = nearest(match[2], names.split())
+        hint = f"; did you mean {meant}?" if meant else ""
+        raise ValueError(f"{match[1]}pred takes one of: {names}{hint}")
     return kinds.Predicate(match[2], match[1] == "float")
 
 

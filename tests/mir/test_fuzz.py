@@ -14,6 +14,7 @@ EXAMPLES = int(os.environ.get("GISEL_FUZZ_EXAMPLES", "1000"))
 seed_index = st.integers(0, len(SEEDS) - 1)
 
 
+@pytest.mark.filterwarnings("ignore::mir.MirWarning")
 def test_a_mutated_fixture_gives_a_result_or_a_located_error():
     loaded = set()
 

@@ -6,7 +6,8 @@ import mir
 from benchmarks import round_trip
 from tests.support import SHARED
 
-pytestmark = pytest.mark.needs("llc-22")
+# What llc reads or writes has no misspelling.
+pytestmark = [pytest.mark.needs("llc-22"), pytest.mark.filterwarnings("error::mir.MirWarning")]
 
 PROGRAM = """
 extern int table[]; extern float other(float, int *);
