@@ -26,17 +26,17 @@ from analysis.idioms.calls import returned_by
 from benchmarks import corpus
 from mir import calls, softfloat
 from mir.environment import DenormalMode, Environment, FPMode
-from mir.interpreter import Chooser, Operation, Program
+from mir.interpreter import Chooser, Operation, Program, explore
 from mir.interpreter.choices import Choice, edge_values
 from mir.interpreter.library import operation_of
-from mir.interpreter.values import lanes_of, pack
+from mir.interpreter.values import pack, split
 
-Operands = tuple[int, ...]
+Operands = Results = tuple[int, ...]
 
 _FLUSH = DenormalMode.parse("preserve-sign")
 MODES = {"ieee": FPMode(), "flush": FPMode(float_denormals=_FLUSH, other_denormals=_FLUSH)}
 _POWERS = (0, 1, 2, 3, 11, 25, 150, 1075, 32768, 65536, 2**24 + 1, 2**31 - 1)
-_FIRST_POINTER = 64  # where a second result goes
+_POINTER = 64  # where a second result goes
 
 
 @attrs.define
@@ -48,9 +48,10 @@ class Findings:
     faults: dict[str, str] = attrs.Factory(dict)
     counts: collections.Counter[str] = attrs.Factory(collections.Counter)
 
-    def add(self, kind: str, operands: Operands, result: int) -> None:
+    def add(self, kind: str, operands: Operands, results: Results) -> None:
         self.counts[kind] += 1
-        self.faults.setdefault(kind, f"{', '.join(map(hex, operands))} gives {result:#x}")
+        given, got = (", ".join(map(hex, values)) for values in (operands, results))
+        self.faults.setdefault(kind, f"{given} gives {got}")
 
 
 def special_values(type: mir.LLT) -> list[int]:
@@ -89,19 +90,24 @@ def random_operands(callee: mir.MathFunction, count: int) -> Iterator[Operands]:
 
 
 class _Aiming(Chooser):
-    """Takes the wanted value wherever it is on offer."""
+    """Takes a wanted value wherever one is on offer, and each in its turn."""
 
-    def __init__(self, wanted: int) -> None:
-        self._wanted = wanted
+    def __init__(self, wanted: Results) -> None:
+        self._wanted = list(wanted)
 
     def choose(self, choice: Choice) -> int:
-        return self._wanted if self._wanted in choice else choice.options[0]
+        taken = next((value for value in self._wanted if value in choice), None)
+        if taken is None:
+            return choice.options[0]
+        self._wanted.remove(taken)
+        return taken
 
 
-def _allows(operation: Operation, operands: Operands, result: int) -> bool:
-    if operation.evaluate(*operands, chooser=_Aiming(result))[0] == result:
+def _allows(operation: Operation, operands: Operands, results: Results) -> bool:
+    if operation.evaluate(*operands, chooser=_Aiming(results)) == results:
         return True
-    return any(outcome[0] == result for outcome in operation.outcomes(*operands, hints=[result]))
+    runs = explore(lambda chooser: operation.evaluate(*operands, chooser=chooser), hints=results)
+    return results in runs
 
 
 class Check:
@@ -117,55 +123,57 @@ class Check:
         self._true = Operation(callee.operation, self._lane.results, self._lane.operands, self._env)
         self._registers = calls.vgprs(callee.parameters)
         self._returned = calls.vgprs(callee.results)[0]
-        self._widths = [type.width for type in callee.operands]
+        self._operand_widths = [type.width for type in callee.operands]
+        self._result_widths = [type.width for type in callee.results]
 
-    def run(self, cases: Sequence[Operands], judged: dict[Operands, int]) -> Findings:
+    def run(self, cases: Sequence[Operands], judged: dict[Operands, Results]) -> Findings:
         """`judged` has results that passed for a function with the same claims, and gains more."""
         lanes = self.callee.type.lanes
         for start in range(0, len(cases), lanes):
             batch = [cases[(start + lane) % len(cases)] for lane in range(lanes)]
-            for operands, result in zip(batch, self._call(batch), strict=True):
+            for operands, results in zip(batch, self._call(batch), strict=True):
                 self.findings.tried += 1
-                if judged.get(operands) != result and self._judge(operands, result):
-                    judged[operands] = result
+                if judged.get(operands) != results and self._judge(operands, results):
+                    judged[operands] = results
         return self.findings
 
-    def _call(self, batch: Sequence[Operands]) -> list[int]:
-        values = [
-            pack(column, width)[0]
-            for column, width in zip(zip(*batch, strict=True), self._widths, strict=True)
-        ]
+    def _call(self, batch: Sequence[Operands]) -> list[Results]:
+        """For each lane, what the function returns and what it stores."""
+        columns = zip(zip(*batch, strict=True), self._operand_widths, strict=True)
+        values = [pack(column, width)[0] for column, width in columns]
         inputs = {
             name: value >> 32 * word & 0xFFFFFFFF
-            for value, names in zip([*values, _FIRST_POINTER], self._registers, strict=False)
+            for value, names in zip([*values, _POINTER], self._registers, strict=False)
             for word, name in enumerate(names)
         }
-        results, width = self._program.run(inputs).results, self.callee.type.width
-        pieces = [piece for name in self._returned for piece in lanes_of(results[name])]
-        if None in pieces:
-            self.findings.add("library's code", batch[0], 0)
-            return [self._true.evaluate(*operands)[0] for operands in batch]
-        bits = pack(tuple(pieces), 32 * len(self._returned) // len(pieces))[0]
-        return [bits >> width * lane & (1 << width) - 1 for lane in range(len(batch))]
+        run = self._program.run(inputs)
+        stored = [name for name in run.results if name.endswith(f"+{_POINTER:#x}]")]
+        results = []
+        for names, width in zip((self._returned, stored), self._result_widths, strict=False):
+            words = [pack(run.results[name], run.lane_width(name)) for name in names]
+            if any(poison for _, poison in words):
+                raise SystemExit(f"{self.callee.name} gives poison for {batch}")
+            bits = sum(word << 32 * index for index, (word, _) in enumerate(words))
+            results.append(split(bits, width, len(batch)))
+        return list(zip(*results, strict=True))
 
-    def _judge(self, operands: Operands, result: int) -> bool:
+    def _judge(self, operands: Operands, results: Results) -> bool:
         callee, findings, format = self._lane, self.findings, self._true.format
         constants = (
             analysis.Lanes.splat(analysis.Fact.constant(type.width, value, type.float_format), 1)
             for type, value in zip(callee.operands, operands, strict=True)
         )
         faults = []
-        if result not in returned_by(callee, self._env, *constants).common:
+        if results[0] not in returned_by(callee, self._env, *constants).common:
             faults.append("analysis")
-        true = self._true.evaluate(*operands)[0]
-        if result != true:
-            if not _allows(self._model, operands, result):
-                faults.append("interpreter")
-            if not (softfloat.is_nan(format, true) or softfloat.is_nan(format, result)):
-                error = abs(softfloat.rank(format, true) - softfloat.rank(format, result))
-                findings.worst_ulps = max(findings.worst_ulps, error)
+        true = self._true.evaluate(*operands)
+        if results != true and not _allows(self._model, operands, results):
+            faults.append("interpreter")
+        if not (softfloat.is_nan(format, true[0]) or softfloat.is_nan(format, results[0])):
+            error = abs(softfloat.rank(format, true[0]) - softfloat.rank(format, results[0]))
+            findings.worst_ulps = max(findings.worst_ulps, error)
         for kind in faults:
-            findings.add(kind, operands, result)
+            findings.add(kind, operands, results)
         return not faults
 
 
@@ -184,7 +192,7 @@ def check_all(
 ) -> Iterator[tuple[mir.MathFunction, str, Findings]]:
     """Of all halves, every `stride`th is tried; and of the special operands, at `most` so many."""
     library = mir.math_library("amdgcn")
-    judged: dict[object, dict[Operands, int]] = {}
+    judged: dict[object, dict[Operands, Results]] = {}
     for callee in library:
         if not re.search(pattern, callee.name):
             continue

@@ -1,7 +1,7 @@
 """Where the real code of a library function does not keep all that its operation promises.
 
 `python -m benchmarks.ocml` holds this table to Debian's OCML 5.2.3. The entries for libdevice
-were read from that of CUDA 13.0.
+come from the code of that of CUDA 13.0.
 """
 
 from __future__ import annotations
@@ -48,6 +48,7 @@ FLAWS = {
     **_ocml("fmod remainder remquo", "f16 2f16 f32 f64", Flaw(flushes=False)),
     **_ocml("sinh", "f32 f64", Flaw(flushes=False)),
     **_ocml("tanh", "f64", Flaw(flushes=False)),
+    **dict.fromkeys(("__nv_fmodf", "__nv_remainderf", "__nv_remquof"), Flaw(flushes=False)),
     # It is correctly rounded only if the module asks for that, with __CUDA_PREC_SQRT.
     "__nv_sqrtf": Flaw(operation="llvm.nvvm.sqrt.approx.f"),
 }

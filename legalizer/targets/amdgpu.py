@@ -6,7 +6,7 @@ from legalizer.llc import deviations, folds
 from legalizer.llc.backend import Backend
 from legalizer.llc.medians import guard_medians
 from legalizer.llc.wide_floats import refuse_wide_floats
-from legalizer.lowerings import canonicalize, compares, minmax, roundings
+from legalizer.lowerings import canonicalize, compares, minmax
 from legalizer.predicates import width_is
 from legalizer.site import Site
 from legalizer.table import RuleSet, Table, register_target
@@ -62,9 +62,7 @@ def _instead_of_llc(generation: int) -> dict[str, RuleSet]:
             canonicalize.canonicalize_by_bits, _changes_a_half
         )
     if generation == 6:
-        # llc's floor of a double is zero for every finite number, and its ceiling loses -0.
-        by_truncation = RuleSet().lower(roundings.rounding_by_truncation, _is_inline_double)
-        rules["G_FFLOOR G_FCEIL"] = by_truncation
+        rules |= math_rules.gfx6()
     return rules
 
 
@@ -74,10 +72,6 @@ def _changes_a_half(site: Site) -> bool:
         return False
     flushes = site.env.denormals(HALF).inputs
     return Flush.POSITIVE_ZERO not in flushes and not site.facts.is_canonicalized(site.uses[0])
-
-
-def _is_inline_double(site: Site) -> bool:
-    return site.math == "native" and not _is_no_float(site) and site.type.float_format is DOUBLE
 
 
 def _is_no_float(site: Site) -> bool:

@@ -92,33 +92,16 @@ def _frem(expansion: Lowering) -> RuleSet:
 def _gpu_rules() -> dict[str, RuleSet]:
     return {
         _ONLY_IN_LIBRARIES: _GPU_TYPES + _calls() + _NO_CALL,
-        "G_FLDEXP": _calls(_user_prefers_library).legal(),
+        f"{_ROUNDINGS} G_FLDEXP": _calls(_user_prefers_library).legal(),
         "G_FSINCOS": _GPU_TYPES.lower(libcalls.sine_and_cosine),
         "G_FMODF": _GPU_TYPES.scalarize().lower(libcalls.fraction_and_integer),
     }
 
 
-def _on_gfx6_doubles(lowering: Lowering) -> RuleSet:
-    """From a double to another, or to an integer of more than one word."""
-
-    def applies(site: Site) -> bool:
-        is_double = site.type_of(site.uses[0]).width == 64
-        return site.target.generation == 6 and is_double and 32 < site.type.width <= 64
-
-    return RuleSet().scalarize(applies).lower(lowering, applies)
-
-
 def amdgpu() -> dict[str, RuleSet]:
     chosen = _GPU_TYPES + _calls(_prefers_library)
     has_instruction = width_is(16, 32)
-    rounding = _calls(_user_prefers_library)
-    nearest_even = rounding + _on_gfx6_doubles(gfx6_doubles.nearest_even)
     return _gpu_rules() | {
-        "G_INTRINSIC_TRUNC G_INTRINSIC_ROUND": rounding.legal(),
-        "G_FFLOOR G_FCEIL": (rounding + _on_gfx6_doubles(gfx6_doubles.floor_or_ceiling)).legal(),
-        "G_FRINT G_INTRINSIC_ROUNDEVEN": nearest_even.legal(),
-        "G_FPTOSI G_FPTOUI": _on_gfx6_doubles(gfx6_doubles.conversion_by_words).legal(),
-        gfx6_doubles.NEAREST_INTEGERS: _on_gfx6_doubles(gfx6_doubles.round_and_convert).legal(),
         _EXPONENTIALS: chosen.legal(has_instruction) + _calls() + _NO_CALL,
         # llc computes exp2(y * log2(x)): wrong for a negative x, and far off for a large result.
         # It crashes on a vector G_FPOWI.
@@ -127,7 +110,7 @@ def amdgpu() -> dict[str, RuleSet]:
         )
         + _calls()
         + _NO_CALL,
-        "G_FNEARBYINT": _GPU_TYPES + nearest_even.custom(fallbacks.round_to_even),
+        "G_FNEARBYINT": _GPU_TYPES + _calls(_user_prefers_library).custom(fallbacks.round_to_even),
         "G_FREM": chosen + _frem(frem_by_fma),
         "G_FSQRT": chosen.legal(width_is(16))
         .scalarize()
@@ -144,6 +127,29 @@ def amdgpu() -> dict[str, RuleSet]:
     }
 
 
+def gfx6() -> dict[str, RuleSet]:
+    """For the doubles that llc gets wrong there. They go before the rules of `amdgpu`."""
+
+    def is_wide(site: Site) -> bool:
+        """From a double to another, or to an integer of more than one word."""
+        source = site.type_of(site.uses[0])
+        return source.width == 64 and not source.is_scalable and 32 < site.type.width <= 64
+
+    def is_not_called(site: Site) -> bool:
+        return is_wide(site) and not _user_prefers_library(site)
+
+    def by(lowering: Lowering, when: Predicate = is_wide) -> RuleSet:
+        return RuleSet().scalarize(when).lower(lowering, when)
+
+    return {
+        "G_FFLOOR G_FCEIL": by(gfx6_doubles.floor_or_ceiling, is_not_called),
+        "G_FRINT G_FNEARBYINT": by(gfx6_doubles.nearest_even, is_not_called),
+        "G_INTRINSIC_ROUNDEVEN": by(gfx6_doubles.nearest_even),
+        "G_FPTOSI G_FPTOUI": by(gfx6_doubles.conversion_by_words),
+        gfx6_doubles.NEAREST_INTEGERS: by(gfx6_doubles.round_and_convert),
+    }
+
+
 def _lacks_strict_instruction(site: Site) -> bool:
     generation, width = site.target.generation or 0, site.type.width
     if generation >= 12:
@@ -156,7 +162,7 @@ def nvptx() -> dict[str, RuleSet]:
     is_approximate = all_of(_AFN, width_is(16, 32))
     return _gpu_rules() | {
         f"{_EXPONENTIALS} {_POWERS}": _GPU_TYPES + _calls() + _NO_CALL,
-        f"{_ROUNDINGS} G_FNEARBYINT": _calls(_user_prefers_library).legal(),
+        "G_FNEARBYINT": _calls(_user_prefers_library).legal(),
         "G_FREM": chosen + _frem(frem_by_integers),
         "G_FSQRT": chosen.scalarize()
         .widen(S32)

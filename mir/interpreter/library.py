@@ -33,7 +33,14 @@ def reciprocal_square_root(op: Operation, a: int) -> int:
 
 @float_semantics("remainder")
 def remainder(op: Operation, a: int, b: int) -> int:
-    return sf.remainder(op.format, a, b)
+    rest = sf.remainder(op.format, a, b)
+    return a if not sf.is_nan(op.format, rest) and _is_passed_through(op, a) else rest
+
+
+def _is_passed_through(op: Operation, dividend: int) -> bool:
+    """Code that reads a subnormal dividend as zero may still return its bits."""
+    may_flush = op.env.denormals(op.format).may_flush
+    return may_flush and sf.is_subnormal(op.format, dividend) and bool(op.pick(False, True))
 
 
 @float_semantics("remquo", signature="ff->fi")
@@ -41,6 +48,8 @@ def remainder_and_quotient(op: Operation, a: int, b: int) -> tuple[int, int]:
     rest, quotient = sf.remquo(op.format, a, b)
     if sf.is_nan(op.format, rest):
         return rest, op.arbitrary(32)
+    if _is_passed_through(op, a):
+        rest, quotient = a, 0
     sign = -1 if (a ^ b) & op.format.sign_bit else 1
 
     def admit(pattern: int) -> int:

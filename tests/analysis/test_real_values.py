@@ -54,6 +54,8 @@ def assert_allowed(function, operands, value):
         # A half's angle is divided by 2 pi in half, so that of pi/2 is just a quarter turn.
         ("G_FCOS", "s16", [0x3E48], 0),
         ("G_FSIN", "s16", [0x4248], 0),
+        # 128 ** 19 overflows, so a library that divides last gives 0 for its subnormal reciprocal.
+        ("G_FPOWI", "s32", [0x43000000, 2**32 - 19], 0),
         ("G_FEXP2", "s32", [0xC3020000], 0),
         ("ubfe", "s32", [0xDEADBEEF, 0, 32], 0xDEADBEEF),
         ("ubfe", "s32", [0xDEADBEEF, 0, 32], 0),

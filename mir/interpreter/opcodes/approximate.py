@@ -172,4 +172,9 @@ def power(op: Operation, a: int, b: int) -> int:
 def integer_power(op: Operation, a: int, bits: int) -> int:
     count = signed(bits, op.operand_types[1].width)
     ulps = LIBRARY_ULPS + abs(count) if count else 0  # each multiplication may round
-    return _power(op, functools.partial(sf.pown, power=count), a, is_positive=count > 0, ulps=ulps)
+    format, exact = op.format, functools.partial(sf.pown, power=count)
+    result = _power(op, exact, a, is_positive=count > 0, ulps=ulps)
+    if count >= 0 or not sf.is_finite(format, a):
+        return result
+    # Libraries divide last, so the product may overflow where its reciprocal would not.
+    return op.pick(result, sf.divide(format, sf.one(format), sf.pown(format, a, power=-count)))
