@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import attrs
@@ -17,13 +17,14 @@ from mir.environment import MinnumModel
 from mir.interpreter import Ending, Execution, Program
 
 _SEARCH_LIMIT = 200
+_WITHOUT_THE_CRASH = "-amdgpuregbankcombiner-disable-rule=fmed3_intrinsic_to_clamp"
 
 
 class Finding(NamedTuple):
     machine: Machine
     sample: Sample
     kind: str  # "value", "poison", or "failure" to compile or run
-    is_ours: bool  # or else llc alone goes wrong on the same inputs
+    is_ours: bool  # or else llc goes wrong by itself on the same inputs
     detail: str
 
     def __str__(self) -> str:
@@ -45,12 +46,16 @@ class _Source:
     """A function as the IR translator wrote it, and the inputs on which it is worth running."""
 
     def __init__(self, function: mir.Function, inputs: Inputs, minnum: MinnumModel) -> None:
-        # The IR lets arithmetic hand a signaling NaN on, though hardware seldom does.
-        self._allowing = Program(function, nan_model="langref", minnum=minnum)
+        self._minnum = minnum
+        self._allowing = self.loosely(function)
         usual = Program(function, minnum=minnum)
         runs = [(each, usual.run(each)) for each in inputs]
         telling = [(each, run) for each, run in runs if _is_telling(run)]
         self.inputs, self.runs = [each for each, _ in telling], [run for _, run in telling]
+
+    def loosely(self, function: mir.Function) -> Program:
+        """The IR lets arithmetic hand a signaling NaN on, though hardware seldom does."""
+        return Program(function, nan_model="langref", minnum=self._minnum)
 
     def judge(self, runs: Sequence[Execution]) -> list[bool | None]:
         """Whether it allows each run; None where the search did not settle that."""
@@ -89,8 +94,8 @@ def check(
     tally.counts["not translated by llc"] += len(samples) - len(sources)
     samples = [sample for sample in samples if sample.name in sources]
     inputs = {name: source.inputs for name, source in sources.items()}
-    finished = compiling.with_gisel(machine, samples, [*command, f"--minnum={minnum}"])
-    suspects: dict[str, Runs] = {}
+    command = [*command, f"--minnum={minnum}"]
+    finished, suspects = compiling.with_gisel(machine, samples, command), set()
     for name, ours in run_all(machine, finished, inputs):
         if isinstance(ours, str) and ours.startswith(NOT_RUN):
             tally.counts[ours] += 1
@@ -100,10 +105,11 @@ def check(
             {"functions": 1, "runs": len(verdicts), "unsettled runs": verdicts.count(None)}
         )
         if isinstance(ours, str) or False in verdicts:
-            suspects[name] = ours
+            suspects.add(name)
     if suspects:
         suspected = [sample for sample in samples if sample.name in suspects]
-        tally.findings = _blame(machine, suspected, sources, suspects, command, minnum)
+        again = compiling.with_gisel(machine, suspected, command)  # far less to read than all
+        tally.findings = list(_blame(machine, suspected, sources, again))
     return tally
 
 
@@ -112,57 +118,64 @@ def _sources(
 ) -> dict[str, _Source]:
     # The IR's minnum may give a NaN for a signaling NaN, and on AArch64 it is left to do so.
     minnum = minnum if machine.is_gpu else "either"
-    sources = {}
-    for text, present in compiling.translated(machine, samples, "-stop-after=irtranslator").modules:
-        module = mir.parse(text, machine.triple, machine.cpu)
-        for sample in present:
-            function = module[sample.name]
-            if function.header.get("failedISel") != "true":
-                sources[sample.name] = _Source(function, sample.inputs(machine, runs), minnum)
-    return sources
+    functions = _functions(
+        machine, compiling.translated(machine, samples, "-stop-after=irtranslator")
+    )
+    return {
+        sample.name: _Source(function, sample.inputs(machine, runs), minnum)
+        for sample in samples
+        if (function := functions.get(sample.name)) and function.header.get("failedISel") != "true"
+    }
 
 
 def _blame(
     machine: Machine,
     samples: Sequence[Sample],
     sources: Mapping[str, _Source],
-    ours: Mapping[str, Runs],
-    command: Sequence[str],
-    minnum: MinnumModel,
-) -> list[Finding]:
-    """A fault is llc's on an input if llc alone has it too, or has made it before gisel starts."""
+    finished: compiling.Compiled,
+) -> Iterator[Finding]:
+    """A fault on an input is llc's if llc alone has it too, or has made it before gisel starts."""
     inputs = {sample.name: sources[sample.name].inputs for sample in samples}
     alone = compiling.by_llc_alone(machine, samples)
-    finished = compiling.with_gisel(machine, samples, [*command, f"--minnum={minnum}"])
-    given = compiling.translated(machine, samples, "-stop-before=legalizer")
-    early = {
-        function.name: sources[function.name].wrong(
-            list(map(Program(function).run, inputs[function.name]))
-        )
-        for text, _ in given.modules
-        for function in mir.parse(text, machine.triple, machine.cpu)
-    }
-    findings = {}
-    # A wrong value shows without the flags too, and is what to report if there is poison as well.
-    for kind, keeps_flags in (
-        (("poison", True), ("value", False)) if machine.is_gpu else (("value", True),)
-    ):
-        theirs = dict(run_all(machine, alone, inputs, keeps_flags=keeps_flags))
-        again = ours if keeps_flags else dict(run_all(machine, finished, inputs, keeps_flags=False))
-        for sample in samples:
-            name, source, runs = sample.name, sources[sample.name], again[sample.name]
+    failures = dict(alone.failures)
+    if machine.is_gpu:  # past its crash on a clamp, it can still show its other faults
+        crashed = [sample for sample in samples if sample.name in failures]
+        alone.modules += compiling.by_llc_alone(machine, crashed, _WITHOUT_THE_CRASH).modules
+    given = _functions(machine, compiling.translated(machine, samples, "-stop-before=legalizer"))
+
+    def runs_by_kind(compiled: compiling.Compiled) -> dict[str, dict[str, Runs]]:
+        """A wrong value shows without the flags too. It comes first, as the graver finding."""
+        kinds = {"value": False, "poison": True} if machine.is_gpu else {"value": True}
+        return {
+            kind: dict(run_all(machine, compiled, inputs, keeps_flags=keeps_flags))
+            for kind, keeps_flags in kinds.items()
+        }
+
+    ours, theirs = runs_by_kind(finished), runs_by_kind(alone)
+
+    def findings(sample: Sample) -> Iterator[Finding]:
+        name, source = sample.name, sources[sample.name]
+        for kind in ours:
+            runs, peer = ours[kind][name], theirs[kind][name]
             if isinstance(runs, str):
-                is_ours = not isinstance(theirs[name], str)
-                findings[name] = Finding(machine, sample, "failure", is_ours, runs)
-            elif wrong := source.wrong(runs):
-                only_ours = wrong - source.wrong(theirs[name]) - early.get(name, set())
-                if only_ours or name not in findings or not findings[name].is_ours:
-                    index = min(only_ours or wrong)
-                    detail = _difference(source.inputs[index], source.runs[index], runs[index])
-                    if isinstance(theirs[name], str):
-                        detail += f" (llc alone: {theirs[name]})"
-                    findings[name] = Finding(machine, sample, kind, bool(only_ours), detail)
-    return list(findings.values())
+                is_ours = name not in failures and not isinstance(peer, str)
+                yield Finding(machine, sample, "failure", is_ours, runs)
+                return
+            wrong_in_llc, handed_over = source.wrong(peer), source.loosely(given[name])
+            for index in sorted(source.wrong(runs)):
+                each, run = source.inputs[index], runs[index]
+                is_llc_s = index in wrong_in_llc or handed_over.allows(run, inputs=each)
+                yield Finding(
+                    machine, sample, kind, not is_llc_s, _difference(each, source.runs[index], run)
+                )
+
+    for sample in samples:
+        yield max(findings(sample), key=lambda finding: finding.is_ours)
+
+
+def _functions(machine: Machine, compiled: compiling.Compiled) -> dict[str, mir.Function]:
+    modules = (mir.parse(text, machine.triple, machine.cpu) for text, _ in compiled.modules)
+    return {function.name: function for module in modules for function in module}
 
 
 def _difference(inputs: Mapping[str, int], expected: Execution, actual: Execution) -> str:

@@ -29,7 +29,7 @@ def run_all(
     machine: Machine, compiled: Compiled, inputs: Mapping[str, Inputs], *, keeps_flags: bool = True
 ) -> Iterator[tuple[str, Runs]]:
     """Each function's name and runs. Without its flags, code on a GPU makes no poison of NaNs."""
-    yield from compiled.failures.items()
+    yield from ((name, why) for name, why in compiled.failures.items() if name in inputs)
     for text, samples in compiled.modules:
         if machine.is_gpu:
             for function in mir.parse(text, machine.triple, machine.cpu):
