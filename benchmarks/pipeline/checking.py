@@ -17,7 +17,6 @@ from mir.environment import MinnumModel
 from mir.interpreter import Ending, Execution, Program
 
 _SEARCH_LIMIT = 200
-_WITHOUT_THE_CRASH = "-amdgpuregbankcombiner-disable-rule=fmed3_intrinsic_to_clamp"
 
 
 class Finding(NamedTuple):
@@ -138,9 +137,10 @@ def _blame(
     inputs = {sample.name: sources[sample.name].inputs for sample in samples}
     alone = compiling.by_llc_alone(machine, samples)
     failures = dict(alone.failures)
-    if machine.is_gpu:  # past its crash on a clamp, it can still show its other faults
+    if machine.is_gpu:  # short of its crash on a clamp, it can still show its other faults
         crashed = [sample for sample in samples if sample.name in failures]
-        alone.modules += compiling.by_llc_alone(machine, crashed, _WITHOUT_THE_CRASH).modules
+        stop = "-stop-before=amdgpu-regbank-combiner"
+        alone.modules += compiling.translated(machine, crashed, stop).modules
     given = _functions(machine, compiling.translated(machine, samples, "-stop-before=legalizer"))
 
     def runs_by_kind(compiled: compiling.Compiled) -> dict[str, dict[str, Runs]]:

@@ -48,9 +48,9 @@ def translated(machine: Machine, samples: Sequence[Sample], stop: str) -> Compil
     return _surviving(samples, lambda some: _llc(machine, _ir(some), stop, "-simplify-mir"))
 
 
-def by_llc_alone(machine: Machine, samples: Sequence[Sample], *flags: str) -> Compiled:
+def by_llc_alone(machine: Machine, samples: Sequence[Sample]) -> Compiled:
     """Where GlobalISel gives up on AArch64, SelectionDAG takes over, as it does for a user."""
-    return _surviving(samples, lambda some: _llc(machine, _ir(some), *_end(machine), *flags))
+    return _surviving(samples, lambda some: _llc(machine, _ir(some), *_end(machine)))
 
 
 def with_gisel(machine: Machine, samples: Sequence[Sample], command: Sequence[str]) -> Compiled:

@@ -22,6 +22,7 @@ from typing import NamedTuple
 from legalizer import reshape
 from legalizer.llc.backend import Backend
 from legalizer.llc.folds import UNKNOWN
+from legalizer.lowerings.minmax import is_padded_by_llc
 from legalizer.moves import SIGN_OPERATIONS, Lane
 from legalizer.quieting.hazards import Hazards
 from legalizer.site import Job
@@ -150,6 +151,8 @@ class _Inspector:
         )
 
     def _sees_only_numbers(self, outer: Instruction, nests: list[_Nest]) -> bool:
+        if is_padded_by_llc(self._function.types[outer.defs[0]]):
+            return False
         is_true_of_x = all(nest.is_plain and not self._is_untrue("nnan", nest) for nest in nests)
         return is_true_of_x and all(map(self._hazards.facts.is_known_never_nan, outer.uses))
 

@@ -34,7 +34,8 @@ def ieee_form(site: Site) -> None:
 def minimum_by_ieee_form(site: Site) -> str:
     """On numbers the two agree, zeros included."""
     x, y = site.uses
-    return _or_nan(site, site.build(_member(site, MINNUM_IEEE), site.type, x, y, flags=site.flags))
+    flags = () if is_padded_by_llc(site.type) else site.flags
+    return _or_nan(site, site.build(_member(site, MINNUM_IEEE), site.type, x, y, flags=flags))
 
 
 def minimum_by_minnum(site: Site) -> str | None:
@@ -114,6 +115,11 @@ def reduction_by_halves(site: Site, lanes: int = 1) -> str | None:
 
 def packed_reduction(site: Site) -> str | None:
     return reduction_by_halves(site, lanes=2)
+
+
+def is_padded_by_llc(type: LLT) -> bool:
+    """AMDGPU's halves go in pairs. No flag is true of the lane that fills up an odd vector."""
+    return type.width == 16 and type.is_vector and type.lanes % 2 == 1
 
 
 def widening_loses_a_sign(site: Site) -> bool:
