@@ -36,6 +36,7 @@ _IEEE_OFF = ("amdgpu_vs", "")
 _GPU_MODES = {
     ("", ""): 10,
     _IEEE_OFF: 2,
+    ("", '"amdgpu-ieee"="false"'): 1,
     ("", '"amdgpu-dx10-clamp"="false"'): 1,
     ("", '"denormal-fp-math-f32"="preserve-sign,preserve-sign"'): 2,
     ("", '"denormal-fp-math"="preserve-sign,preserve-sign"'): 1,

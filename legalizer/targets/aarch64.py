@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from legalizer.llc import deviations
 from legalizer.llc.backend import Backend
+from legalizer.llc.selects import keep_selects
 from legalizer.lowerings import canonicalize, compares, minmax
 from legalizer.site import Site
 from legalizer.table import RuleSet, Table, register_target
@@ -25,7 +26,8 @@ def table(target: Target) -> Table:
         **math_rules.aarch64(),
         compares.TESTS: compares.FOLD_IF_DECIDED,
     }
-    return Table("AArch64", rules, backend=Backend(deviations=deviations.aarch64()))
+    backend = Backend(workarounds=(keep_selects,), deviations=deviations.aarch64())
+    return Table("AArch64", rules, backend=backend)
 
 
 def _is_no_float(site: Site) -> bool:

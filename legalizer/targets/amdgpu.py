@@ -5,6 +5,7 @@ from __future__ import annotations
 from legalizer.llc import deviations, folds
 from legalizer.llc.backend import Backend
 from legalizer.llc.medians import guard_medians
+from legalizer.llc.selects import keep_selects
 from legalizer.llc.wide_floats import refuse_wide_floats
 from legalizer.lowerings import canonicalize, compares, minmax
 from legalizer.predicates import width_is
@@ -87,9 +88,10 @@ def _backend(generation: int) -> Backend:
         "G_INTRINSIC_TRUNC": folds.selects_its_operand(64),
         "G_FFREXP": folds.selects_its_operand(32, 64),
     }
+    workarounds = (refuse_wide_floats, guard_medians)
     return Backend(
         {**folds.IDENTITIES, **expansions} if generation == 6 else folds.IDENTITIES,
         packs_halves=generation >= 9,
-        workarounds=(refuse_wide_floats, guard_medians),
+        workarounds=(*workarounds, keep_selects) if generation >= 12 else workarounds,
         deviations=deviations.amdgpu(generation),
     )

@@ -1,5 +1,6 @@
 """What the legalizer believes of llc-22, held to llc's own output."""
 
+import itertools
 import re
 
 import attrs
@@ -8,6 +9,7 @@ import pytest
 import legalizer
 import mir
 from benchmarks import corpus
+from gisel.testing import check_refines
 from tests.math_functions import finish, text_of
 
 pytestmark = pytest.mark.needs("llc-22")
@@ -220,3 +222,62 @@ def test_aarch64_finishes_a_reduction_of_any_length(vector):
     module = mir.parse(text_of(body, "s64", "aarch64"), triple="aarch64")
     legalizer.legalize(module["f"])
     assert "fmaxnm" in finish(module, "generic", triple="aarch64")
+
+
+@pytest.mark.parametrize("type", ["s32", "s64"])
+@pytest.mark.parametrize(
+    ("target", "cpu", "predicate", "bound", "classes", "minimum"),
+    [
+        ("aarch64", "generic", "ugt", 1.0, "nan", "fminnm"),
+        ("aarch64", "generic", "oge", 0.0, "nzero", "fmin"),
+        ("amdgpu", "gfx1200", "oge", 0.0, "nzero", "v_minimum"),
+    ],
+)
+def test_a_select_stays_one_if_a_test_of_it_is_folded(
+    target, cpu, predicate, bound, classes, minimum, type
+):
+    """llc would make a minimum of it, which can give what the select never does."""
+    triple = TRIPLE if target == "amdgpu" else target
+
+    def assembly(last_lines, **backend):
+        body = f"""{constant("k", type, bound)}%c:_(s1) = G_FCMP floatpred({predicate}), %x, %k
+            %least:_(T) = G_SELECT %c, %k, %x
+            {last_lines}"""
+        module = mir.parse(text_of(body, type, target), triple=triple, cpu=cpu)
+        table = legalizer.table_for(module.target)
+        backend = attrs.evolve(table.backend, **backend)
+        legalizer.legalize(module["f"], attrs.evolve(table, backend=backend))
+        assert "G_IS_FPCLASS" not in str(module)
+        return finish(module, cpu, triple=triple)
+
+    guard = f"""%odd:_(s1) = G_IS_FPCLASS %least, {int(mir.FPClass.of(classes))}
+        %r:_(T) = G_SELECT %odd, %y, %least"""
+    assert minimum not in assembly(guard)
+    assert minimum in assembly(guard, workarounds=())
+    assert minimum in assembly("%r:_(T) = COPY %least")
+
+
+def nests_with_an_ieee_form():
+    """IR has no such operation, so the check of the whole pipeline never starts from one."""
+    families = ("NUM_IEEE", "NUM", "IMUM", "IMUMNUM")
+    for inner, outer, (first, second) in itertools.product(
+        families, families, (("MIN", "MAX"), ("MAX", "MIN"))
+    ):
+        if "NUM_IEEE" not in (inner, outer):
+            continue
+        for (low, high), flag, type in itertools.product(
+            ((0.0, 1.0), (2.0, 4.0)), ("", "nnan"), ("s16", "s32")
+        ):
+            bounds = constant("MAX", type, low) + constant("MIN", type, high)
+            inside = f"%m:_(T) = G_F{first}{inner} %x, %{first}"
+            yield f"{bounds}{inside}\n%r:_(T) = {flag} G_F{second}{outer} %m, %{second}", type
+
+
+def test_a_nest_with_an_ieee_form_is_right_after_llc_s_combines():
+    cases = list(nests_with_an_ieee_form())
+    text = "".join(legalized(*case, "gfx900", f"f{n}") for n, case in enumerate(cases))
+    combined = finish(text, "gfx900", "-stop-before=instruction-select", triple=TRIPLE)
+    nans = [{"$vgpr0": bits} for bits in (0x7C01, 0x7E00, 0x7F800001, 0x7FC00000)]
+    for case, after in zip(cases, mir.parse(combined, TRIPLE, "gfx900"), strict=True):
+        (before,) = mir.parse(text_of(*case), TRIPLE, "gfx900")
+        assert not check_refines(before, after, inputs=nans, runs=8).counterexample, case
