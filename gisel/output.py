@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from mir import Location, MirError
-from mir.reader.source import detect_encoding
+from mir.reader.source import KEEP_BYTES, encoding_of
 
 
 def report(error: MirError, severity: str = "error") -> None:
@@ -55,18 +55,20 @@ def _replace(path: str, keep_encoding: bool) -> Iterator[TextIO]:
     if os.path.exists(path):
         with open(path, "r+b") as old:  # renaming would get round a read-only file
             start, status = old.read(1 << 16), os.fstat(old.fileno())
-    encoding, errors = detect_encoding(start)
+    # A codec with a BOM writes in this machine's byte order, so the file's is found behind it.
+    bom = "".encode(encoding_of(start))
+    encoding = encoding_of(start[len(bom) :])
     text = start.decode(encoding, "replace")
     newline = "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
     if not keep_encoding:
-        encoding, errors = detect_encoding(b"")
+        encoding = "utf-8"
 
     temporary = os.path.join(os.path.dirname(path), f".gisel-{os.urandom(6).hex()}.tmp")
     try:
-        with open(temporary, "x", encoding=encoding, errors=errors, newline=newline) as stream:
+        with open(temporary, "x", encoding=encoding, errors=KEEP_BYTES, newline=newline) as stream:
             if status is not None:
                 _copy_permissions(status, temporary)
-            if keep_encoding and text.startswith("\ufeff"):
+            if keep_encoding and bom:
                 stream.write("\ufeff")
             yield stream
         os.replace(temporary, path)

@@ -18,7 +18,7 @@ from gisel.output import open_output
 from mir import Function, Location, MirError
 from mir.errors import printable
 from mir.printer import indentation
-from mir.reader.source import detect_encoding
+from mir.reader.source import KEEP_BYTES, encoding_of
 from mir.syntax import quote_name
 
 _COMMENT_MARK = re.compile(r"[ \t]*[#;]+[ \t]*$")
@@ -73,7 +73,7 @@ def _exact_lines(file: str) -> list[str]:
     """The lines with the ends that they have, which may be mixed."""
     with open(file, "rb") as stream:
         data = stream.read()
-    text = data.decode(*detect_encoding(data[:8])).removeprefix("\ufeff")
+    text = data.decode(encoding_of(data), KEEP_BYTES)
     return io.StringIO(text, newline="").readlines()
 
 

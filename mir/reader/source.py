@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import codecs
 import contextlib
 import io
+import json
 import os
 import re
 import shlex
@@ -17,31 +17,14 @@ from mir.errors import Location, MirError
 
 _CHUNK = 1 << 18
 _SIGNATURE = 8  # bytes, enough to tell an encoding or bitcode
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
 _BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 _DOCUMENT_START = re.compile(r"\n(?=---\s)")
+KEEP_BYTES = "surrogateescape"  # so that Latin-1 in a comment is carried through unchanged
 
 
-def detect_encoding(start: bytes) -> tuple[str, str]:
-    """A codec and an error handler for a file that begins so. A BOM is left in the text.
-
-    Bytes that are not UTF-8, such as Latin-1 in a comment, are carried through unchanged.
-    """
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if start.startswith(mark):
-            return encoding, "replace"
-    for encoding, pattern in {
-        "utf-16-le": rb"([\t-~]\0){4}",
-        "utf-16-be": rb"(\0[\t-~]){4}",
-    }.items():
-        if re.match(pattern, start):
-            return encoding, "replace"
-    return "utf-8", "surrogateescape"
+def encoding_of(start: bytes) -> str:
+    """The codec for a file that begins so. As in JSON, the first character is a BOM or ASCII."""
+    return json.detect_encoding(start + b"\n")  # two bytes alone would pass for UTF-16
 
 
 @contextlib.contextmanager
@@ -59,7 +42,12 @@ def open_source(path: str | os.PathLike[str]) -> Iterator[TextIO]:
             raise MirError(f"cannot read this: {error.strerror}", Location(file)) from None
         if start.startswith(_BITCODE):
             raise not_mir_error(file, "LLVM bitcode")
-        yield io.TextIOWrapper(io.BufferedReader(_Rewound(start, raw)), *detect_encoding(start))
+        rewound = io.BufferedReader(_Rewound(start, raw))
+        try:
+            yield io.TextIOWrapper(rewound, encoding_of(start), KEEP_BYTES)
+        except UnicodeDecodeError as error:
+            cause = f"this is a binary file, or damaged {error.encoding.upper()} text"
+            raise MirError(cause, Location(file)) from None
 
 
 class _Rewound(io.RawIOBase):
@@ -109,6 +97,6 @@ def read_lines(stream: TextIO, file: str, size: int = 1) -> Iterator[str]:
         if len(chunk) - last_line > limits.LINE_LENGTH:
             cause = f"this line is longer than the limit of {limits.LINE_LENGTH:,} characters"
             raise MirError(cause, Location(file, line + chunk.count("\n", 0, last_line)))
-        chunk = chunk.removeprefix("\ufeff" * (line == 1))
+        chunk = chunk.removeprefix("\ufeff") if line == 1 else chunk  # a string may still have one
         line += chunk.count("\n")
         yield chunk if chunk.endswith("\n") else chunk + "\n"

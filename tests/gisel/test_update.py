@@ -157,3 +157,10 @@ def test_encoding_and_line_ends_are_kept(update, encoding):
     old = text.rstrip().encode(encoding)
     new = update(old, mode=0o755).decode(encoding)
     assert re.sub(r" *; CHECK.*\r\n", "", new).encode(encoding) == old
+
+
+def test_the_byte_order_is_kept(update):
+    old = ("\ufeff" + PLAIN + FUNCTIONS).encode("utf-16-be")
+    new = update(old).decode("utf-16-be")
+    assert "CHECK" in new.removeprefix("\ufeff" + PLAIN)
+    assert re.sub(r" *; CHECK.*\n", "", new).encode("utf-16-be") == old

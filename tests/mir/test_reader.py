@@ -69,6 +69,8 @@ SAVED = {
     "cr": CLEAN.replace("\n", "\r").encode(),
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16, big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "utf-32": CLEAN.encode("utf-32"),
     "utf-16 without a bom": CLEAN.encode("utf-16-be"),
     "latin-1": CLEAN.replace("a comment", "café").replace("false", "false # é").encode("latin-1"),
     "tabs": indent_with_tabs(2).encode(),
@@ -246,10 +248,11 @@ def test_a_file_cut_off_inside_an_instruction():
         (b"define void @f() {\nbody:\n  ret void\n}\n", "LLVM IR"),
         (b"\t.text\nf:\n\tret\n", "assembly.*-stop-before"),
         (b"Segmentation fault\n", "not MIR"),
+        (CLEAN.encode("utf-16")[:-1], "damaged UTF-16"),
         (b"\x7fELF\x02\x01\x01\0", "binary"),
         (b"x" * (mir.limits.LINE_LENGTH + 2**19), "longer than the limit"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_file_that_is_not_mir(content, cause, tmp_path):
     (tmp_path / "a").write_bytes(content)
