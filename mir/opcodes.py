@@ -30,7 +30,7 @@ IMMEDIATE_SLOTS = frozenset({"imm", "int", "float", "intpred", "floatpred", "blo
 _CONSTRAINTS = frozenset({"lanes", "wider", "narrower", "size", "condition"})
 
 
-@attrs.frozen
+@attrs.frozen(cache_hash=True)
 class Signature:
     results: tuple[str, ...]
     operands: tuple[str, ...]

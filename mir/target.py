@@ -86,6 +86,10 @@ class Target:
         return bool(self.triple)
 
     @property
+    def architecture(self) -> Architecture:
+        return self._architecture
+
+    @property
     def arch(self) -> str:
         """amdgcn, aarch64, riscv, nvptx, x86 or arm; else the triple's first word."""
         return self._architecture.name

@@ -128,11 +128,17 @@ class TypeFault:
     is_fatal: bool = True  # otherwise llc may let it pass, and LLVM's own tests hold such cases
 
 
-@functools.lru_cache(maxsize=1 << 14)
 def type_fault(form: Form, types: tuple[LLT | None, ...]) -> TypeFault | None:
     """What is wrong with an instruction whose virtual registers have these types, if anything."""
     signature = SIGNATURES.get(form.operation)
-    fault = next(_faults(form, signature, iter(types)), None) if signature else None
+    return _first_fault(form, signature, types) if signature else None
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _first_fault(
+    form: Form, signature: Signature, types: tuple[LLT | None, ...]
+) -> TypeFault | None:
+    fault = next(_faults(form, signature, iter(types)), None)
     # llc hardly checks a target's own operations.
     return attrs.evolve(fault, is_fatal=False) if fault and form.operation not in GENERIC else fault
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from mir import limits, literals
+from mir import limits, literals, opcodes
 from mir import operands as kinds
 from mir.instruction import Form
 from mir.llc_flags import ImpliedFlags
@@ -17,7 +17,7 @@ from mir.operands import Operand, Register
 from mir.spelling.nearest import nearest
 from mir.spelling.words import INSTRUCTION_FLAGS, REGISTER_FLAGS
 from mir.syntax import code_of, split_commas, unquote_name
-from mir.target import Target
+from mir.target import Architecture, Target
 
 _NOT_REGISTERS = r"(?:bb|ir|ir-block|stack|fixed-stack|const|jump-table|subreg)\."
 _VIRTUAL = rf"%(?:[0-9]+|(?!{_NOT_REGISTERS})[A-Za-z_$-][\w$-]*)"
@@ -73,7 +73,9 @@ class ParsedLine(NamedTuple):
 
 def line_cache(target: Target, implied: ImpliedFlags) -> dict[str, ParsedLine]:
     """The lines seen so far, by their text without its virtual registers."""
-    cache = _cache_for(target.triple, target.llc_flags, implied)
+    cache = _cache_for(
+        target.triple, target.llc_flags, target.architecture, implied, opcodes.revision()
+    )
     if len(cache) > _MOST_CACHED:
         cache.clear()
     return cache
@@ -92,7 +94,7 @@ def parse_line(text: str, target: Target, implied: ImpliedFlags = ()) -> ParsedL
     types, banks, written = [], [], []
     result_count = sum(result.is_virtual for result in form.results)
     for index, register in enumerate(form.virtuals):
-        bank, type = _annotation(register.annotation, target)
+        bank, type = _annotation(register.annotation, target, target.architecture)
         types += [(index, type)] if type else []
         banks += [(index, bank)] if bank and bank != "_" else []
         written += [index] if index < result_count or register.is_def else []
@@ -146,7 +148,8 @@ def _register(text: str) -> Register:
 
 
 @functools.lru_cache(maxsize=1 << 10)
-def _annotation(text: str, target: Target) -> tuple[str | None, LLT | None]:
+def _annotation(text: str, target: Target, _: Architecture) -> tuple[str | None, LLT | None]:
+    """Two equal targets differ if `define_architecture` came between them."""
     match = _REGISTER.fullmatch("%0" + text)
     assert match
     spelled = match["type"] if match["type"] is not None else match["late"]

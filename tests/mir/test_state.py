@@ -1,0 +1,44 @@
+"""What the reader shares between functions never shows in any of them."""
+
+import pytest
+
+import mir
+from mir.opcodes import SIGNATURES
+from tests.support import function_of
+
+
+@pytest.fixture
+def define_opcode(monkeypatch):
+    def define(name, signature):
+        monkeypatch.setitem(SIGNATURES, name, None)  # so that it is taken out again
+        mir.define_opcode(name, signature)
+
+    return define
+
+
+def test_a_signature_holds_for_lines_that_were_seen_before_it(define_opcode):
+    body = "%0:_(s32) = COPY $vgpr0\n%1:_(s64) = TOY_TWICE %0"
+    earlier = function_of(body)
+    mir.verify(earlier)
+    define_opcode("TOY_TWICE", "I = I")
+    for check in (lambda: mir.verify(earlier), function_of(body).require_ssa):
+        with pytest.raises(mir.MirError, match="mismatched types"):
+            check()
+    define_opcode("TOY_TWICE", "I = J")
+    mir.verify(earlier)
+    function_of(body).require_ssa()
+
+
+def test_an_intrinsic_loses_its_suffix_once_it_is_defined(define_opcode):
+    body = "%0:_(s32) = G_INTRINSIC intrinsic(@llvm.toy.clock.i32)"
+    assert function_of(body).definition("%0").operation == "llvm.toy.clock.i32"
+    define_opcode("llvm.toy.clock", "I =")
+    assert function_of(body).definition("%0").operation == "llvm.toy.clock"
+
+
+def test_an_architecture_holds_for_lines_that_were_seen_before_it(monkeypatch):
+    monkeypatch.setattr(mir.target, "_ARCHITECTURES", list(mir.target._ARCHITECTURES))
+    body = "%0:_(p3) = G_IMPLICIT_DEF"
+    assert function_of(body, triple="tiny").types["%0"].width == 64
+    mir.define_architecture("tiny", pointer_widths={3: 16})
+    assert function_of(body, triple="tiny").types["%0"].width == 16
