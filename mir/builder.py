@@ -12,7 +12,7 @@ from mir import literals
 from mir.banks import bank_for
 from mir.block import Block, is_terminator
 from mir.function import Edit, Function
-from mir.instruction import Form, Instruction
+from mir.instruction import Form, Instruction, virtual_names
 from mir.llt import LLT
 from mir.memory import MemoryOperand
 from mir.operands import (
@@ -111,14 +111,9 @@ class Builder:
             self.at_end(self.function.blocks[-1])
         assert self._block is not None
         opcode, leading = _opcode_for(operation)
-        form = Form(
-            opcode,
-            tuple(map(self._result, results)),
-            (*leading, *map(_operand, operands)),
-            tuple(flags),
-            tuple(memory),
-        )
-        virtuals = tuple(register.name for register in form.virtuals)
+        left, right = tuple(map(self._result, results)), (*leading, *map(_operand, operands))
+        form = Form(opcode, left, right, tuple(flags), tuple(memory))
+        virtuals = virtual_names(left + right)
         instruction = Instruction(
             form, virtuals, *form.defs_and_uses(virtuals), self._block, self._line
         )
@@ -173,16 +168,18 @@ class Builder:
         if operation is not None:
             opcode, leading = _opcode_for(operation)
         written, was_terminator = instruction.writes, is_terminator(instruction)
+        left = instruction.results if results is None else tuple(map(self._result, results))
+        right = (*leading, *(rest if operands is None else map(_operand, operands)))
         form = attrs.evolve(
             instruction.form,
             opcode=opcode,
-            results=instruction.results if results is None else tuple(map(self._result, results)),
-            operands=(*leading, *(rest if operands is None else map(_operand, operands))),
+            results=left,
+            operands=right,
             flags=instruction.flags if flags is None else tuple(flags),
         )
         self._leave(instruction)
         instruction.form, instruction.text = form, None
-        instruction.virtuals = tuple(register.name for register in form.virtuals)
+        instruction.virtuals = virtual_names(left + right)
         instruction.defs, instruction.uses = form.defs_and_uses(instruction.virtuals)
         self._enter(instruction)
         registers = tuple(dict.fromkeys(written + instruction.writes))

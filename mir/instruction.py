@@ -6,8 +6,9 @@ shape: it is parsed, verified and looked up once, and an Instruction adds only t
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar, cast
 
 import attrs
 
@@ -21,9 +22,33 @@ if TYPE_CHECKING:
 PHI_OPCODES = frozenset({"G_PHI", "PHI"})
 
 
+_Operand = TypeVar("_Operand", bound=Operand)
+
+
+def virtual_names(operands: Iterable[Operand]) -> tuple[str, ...]:
+    """The names that a Form made of these results and operands leaves out."""
+    return tuple([op.name for op in operands if isinstance(op, Register) and op.is_virtual])
+
+
+def _nameless(operands: tuple[_Operand, ...]) -> tuple[_Operand, ...]:
+    return tuple(
+        [
+            cast("_Operand", _slot(op.flags, op.subregister, op.annotation))
+            if isinstance(op, Register) and op.is_virtual
+            else op
+            for op in operands
+        ]
+    )
+
+
+@functools.lru_cache(maxsize=1 << 10)
+def _slot(flags: tuple[str, ...], subregister: str, annotation: str) -> Register:
+    return Register("%", flags, subregister, annotation)
+
+
 @attrs.frozen(eq=False)
 class Form:
-    """An instruction but for the names of its virtual registers. Hashed by identity."""
+    """An instruction whose virtual registers are all called `%`. Hashed by identity."""
 
     opcode: str
     results: tuple[Register, ...] = ()
@@ -42,6 +67,8 @@ class Form:
     is_whole: bool = attrs.field(init=False)  # each explicit one is virtual, and all of it counts
 
     def __attrs_post_init__(self) -> None:
+        object.__setattr__(self, "results", _nameless(self.results))
+        object.__setattr__(self, "operands", _nameless(self.operands))
         registers = [*self.results, *(op for op in self.operands if isinstance(op, Register))]
         others = [op for op in self.operands if not isinstance(op, Register)]
         operation = self.opcode

@@ -64,15 +64,14 @@ def read_body(function: Function, document: Document) -> None:
             if untyped := _SECOND_TYPE_LEFT_OUT.match(text):
                 text = untyped[0] + untyped[1] + text[untyped.end() :]
                 function.is_edited = True
-            parsed = _parse(function, text, number, block, implied)
+            parsed, virtuals = _parse(function, text, number, block, implied)
             assert block is not None
             slips = slips_in_form(parsed.form, (bank for _, bank in parsed.banks), arch)
             _note(function, slips, number, text)
-            if names[start:end] == parsed.virtuals and not untyped and not slips:
+            if names[start:end] == virtuals and not untyped and not slips:
                 known[remainder] = parsed
-            virtuals = parsed.virtuals
 
-        form, _, _, result_count, typed, banked, written = parsed
+        form, _, result_count, typed, banked, written = parsed
         if form.is_plain:
             defs, uses = virtuals[:result_count], virtuals[result_count:]
         else:
@@ -122,7 +121,7 @@ def _with_comments_on_one_line(function: Function, section: Section) -> str:
 
 def _parse(
     function: Function, text: str, number: int, block: Block | None, implied: ImpliedFlags
-) -> ParsedLine:
+) -> tuple[ParsedLine, tuple[str, ...]]:
     try:
         parsed = parse_line(text, function.target, implied)
         if block is None:

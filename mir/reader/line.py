@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mir import limits, literals, opcodes
 from mir import operands as kinds
-from mir.instruction import Form
+from mir.instruction import Form, virtual_names
 from mir.llc_flags import ImpliedFlags
 from mir.llt import LLT
 from mir.memory import MemoryOperand
@@ -63,7 +63,6 @@ class ParsedLine(NamedTuple):
     """A form, and what its text says of each virtual register, by position."""
 
     form: Form
-    virtuals: tuple[str, ...]
     virtual_count: int
     result_count: int
     types: tuple[tuple[int, LLT], ...]
@@ -86,9 +85,12 @@ def _cache_for(*_all_that_parsing_reads: object) -> dict[str, ParsedLine]:
     return {}
 
 
-def parse_line(text: str, target: Target, implied: ImpliedFlags = ()) -> ParsedLine:
+def parse_line(
+    text: str, target: Target, implied: ImpliedFlags
+) -> tuple[ParsedLine, tuple[str, ...]]:
+    """What lines like this one share, and the names of its own virtual registers."""
     try:
-        form = _parse_form(code_of(text), target, implied)
+        form, names = _parse_form(code_of(text), target, implied)
     except ValueError as error:
         raise LineFault(str(error)) from None
     types, banks, written = [], [], []
@@ -98,12 +100,12 @@ def parse_line(text: str, target: Target, implied: ImpliedFlags = ()) -> ParsedL
         types += [(index, type)] if type else []
         banks += [(index, bank)] if bank and bank != "_" else []
         written += [index] if index < result_count or register.is_def else []
-    names = tuple(register.name for register in form.virtuals)
     facts = tuple(types), tuple(banks), tuple(written)
-    return ParsedLine(form, names, len(names), result_count, *facts)
+    return ParsedLine(form, len(names), result_count, *facts), names
 
 
-def _parse_form(code: str, target: Target, implied: ImpliedFlags) -> Form:
+def _parse_form(code: str, target: Target, implied: ImpliedFlags) -> tuple[Form, tuple[str, ...]]:
+    """The form, and the names of its virtual registers."""
     brace = code[-1] if code[-1] == "{" or (code[-1] == "}" and "{" not in code) else ""
     code = code.removesuffix(brace).rstrip()
     results = []
@@ -125,13 +127,12 @@ def _parse_form(code: str, target: Target, implied: ImpliedFlags) -> Form:
     count = next((at for at, piece in enumerate(pieces) if _EXTRA.match(piece)), len(pieces))
     # A CFI directive is one operand that has commas and register names in it.
     is_directive = head[2] == "CFI_INSTRUCTION"
-    operands = map(kinds.Opaque if is_directive else _operand, pieces[:count])
+    operands = tuple(map(kinds.Opaque if is_directive else _operand, pieces[:count]))
     flags, extras = tuple(head[1].split()), tuple(pieces[count:])
     unwritten = tuple(flag for opcode, flag in implied if opcode == head[2] and flag not in flags)
     flags += unwritten
-    return Form(
-        head[2], tuple(results), tuple(operands), flags, tuple(memory), extras, brace, unwritten
-    )
+    form = Form(head[2], tuple(results), operands, flags, tuple(memory), extras, brace, unwritten)
+    return form, virtual_names((*results, *operands))
 
 
 @functools.lru_cache(maxsize=1 << 12)

@@ -42,3 +42,18 @@ def test_an_architecture_holds_for_lines_that_were_seen_before_it(monkeypatch):
     assert function_of(body, triple="tiny").types["%0"].width == 64
     mir.define_architecture("tiny", pointer_widths={3: 16})
     assert function_of(body, triple="tiny").types["%0"].width == 16
+
+
+def test_a_shared_form_names_no_virtual_register():
+    function = function_of(
+        """%first:_(s32) = COPY $vgpr0
+        %second:_(s32) = G_FNEG %first
+        %third:_(s32) = G_FNEG %second"""
+    )
+    _, second, third = function.instructions()
+    assert second.form is third.form
+    assert [each.name for each in third.form.virtuals] == ["%", "%"]
+    assert [each.name for each in third.results + third.operands] == ["%third", "%second"]
+    mir.Builder(function).update(third, operation="G_FABS")
+    assert (third.virtuals, str(third)) == (("%third", "%second"), "%third:_(s32) = G_FABS %second")
+    assert "second" not in repr(third.form)
