@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
@@ -113,6 +114,11 @@ class Block:
 
     def forget_successors(self) -> None:
         self._successors = None
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Block:
+        """Its counterpart in a copy of the function."""
+        function = copy.deepcopy(self.function, memo)
+        return memo.get(id(self)) or Block(function, self.number, list(self.heading), self.line)
 
     def __repr__(self) -> str:
         return f"<bb.{self.number}>"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import copy
 import itertools
 import re
 from collections.abc import Callable, Iterator
@@ -212,13 +213,23 @@ class Function:
         twin.misspellings = list(self.misspellings)
         for block in self.blocks:
             declared = block.declared_successors
-            copy = twin.append_block(block.number, list(block.heading), block.line)
-            copy.declared_successors = None if declared is None else list(declared)
-            copy.trailing = block.trailing
+            its_block = twin.append_block(block.number, list(block.heading), block.line)
+            its_block.declared_successors = None if declared is None else list(declared)
+            its_block.trailing = block.trailing
             for original in block:
-                instruction = attrs.evolve(original, block=copy)
-                copy.link(instruction, copy.last)
+                instruction = attrs.evolve(original, block=its_block)
+                its_block.link(instruction, its_block.last)
                 twin.definitions.update(dict.fromkeys(instruction.writes, instruction))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Function:
+        """Python's own way would recurse along the linked instructions and blocks."""
+        twin = memo[id(self)] = self.copy()
+        originals = itertools.chain(self.blocks, self.instructions())
+        copies = itertools.chain(twin.blocks, twin.instructions())
+        memo.update(zip(map(id, originals), copies, strict=True))
+        twin.ir, twin.module_ir = copy.deepcopy(self.ir, memo), copy.deepcopy(self.module_ir, memo)
+        twin.observers = copy.deepcopy(self.observers, memo)
         return twin
 
     def append_block(self, number: int, heading: list[str], line: int) -> Block:

@@ -6,9 +6,10 @@ shape: it is parsed, verified and looked up once, and an Instruction adds only t
 
 from __future__ import annotations
 
+import copy
 import functools
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import attrs
 
@@ -90,6 +91,9 @@ class Form:
         }
         for name, value in derived.items():
             object.__setattr__(self, name, value)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Form:
+        return self
 
     def defs_and_uses(self, virtuals: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """The explicit registers of this form when its virtual registers have these names."""
@@ -195,6 +199,11 @@ class Instruction:
                 registers = (op for op in self.operands if isinstance(op, Register))
                 return tuple(register.name for register in registers if flag in register.flags)
         return ()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Instruction:
+        """Its counterpart in a copy of the function. One that was erased is in neither's code."""
+        block = copy.deepcopy(self.block, memo)
+        return memo.get(id(self)) or attrs.evolve(self, block=block, prev=None, next=None)
 
     def __str__(self) -> str:
         from mir.printer import print_instruction

@@ -1,7 +1,10 @@
 """What the reader shares between functions never shows in any of them."""
 
+import copy
+
 import pytest
 
+import analysis
 import mir
 from mir.opcodes import SIGNATURES
 from tests.support import function_of
@@ -57,3 +60,26 @@ def test_a_shared_form_names_no_virtual_register():
     mir.Builder(function).update(third, operation="G_FABS")
     assert (third.virtuals, str(third)) == (("%third", "%second"), "%third:_(s32) = G_FABS %second")
     assert "second" not in repr(third.form)
+
+
+def long_module(blocks):
+    lines = ["bb.0:", "%0:_(s32) = G_CONSTANT i32 1"]
+    for n in range(1, 3000):
+        lines += [f"bb.{n}:"] if blocks else []
+        lines.append(f"%{n}:_(s32) = G_ADD %{n - 1}, %0")
+    return mir.parse("\n".join(lines), "aarch64")
+
+
+@pytest.mark.parametrize("blocks", [False, True])
+def test_a_deep_copy_of_a_long_function_is_equal_and_independent(blocks):
+    module = long_module(blocks)
+    (function,) = module
+    text = str(module)
+    last, twin_module = copy.deepcopy((function.definition("%2999"), module))
+    (twin,) = twin_module
+    assert str(twin_module) == text
+    assert last is twin.definition("%2999")
+    assert twin.module_ir is twin_module.ir is not module.ir
+    mir.Builder(twin).update(last, operation="G_SUB")
+    assert str(module) == text != str(twin_module)
+    assert analysis.analyze(twin).known_bits("%2999").one == 2998
