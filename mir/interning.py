@@ -15,4 +15,5 @@ class Interned(type):
         if known is not None:
             return known
         made = super().__call__(*arguments, **keywords)
+        # Keys hold only built-in values, so this is one step: two threads get the same winner.
         return cls._instances.setdefault(made.__reduce__(), made)

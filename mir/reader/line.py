@@ -71,7 +71,11 @@ class ParsedLine(NamedTuple):
 
 
 def line_cache(target: Target, implied: ImpliedFlags) -> dict[str, ParsedLine]:
-    """The lines seen so far, by their text without its virtual registers."""
+    """The lines seen so far, by their text without its virtual registers.
+
+    Threads share it. An entry is immutable and follows from its key, so it is safe to `get` and to
+    set one, and for another thread to replace or drop it at any time.
+    """
     cache = _cache_for(
         target.triple, target.llc_flags, target.architecture, implied, opcodes.revision()
     )

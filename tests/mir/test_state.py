@@ -1,6 +1,8 @@
 """What the reader shares between functions never shows in any of them."""
 
 import copy
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -83,3 +85,27 @@ def test_a_deep_copy_of_a_long_function_is_equal_and_independent(blocks):
     mir.Builder(twin).update(last, operation="G_SUB")
     assert str(module) == text != str(twin_module)
     assert analysis.analyze(twin).known_bits("%2999").one == 2998
+
+
+def test_threads_that_parse_at_once_get_what_one_would(monkeypatch):
+    """With new types, under triples whose pointers differ, in a memo that keeps spilling."""
+    monkeypatch.setattr("mir.reader.line._MOST_CACHED", 20)
+
+    def parse(job):
+        width, triple = 70_000 + job // 4 * 20, ("riscv32", "riscv64")[job % 2]
+        lines = [f"%p{job}:_(p0) = G_IMPLICIT_DEF"]
+        lines += [f"%v{job}_{n}:_(s{width + n}) = G_PTRTOINT %p{job}" for n in range(20)]
+        return width, function_of("\n".join(lines), triple=triple)
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            results = list(pool.map(parse, range(200)))
+    finally:
+        sys.setswitchinterval(interval)
+    for job, (width, function) in enumerate(results):
+        assert function.types[f"%p{job}"].width == (32, 64)[job % 2]
+        for n in range(20):
+            assert function.types[f"%v{job}_{n}"] is mir.LLT(width + n)
+            assert function.definition(f"%v{job}_{n}").uses == (f"%p{job}",)
