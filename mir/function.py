@@ -223,13 +223,12 @@ class Function:
         return twin
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Function:
-        """Python's own way would recurse along the linked instructions and blocks."""
+        """Python's own way would recurse along the links. Observers stay with the original."""
         twin = memo[id(self)] = self.copy()
         originals = itertools.chain(self.blocks, self.instructions())
         copies = itertools.chain(twin.blocks, twin.instructions())
         memo.update(zip(map(id, originals), copies, strict=True))
         twin.ir, twin.module_ir = copy.deepcopy(self.ir, memo), copy.deepcopy(self.module_ir, memo)
-        twin.observers = copy.deepcopy(self.observers, memo)
         return twin
 
     def append_block(self, number: int, heading: list[str], line: int) -> Block:

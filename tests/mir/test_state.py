@@ -76,7 +76,7 @@ def long_module(blocks):
 def test_a_deep_copy_of_a_long_function_is_equal_and_independent(blocks):
     module = long_module(blocks)
     (function,) = module
-    text = str(module)
+    text, facts = str(module), analysis.analyze(function)
     last, twin_module = copy.deepcopy((function.definition("%2999"), module))
     (twin,) = twin_module
     assert str(twin_module) == text
@@ -84,6 +84,7 @@ def test_a_deep_copy_of_a_long_function_is_equal_and_independent(blocks):
     assert twin.module_ir is twin_module.ir is not module.ir
     mir.Builder(twin).update(last, operation="G_SUB")
     assert str(module) == text != str(twin_module)
+    assert (twin.observers, facts.known_bits("%2999").one) == ([], 3000)
     assert analysis.analyze(twin).known_bits("%2999").one == 2998
 
 
