@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
+from typing import Any
 
 from mir.block import Block
 from mir.errors import MirError
@@ -73,7 +74,9 @@ def _faults(function: Function) -> Iterator[_Fault]:
 def _type_faults(function: Function, instructions: list[Instruction]) -> Iterator[_Fault]:
     type_of = function.types.get
     # Most instructions repeat another's form and types, and share its verdict.
-    typed = [(each.form, *map(type_of, each.virtuals)) for each in instructions]
+    typed: list[tuple[Any, ...]] = [
+        (each.form, *map(type_of, each.virtuals)) for each in instructions
+    ]
     faults = {key: fault for key in set(typed) if (fault := type_fault(key[0], key[1:]))}
     for instruction, key in zip(instructions, typed, strict=True) if faults else ():
         if fault := faults.get(key):
