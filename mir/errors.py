@@ -32,6 +32,8 @@ class Location:
         """`file:line:column: severity: cause`, then the line with a caret under the column."""
         if len(cause) > 4 * _SHOWN_WIDTH:
             cause = f"{cause[: 2 * _SHOWN_WIDTH]} ... {cause[-_SHOWN_WIDTH:]}"
+        if "\x1b[" in self.text:
+            cause += " (this line has a terminal's colour codes in it)"
         lines = [f"{self.file}:{self.line}:{self.column}: {severity}: {cause}"]
         if self.text.strip():
             start = max(0, self.column - _SHOWN_WIDTH + 40)

@@ -131,6 +131,11 @@ def test_a_later_processor_can_be_named_by_its_triple(run):
     assert (status, err) == (0, "")
 
 
+def test_colour_codes_are_named_as_a_cause(run):
+    status, _, err = run("analyze", CLEAN.replace("name:", "\x1b[1mname:"))
+    assert (status, "colour codes" in err) == (2, True)
+
+
 def test_inputs_from_a_windows_redirect(run, tmp_path):
     (tmp_path / "in.jsonl").write_text('{"$vgpr0": "0x7"}\n', "utf-16", newline="\r\n")
     assert "%0 = 0x00000007" in run("run", CLEAN, "--inputs=in.jsonl").out
