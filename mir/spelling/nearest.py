@@ -58,7 +58,8 @@ def nearest(word: str, known: Iterable[str], slips: int = 1) -> str | None:
 
 def is_sibling(word: str, known: str) -> bool:
     """Whether two names differ only in their numbers, as a later LLVM's next one would."""
-    return word != known and _VARIANT.sub("", word) == _VARIANT.sub("", known)
+    is_shuffled = sorted(word) == sorted(known)
+    return not is_shuffled and _VARIANT.sub("", word) == _VARIANT.sub("", known)
 
 
 def words(text: str) -> tuple[str, ...]:

@@ -103,6 +103,7 @@ GRAVE = [
     ("nnan nsz", "nann nsz", "nnan"),
     ("nnan nsz", "nnan NSZ", "nsz"),
     ("G_FMINNUM", "G_FMINUM", "G_FMINNUM"),
+    ("G_FMINNUM", "G_FATA2N", "G_FATAN2"),
     ("G_FMINNUM", "g_fminnum", "G_FMINNUM"),
     ("G_FMINNUM", "G_FMINUM_IEE", "G_FMINNUM_IEEE"),
     ("SI_RETURN", "SI_RETRUN", "SI_RETURN"),
