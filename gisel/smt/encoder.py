@@ -1,220 +1,297 @@
-"""Encodes a whole function, as one thread runs it, with every path at once."""
+"""Turns a question into terms, and asks: is there an input for which no choice of BEFORE's will do?
+
+| Clause | Nodes | Meaning |
+|---|---|---|
+| `assume` | c | From here on: a branch's condition holds, and so is not poison |
+| `excuse` | h | From here on: a hazard of BEFORE's has not made behaviour undefined |
+| `twins` | b, a | From here on: `quiets` holds of two leaves |
+| `refines` | g, b, a | If g: a is b, unless b is poison. Both may be memory |
+| `quiets` | g, b, a | If g: a is what G_FCANONICALIZE may make of b |
+| `avoids` | h | A condition, such as a hazard of AFTER's, is false |
+| `holds` | g, n | If g: a fact is true of n |
+"""
 
 from __future__ import annotations
 
 import collections
-from collections.abc import Callable
+import functools
+from collections.abc import Hashable, Iterable
+from typing import Any, NamedTuple
 
-import networkx as nx
+import attrs
 import z3
 
-from analysis import Context
-from gisel.smt import floats, terms
-from gisel.smt.effects import EFFECTS
-from gisel.smt.semantics import SEMANTICS
-from gisel.smt.semantics.moves import regroup, select_lane, with_flags
-from gisel.smt.solver import Deadline
-from gisel.smt.state import Inputs, Memory, Registers
-from gisel.smt.step import Identity, Lane, Setting, Step, UnencodableError, Value
-from gisel.smt.terms import FALSE, TRUE, Term, all_of, any_of, negation
-from mir import LLT, Block, Function, Instruction, ShuffleMask, interpreter
-from mir.arguments import float_arguments
-from mir.block import is_return
-from mir.interpreter import registry
+from analysis import Context, Fact
+from analysis.domains.fact import holds
+from gisel.smt import builtins, floats, memory, terms
+from gisel.smt.builtins import is_true
+from gisel.smt.dataflow.nodes import without_flags
+from gisel.smt.memory import Address, Memory, World, strays
+from gisel.smt.quantifiers import fails_for_every_choice
+from gisel.smt.questions import Item, Question
+from gisel.smt.semantics.moves import regroup
+from gisel.smt.solver import Deadline, UndecidedError
+from gisel.smt.step import Choices, Lane, Setting, Step, UnencodableError
+from gisel.smt.terms import FALSE, Term, all_of, any_of, negation
+from mir import DenormalMode, FloatFormat, Flush
 
-_LARGEST_VALUE = 2048  # in bits
-_MOST_CHOICES = 20_000
-_TAIL_CALL_MARKS = ("_TC", "TCRETURN", "TAIL")
-
-# Sees each lane that an instruction computes: its register, its index, itself, the choices that
-# the instruction made, and when it runs. It may put a lane in its place that the choices allow.
-Settle = Callable[[str, int, Lane, list[Term], Term], Lane]
+_MOST_EVALUATIONS = 10_000
+_DEEPEST_UNDEF = 150
+_MOST_HINTS = 48  # of each width
+_AS_TWIN = -1  # the use of an undef leaf that its twin was made from
 
 
-class Encoder:
-    """After `encode`, its attributes describe the run."""
+class Refutation(NamedTuple):
+    inputs: dict[int, int]  # by item
+    bytes: dict[int, int]  # by location
+    is_exact: bool  # whether every operation had its exact meaning
 
-    def __init__(
-        self, function: Function, setting: Setting, inputs: Inputs, settle: Settle | None = None
-    ) -> None:
-        self.function, self.setting, self.inputs, self._settle = function, setting, inputs, settle
-        self.registers, self.memory = Registers(function.target.arch, inputs), Memory(inputs)
-        self.values: dict[str, Value] = {}
-        self.reached: dict[str, Term] = {}  # when each register gets its value
-        self.undefined = FALSE  # whether behaviour has been undefined so far
-        self.running = TRUE  # whether control reaches the instruction at hand
-        self._edges: dict[int, dict[int, Term]] = collections.defaultdict(dict)  # by destination
-        self._undefs: dict[str, list[Term]] = {}  # the choices that each use may make afresh
-        self._used: set[str] = set()
 
-    def encode(self, deadline: Deadline, last: Instruction | None = None) -> Encoder:
-        """Leaves back edges out, so that a loop runs once at most. With `last`, stops there."""
-        self._assume_nofpclass()
-        for block in self._blocks(last):
-            incoming = self._edges[block.number]
-            self.running = (
-                any_of(*incoming.values())
-                if incoming
-                else z3.BoolVal(block is self.function.blocks[0])
-            )
-            for inst in block:
-                deadline.left()
-                self._execute(inst)
-                if inst is last:
-                    return self
-            if following := block.fallthrough:
-                self.branch(block, following.number, TRUE)
-        return self
+@attrs.define
+class _Memo:
+    answer: bool | None = None
+    seconds: float = 0  # that were not enough
 
-    def has_loop(self, last: Instruction | None = None) -> bool:
-        """Whether there is one at all, or else on the way to `last`."""
-        numbers = [block.number for block in self._blocks(last)]
-        return not nx.is_directed_acyclic_graph(self.function.cfg.subgraph(numbers))
 
-    def _blocks(self, last: Instruction | None) -> list[Block]:
-        if not self.function.blocks:
-            return []
-        graph, entry = self.function.cfg, self.function.blocks[0].number
-        order = list(nx.dfs_postorder_nodes(graph, entry))[::-1]
-        if last:
-            leads_there = nx.ancestors(graph, last.block.number) | {last.block.number}
-            order = [number for number in order if number in leads_there]
-        return [self.function.block(number) for number in order]
+@functools.lru_cache(maxsize=16384)
+def _memo(_: Question) -> _Memo:
+    return _Memo()
 
-    def _assume_nofpclass(self) -> None:
-        for names, format, lanes, excluded in float_arguments(self.function):
-            if excluded:
-                size = format.width * lanes // len(names)
-                parts = [Lane(self.registers.initial(name, size)) for name in names]
-                whole = regroup(parts, format.width)
-                whole = [Lane(bits, floats.in_classes(bits, excluded, format)) for bits, _ in whole]
-                pieces = [whole] if len(names) == 1 else [[part] for part in regroup(whole, size)]
-                for name, value in zip(names, pieces, strict=True):
-                    self.registers.write(name, value, TRUE)
-        self.registers.results.clear()
 
-    def branch(self, block: Block, destination: int, condition: Term) -> None:
-        edges = self._edges[destination]
-        edges[block.number] = any_of(
-            edges.get(block.number, FALSE), all_of(self.running, condition)
-        )
-        self.running = all_of(self.running, negation(condition))
+def is_valid(question: Question, deadline: Deadline) -> bool:
+    """Whether all that it demands is so. Raises UndecidedError if the solver cannot tell."""
+    memo = _memo(question)
+    if memo.answer is None:
+        seconds = deadline.left()
+        if seconds < 1.5 * memo.seconds:
+            raise UndecidedError
+        memo.seconds = seconds
+        try:
+            memo.answer = refute(question, deadline) is None
+        except UnencodableError:
+            memo.answer = False
+    return memo.answer
 
-    def _execute(self, inst: Instruction) -> None:
-        operation, made = inst.operation, self.setting.choices.made
-        if operation in registry.IGNORED:
-            return None
-        if is_return(operation) and not any(mark in operation for mark in _TAIL_CALL_MARKS):
-            return self._return(inst)
-        step = Step(self.setting, self._form(inst))
-        undefs: list[Term] = []
-        operands = [
-            self._use(step, register, type, register in inst.undef_uses, undefs)
-            for register, type in zip(inst.uses, step.form.operand_types, strict=False)
-            if not inst.is_phi
-        ]
-        first = len(made)
-        if inst.is_phi:
-            results = [self._merge(step, inst, undefs)]
-        elif operation in EFFECTS:
-            results = EFFECTS[operation](self, step, inst, *operands)
-        else:
-            results = SEMANTICS.get(operation, _unknown)(step, *operands)
-        if len(results) == 1 and not step.has_checked_flags:
-            results = [with_flags(step, *results)]
-        if len(made) > _MOST_CHOICES:
-            raise UnencodableError(f"more than {_MOST_CHOICES:,} choices")
-        self.undefined = any_of(self.undefined, all_of(self.running, step.undefined))
-        if operation.endswith("IMPLICIT_DEF") or any(
-            isinstance(x, ShuffleMask) for x in inst.immediates
-        ):
-            undefs += made[first:]
-        if operation == "G_FREEZE" or operation in EFFECTS:
-            undefs = []
-        for register, value in zip(inst.defs, results, strict=True):
-            if register[0] == "$":
-                self.registers.write(register, value, self.running)
-                continue
-            # Lanes choose apart from each other, but the results of one instruction may not.
-            if self._settle and not undefs and (len(results) == 1 or len(made) == first):
-                matters = all_of(self.running, negation(self.undefined))
-                value = [
-                    self._settle(register, *at, made[first:], matters) for at in enumerate(value)
-                ]
-            self.values[register], self.reached[register] = value, self.running
-            self._undefs[register] = undefs
+
+def refute(
+    question: Question, deadline: Deadline, given: Iterable[tuple[int, int]] = ()
+) -> Refutation | None:
+    """None if there is no refutation in which the first memory holds the `given` bytes."""
+    encoder = _Encoder(question, deadline)
+    fails, initial = encoder.failure(), memory.function(memory.INITIAL, 8)
+    fails = all_of(fails, *encoder.assumed, *(initial(at) == byte for at, byte in given))
+    places = [term for pair in encoder.world.initial for term in pair]
+    known = [*encoder.inputs.values(), *places, *encoder.variables, *encoder.world.asked.values()]
+    choices, guesses = encoder.choices, encoder.guesses()
+    found = fails_for_every_choice(fails, choices, known, encoder.hints(), deadline, guesses)
+    if found is None:
         return None
+    data = found[len(encoder.inputs) :][: len(places)]
+    return Refutation(
+        dict(zip(encoder.inputs, found, strict=False)),
+        dict(zip(data[::2], data[1::2], strict=True)),
+        is_exact=not encoder.has_stand_ins,
+    )
 
-    def _form(self, inst: Instruction) -> Context:
-        op = interpreter.Operation.of(self.function, inst, self.setting.environments[0])
-        types = (*op.types, *op.operand_types)
-        if any(type.is_scalable or not 0 < type.size <= _LARGEST_VALUE for type in types):
-            raise UnencodableError(f"the types of a {inst.operation}")
-        if any(register.subregister for register in inst.form.virtuals):
-            raise UnencodableError("a subregister")
-        if inst.opcode == "COPY" and op.type.size != op.operand_types[0].size:
-            raise UnencodableError("a COPY between registers of different sizes")
-        return Context(
-            inst.operation,
-            tuple(op.types),
-            tuple(op.operand_types),
-            op.env,
-            inst.immediates,
-            frozenset(inst.flags),
-            tuple(op.formats),
-            tuple(op.operand_formats),
-        )
 
-    def _use(
-        self, step: Step, register: str, type: LLT, is_undef: bool, undefs: list[Term]
-    ) -> Value:
-        """An operand's value. Adds the undef choices that it rests on to `undefs`."""
-        if is_undef:
-            lanes = [step.anything("undef operand", type.width) for _ in range(type.lanes)]
-            undefs += lanes
-            return [*map(Lane, lanes)]
-        if register[0] == "$":
-            return regroup(self.registers.read(register, type.size), type.width)
-        value, own = self.values[register], self._undefs[register]
-        if own and register in self._used:
-            pairs = [(old, self.setting.choices.new(Identity(old), old.size())) for old in own]
-            value = [Lane(*(z3.substitute(term, *pairs) for term in lane)) for lane in value]
-            own = [new for _, new in pairs]
-        self._used.add(register)
-        undefs += own
+class _Numbered(Choices):
+    """The choices of one evaluation of one item."""
+
+    def new(self, site: Hashable, width: int) -> Term:
+        self.made.append(z3.BitVec(f"{self._prefix}.{len(self.made)}.{width}", width))
+        return self.made[-1]
+
+
+class _Encoder:
+    def __init__(self, question: Question, deadline: Deadline) -> None:
+        self._question, self._items, self._deadline = question, question.items, deadline
+        self.world, self.has_stand_ins = World(), False
+        self.inputs: dict[int, Term] = {}
+        self.variables: list[Term] = []  # for every value of which the demands must be met
+        self.choices: list[Term] = []  # for some value of which
+        self.assumed: list[Term] = []
+        self._values: dict[int, Any] = {}  # a lane, several, or a memory
+        self._is_chosen: list[bool] = []  # for each item, whether it may depend on `choices`
+        self._uses: collections.Counter[int] = collections.Counter()  # of what may be undef
+        self._evaluations = 0
+        self._sites: dict[Hashable, int] = {}
+        self._targets: list[Term] = []
+        self._values_of_after: list[Term] = []
+        # By whether they are open, and by operation: the variables of each evaluation in turn.
+        self._made: dict[tuple[bool, Context], list[list[Term]]] = collections.defaultdict(list)
+        self._twinned = {nodes[0] for kind, nodes, _ in question.clauses if kind == "twins"}
+
+    def failure(self) -> Term:
+        for index, item in enumerate(self._items):
+            self._is_chosen.append(item.is_open or any(self._is_chosen[arg] for arg in item.args))
+            if not item.is_undef:
+                self._values[index] = self._evaluate(index, 0, item.is_open, 0)
+        clauses = [self._clause(*clause) for clause in self._question.clauses]
+        fails = FALSE
+        for is_assumed, term in reversed(clauses):
+            fails = all_of(term, fails) if is_assumed else any_of(term, fails)
+        return fails
+
+    def _clause(self, kind: str, items: tuple[int, ...], detail: Any) -> tuple[bool, Term]:
+        """What is assumed, or else what goes wrong."""
+        if kind == "twins":
+            source, target = self._value(items[0], is_free=True), self._value(items[1])
+            return True, negation(_fails_to_quiet(source, target, *detail))
+        first = self._value(items[0])
+        if kind == "assume":
+            return True, all_of(is_true(first), negation(first.poison))
+        if kind == "excuse":
+            return True, negation(is_true(first))
+        if kind == "avoids":
+            return False, is_true(first)
+        target = self._value(items[-1])
+        if kind == "holds":
+            return False, all_of(is_true(first), negation(_is_member(target, detail)))
+        source = self._value(items[1], is_free=True)
+        if isinstance(source, Memory):
+            wrong = target.strays_from(
+                source, self.world, (*self._question.scratch, *(detail or ()))
+            )
+        else:
+            self._targets.append(target.bits)
+            wrong = _fails_to_quiet(source, target, *detail) if detail else strays(source, target)
+        return False, all_of(is_true(first), wrong)
+
+    def _value(self, index: int, is_free: bool = False, depth: int = 0) -> Any:
+        """With `is_free`, this use of an undef is BEFORE's, and may be made to suit AFTER."""
+        if index in self._values:
+            return self._values[index]
+        if depth > _DEEPEST_UNDEF or self._evaluations > _MOST_EVALUATIONS:
+            raise UnencodableError("so many uses of an undefined value")
+        self._uses[index] += not is_free
+        self._evaluations += 1
+        # But for the undefs themselves, BEFORE does as AFTER did at its first use.
+        return self._evaluate(index, 1 if is_free else self._uses[index], is_free, depth + 1)
+
+    def _evaluate(self, index: int, use: int, is_free: bool, depth: int) -> Any:
+        self._deadline.left()
+        item = self._items[index]
+        args = [self._value(arg, is_free, depth) for arg in item.args]
+        is_undef = item.op.operation == "undef"
+        if is_free and item.is_undef and index in self._twinned:
+            use = _AS_TWIN
+        choices = _Numbered(f"v{index}.{self._evaluations if is_undef else use}", self._sites)
+        setting = Setting([item.op.env], self._question.target, choices)
+        value = self._apply(index, Step(setting, item.op), args)
+        self.has_stand_ins |= bool(setting.stand_ins)
+        is_open = is_free if is_undef else item.is_open
+        if is_open:
+            known = {choice.get_id() for choice in self.choices} if item.is_undef else ()
+            self.choices += [choice for choice in choices.made if choice.get_id() not in known]
+        else:
+            self.variables += choices.made
+        if choices.made and (is_open or not (item.is_source or is_free)):
+            self._made[is_open, without_flags(item.op)].append(choices.made)
+        is_sure = not self._is_chosen[index] and not (is_free and item.is_undef and item.args)
+        if item.fact and item.is_source and (item.args or item.fact.may_be_poison):
+            # Where a fact of BEFORE's fails, the value was poison, or its block was not reached.
+            value = Lane(value.bits, any_of(value.poison, negation(holds(item.fact, value.bits))))
+        elif item.fact and is_sure:
+            self.assumed.append(_is_member(value, item.fact))
+        if isinstance(value, Lane) and not (item.is_source or is_free):
+            self._values_of_after.append(value.bits)
         return value
 
-    def _merge(self, step: Step, phi: Instruction, undefs: list[Term]) -> Value:
-        edges, merged = self._edges[phi.block.number], None
-        for register, source in phi.incoming:
-            if source in edges:
-                value = self._use(step, register, step.type, register in phi.undef_uses, undefs)
-                pairs = zip(value, merged or value, strict=True)
-                merged = [select_lane(edges[source], *pair) for pair in pairs]
-        return merged or [Lane(terms.constant(0, step.width), TRUE)] * step.type.lanes
+    def _apply(self, index: int, step: Step, args: list[Any]) -> Any:
+        kind, details, item = step.operation, step.form.immediates, self._items[index]
+        if kind in ("leaf", "input", "undef") and step.form.types:
+            return self._variable(index, step)
+        if kind == "memory":
+            return Memory(memory.INITIAL)
+        if kind in ("leaf", "memory.after"):
+            return Memory(f"memory.{item.args[0] if item.args else index}")
+        if kind == "view":
+            return args[0]
+        if kind == "part":
+            return args[0][details[0]]
+        if kind == "bits":
+            return builtins.bits_of_unknown(step, *args)
+        if kind == "unknown":
+            lanes = [arg for arg in args if isinstance(arg, Lane)]
+            read = [at for at, arg in zip(item.args, args, strict=True) if isinstance(arg, Memory)]
+            return builtins.unknown(step, lanes, tuple(read))
+        if kind in ("load", "store", "access"):
+            return self._access(item, step, args)
+        lanes = builtins.evaluate(step, args)
+        return lanes[0] if len(lanes) == 1 else lanes
 
-    def _return(self, inst: Instruction) -> None:
-        """A virtual register that the return names is a result too."""
-        returned = [register for register in inst.reads if register in self.function.types]
-        for index, register in enumerate(returned):
-            self.registers.write(f"$returned.{index}", self.values[register], self.running)
-        self.running = FALSE
+    def _variable(self, index: int, step: Step) -> Lane:
+        bits = step.anything("value", step.width)
+        if step.operation == "leaf":
+            return Lane(bits, step.anything("poison", 1) == 1)
+        if step.operation == "input":
+            self.inputs[index] = bits
+            for mask, limit in step.form.immediates:
+                number = z3.LShR(bits & mask, (mask & -mask).bit_length() - 1)
+                self.assumed.append(z3.ULE(number, limit - 1))
+        return Lane(bits)
+
+    def _access(self, item: Item, step: Step, args: list[Any]) -> Any:
+        at = 2 if step.operation == "store" else 1
+        pointer, is_chosen = args[at], self._is_chosen[item.args[at]]
+        if step.operation == "access":
+            (access,) = step.form.immediates
+            start = Address(access.space, pointer.bits, 0, is_chosen)
+            faults = self.world.faults(
+                access, start, self._question.scratch, is_source=item.is_source
+            )
+            return builtins.hazard(args[0], any_of(pointer.poison, faults))
+        space, offset = step.form.immediates
+        start = Address(space, pointer.bits, offset, is_chosen)
+        if step.operation == "load":
+            data = [args[0].load(self.world, place) for place in start.bytes(step.width // 8)]
+            return regroup(data, step.width)[0]
+        data, guard = regroup([args[3]], 8), is_true(args[1])
+        pairs = zip(start.bytes(len(data)), data, strict=True)
+        return args[0].with_stores((guard, place, byte) for place, byte in pairs)
+
+    def guesses(self) -> list[Term | None]:
+        """For each choice, that of AFTER's like operation. An undef is otherwise zero."""
+        found: dict[int, Term] = {}
+        for (is_open, op), evaluations in self._made.items():
+            others = self._made.get((False, op), []) if is_open else []
+            for at, own in enumerate(evaluations if is_open else ()):
+                like = others[min(at, len(others) - 1)] if others else []
+                if op.operation == "undef" and not like:
+                    like = [terms.constant(0, op.width)]
+                pairs = zip(own, like, strict=False)
+                found |= {a.get_id(): b for a, b in pairs if a.size() == b.size()}
+        return [found.get(choice.get_id()) for choice in self.choices]
+
+    def hints(self) -> list[Term]:
+        """Values of AFTER's that a wide choice may have to be."""
+        found = []
+        for width in sorted({choice.size() for choice in self.choices}):
+            # The high bits of an extension are a choice of their own.
+            tops = [
+                terms.field(x, x.size() - width, width) for x in self._targets if x.size() >= width
+            ]
+            rest = [
+                x for x in (*reversed(self._values_of_after), *self.variables) if x.size() == width
+            ]
+            own = {term.get_id(): term for term in (*tops, *rest)}
+            found += list(own.values())[:_MOST_HINTS]
+        return found
 
 
-def _unknown(step: Step, *operands: Value) -> list[Value]:
-    """An operation without effects that only the interpreter knows."""
-    known = registry.SEMANTICS.get(step.operation)
-    if known is None or known.kind is registry.Kind.EFFECT:
-        raise UnencodableError(step.operation)
-    lanes = [lane for operand in operands for lane in operand]
-    step.enter([lane.bits for lane in lanes])
-    arguments = [term for bits, bad in lanes for term in (bits, terms.from_bool(bad))]
+def _is_member(lane: Lane, fact: Fact) -> Term:
+    if fact.may_be_poison:
+        return any_of(lane.poison, holds(fact, lane.bits))
+    return all_of(negation(lane.poison), holds(fact, lane.bits))
 
-    def lane(width: int, *position: int) -> Lane:
-        both = step.stand_in(arguments, width + 1, (step.flags, position))
-        return Lane(terms.field(both, 0, width), terms.bit(both, width))
 
-    return [
-        [lane(type.width, result, index) for index in range(type.lanes)]
-        for result, type in enumerate(step.form.types)
-    ]
+def _fails_to_quiet(source: Lane, target: Lane, format: FloatFormat, mode: DenormalMode) -> Term:
+    a, b, ways = source.bits, target.bits, (*mode.inputs, *mode.outputs)
+    flushed = any_of(
+        b == a & format.sign_bit if Flush.SIGNED_ZERO in ways else FALSE,
+        b == 0 if Flush.POSITIVE_ZERO in ways else FALSE,
+    )
+    is_quiet = all_of(floats.is_nan(b, format), negation(floats.is_snan(b, format)))
+    is_alike = any_of(a == b, all_of(floats.is_subnormal(a, format), flushed))
+    is_right = terms.select(floats.is_nan(a, format), is_quiet, is_alike)
+    return all_of(negation(source.poison), any_of(target.poison, negation(is_right)))

@@ -24,8 +24,12 @@ def fails_for_every_choice(
     given: Sequence[Term],
     hints: Sequence[Term],
     deadline: Deadline,
+    guesses: Sequence[Term | None],
 ) -> list[int] | None:
-    """Values of `given`, which must determine all else, at which no choices avoid `fails`."""
+    """Values of `given`, which should determine all else, at which no choices avoid `fails`.
+
+    `guesses` are the first strategy, where there is one. No hint or guess may mention a choice.
+    """
     if not choices:
         return solve(fails, given, deadline)
     hinted = [
@@ -41,10 +45,12 @@ def fails_for_every_choice(
         )
     )
     strategy = [
-        own[0] if own else constant(0, c.size()) for c, own in zip(choices, hinted, strict=True)
+        guess if guess is not None else own[0] if own else constant(0, choice.size())
+        for choice, own, guess in zip(choices, hinted, guesses, strict=True)
     ]
-    defeated = TRUE
-    for _ in range(_MOST_STRATEGIES):
+    defeated, tried = TRUE, dict[tuple[int, ...], list[Term]]()
+    while len(tried) < _MOST_STRATEGIES and (ids := _ids(strategy)) not in tried:
+        tried[ids] = strategy
         defeated = all_of(defeated, z3.substitute(fails, *zip(choices, strategy, strict=True)))
         known = [*given, *hints]
         values = solve(defeated, known, deadline)
@@ -69,3 +75,7 @@ def fails_for_every_choice(
             for choice, own, value in zip(choices, hinted, answer, strict=True)
         ]
     raise UndecidedError
+
+
+def _ids(strategy: Sequence[Term]) -> tuple[int, ...]:
+    return tuple(term.get_id() for term in strategy)

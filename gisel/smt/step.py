@@ -79,6 +79,7 @@ class Setting:
         self.environments, self.target = environments, target
         self.choices = choices or Choices()
         self.which = z3.BitVec("environment", len(environments).bit_length())
+        self.rounding: Term | None = None  # the mode of strict operations; a choice if not given
         self.stand_ins: set[str] = set()  # operations that became uninterpreted functions
 
     def when(self, holds: Callable[[Environment], bool]) -> Term:

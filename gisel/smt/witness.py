@@ -1,16 +1,20 @@
-"""Asks the solver for an input that makes a register a signaling NaN."""
+"""Inputs for the interpreter from the solver's answers, and the search for a signaling NaN."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import attrs
 
-from gisel.smt import floats
-from gisel.smt.encoder import Encoder
-from gisel.smt.solver import Deadline, UndecidedError, solve
-from gisel.smt.state import Inputs
-from gisel.smt.step import Setting, UnencodableError
-from gisel.smt.terms import FALSE, all_of, any_of, negation
-from mir import Environment, Function
+from analysis import Fact
+from gisel.smt.dataflow import Inputs, Node, lift
+from gisel.smt.dataflow.concrete import concatenation
+from gisel.smt.encoder import Refutation, refute
+from gisel.smt.questions import Clause, in_order, pose
+from gisel.smt.solver import Deadline, UndecidedError
+from gisel.smt.step import UnencodableError
+from mir import Environment, FPClass, Function
+from mir.interpreter.registers import width_of
 
 
 @attrs.frozen
@@ -21,24 +25,34 @@ class Search:
     impossible: bool = False
 
 
+def spell(inputs: Inputs, index: Mapping[Node, int], found: Refutation) -> dict[str, int]:
+    """The inputs of a refutation, as the interpreter names them. `index` has the nodes' items."""
+    spelled = {}
+    for name, (words, low) in inputs.named.items():
+        bits = ((x.value or found.inputs.get(index.get(x, -1), 0), x.width) for x in words)
+        width = width_of(inputs.function.target.arch, name) or sum(x.width for x in words)
+        spelled[name] = (concatenation(*bits) >> low) & ((1 << width) - 1)
+    for location, byte in found.bytes.items():
+        if location not in inputs.given_bytes:
+            spelled[f"mem8[{inputs.addresses.spell(location)}]"] = byte
+    return spelled | dict(inputs.given)
+
+
 def find_snan(function: Function, register: str, env: Environment, timeout: float = 5.0) -> Search:
-    """Looks at every lane. In a loop it tries only the first pass, and so rules nothing out."""
+    """Looks at every lane. In a loop it tries only the first trip, and so rules nothing out."""
     definition, format = function.definition(register), function.float_format(register)
     if definition is None or format is None:
         return Search()
-    deadline, inputs = Deadline(timeout), Inputs(function)
+    deadline, inputs = Deadline(timeout), Inputs(function, function)
+    quiet = Fact.of_classes(format, FPClass.ALL & ~FPClass.SNAN).with_taints(True, False)
     try:
-        run = Encoder(function, Setting([env], function.target), inputs).encode(
-            deadline, definition
-        )
-        lanes = run.values.get(register, [])
-        signals = any_of(
-            *(all_of(negation(bad), floats.is_snan(bits, format)) for bits, bad in lanes)
-        )
-        reached = all_of(inputs.valid, run.reached.get(register, FALSE), negation(run.undefined))
-        found = solve(all_of(reached, signals), inputs.terms, deadline)
+        run = lift(function, env, inputs, is_source=False, trips=1, last=definition)
+        clauses = [Clause("excuse", (each,)) for each in run.hazards if each.kind != "access"]
+        for guard, lanes in run.values.get(register, ()):
+            clauses += [Clause("holds", (guard, lane), quiet) for lane in lanes]
+        nodes = in_order((node for each in clauses for node in each.nodes), lambda node: node.args)
+        question, index = pose(inputs, clauses, {node for node in nodes if node.args}, {})
+        found = refute(question, deadline)
     except (UnencodableError, UndecidedError):
         return Search()
-    if found is None:
-        return Search(impossible=not run.has_loop(definition))
-    return Search(inputs.spell(found))
+    return Search(spell(inputs, index, found)) if found else Search(impossible=not run.has_loop)

@@ -1,110 +1,120 @@
 """Refinement by SMT: can AFTER, on some input, do what no choice of BEFORE's can?
 
-BEFORE is first made to choose as AFTER does (see `following`), which is one of its legal
-behaviours and usually leaves nothing to solve. Only if that fails are its choices left open.
+Both functions become graphs, which are matched step by step. Only if that fails is the whole of
+both put to the solver as one question, which may still prove it, or else gives an input.
 """
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Iterator
+from collections.abc import Mapping
 
-from gisel.smt.encoder import Encoder
-from gisel.smt.quantifiers import fails_for_every_choice
-from gisel.smt.semantics.moves import bits_at
+from gisel.smt.dataflow import Inputs, Lifted, lift
+from gisel.smt.encoder import refute
+from gisel.smt.questions import Clause, in_order, pose
 from gisel.smt.solver import Deadline, UndecidedError
-from gisel.smt.state import Inputs
-from gisel.smt.step import Choices, Lane, Setting, UnencodableError
-from gisel.smt.terms import FALSE, Term, all_of, any_of, differ, field, negation
-from gisel.verify.following import Follower, strays
+from gisel.smt.step import UnencodableError
+from gisel.smt.witness import spell
+from gisel.verify.proof import Proof
+from gisel.verify.stepwise.events import UnprovedError, are_alike, hidden_at, prove_stepwise, shown
+from gisel.verify.stepwise.matching import Pair
 from mir import Function
 from mir.environment import MinnumModel, NanModel
+
+_STEPWISE_SHARE = 0.75  # of the time
+_TRIPS, _TRIPS_OF_ONE_INPUT = 2, 64
+_MOST_NODES = 1500  # in the one question
+
+
+def prove(
+    before: Function,
+    after: Function,
+    *,
+    nan_model: NanModel = "hardware",
+    minnum: MinnumModel = "libm",
+    timeout: float = 10,
+    given: Mapping[str, int] | None = None,
+) -> Proof:
+    """Tries for `timeout` seconds of CPU time. With `given`, only for inputs that agree with it."""
+    deadline = Deadline(timeout)
+
+    def lifted(trips: int) -> tuple[Lifted, Lifted]:
+        inputs = Inputs(before, after, given)
+        source, target = (function.environment(nan_model, minnum) for function in (before, after))
+        return (
+            lift(before, source, inputs, is_source=True, trips=trips),
+            lift(after, target, inputs, is_source=False, trips=trips),
+        )
+
+    late = obstacle = f"the solver had no answer within {timeout:g} s"
+    try:
+        pair = lifted(0 if given is None else _TRIPS_OF_ONE_INPUT)
+        try:
+            if not any(side.overruns for side in pair):
+                return _proof(pair[0], prove_stepwise(Pair(*pair, deadline.share(_STEPWISE_SHARE))))
+        except UnprovedError as error:
+            obstacle = str(error)
+        except UndecidedError:
+            obstacle = late
+        if pair[0].has_loop or pair[1].has_loop:
+            pair = lifted(_TRIPS) if given is None else pair
+        return _at_once(*pair, deadline, obstacle)
+    except UnencodableError as error:
+        return Proof(f"the SMT encoding does not cover {error}" if obstacle is late else obstacle)
+    except UndecidedError:
+        return Proof(obstacle)
+
+
+def _proof(before: Lifted, questions: int) -> Proof:
+    if not questions:
+        return Proof(method="by matching its operations")
+    return Proof(method="by SMT and induction" if before.carried else "by SMT")
+
+
+def _at_once(before: Lifted, after: Lifted, deadline: Deadline, obstacle: str) -> Proof:
+    """Leaves all of BEFORE's choices open. A loop's later trips are assumed not to happen."""
+    inputs = after.graph.inputs
+    clauses = [Clause("excuse", (each,)) for each in (*after.overruns, *before.overruns)]
+    is_complete, tokens, counts = not clauses, {}, (0, 0)
+    for ours, theirs in zip(before.events, after.events, strict=False):
+        clauses += [Clause("excuse", (x,)) for x in before.hazards[counts[0] : ours.hazards]]
+        clauses += [Clause("avoids", (x,)) for x in after.hazards[counts[1] : theirs.hazards]]
+        counts = ours.hazards, theirs.hazards
+        if not are_alike(ours, theirs):
+            clauses += [Clause("avoids", (event.guard,)) for event in (ours, theirs)]
+            is_complete = False
+            break
+        tokens[ours.token] = theirs.token
+        clauses.append(Clause("refines", (inputs.true, ours.guard, theirs.guard)))
+        for _, source, target in shown(before, after, ours, theirs):
+            clauses.append(Clause("refines", (theirs.guard, source, target)))
+        if ours.memory and theirs.memory:
+            # What follows an unknown effect is the same on both sides only if all before it was.
+            guard = inputs.true if ours.writes is None else theirs.guard
+            clauses.append(
+                Clause("refines", (guard, ours.memory, theirs.memory), hidden_at(ours, after))
+            )
+    is_complete &= len(before.events) == len(after.events)
+    if is_complete:
+        clauses += [Clause("excuse", (x,)) for x in before.hazards[counts[0] :]]
+        clauses += [Clause("avoids", (x,)) for x in after.hazards[counts[1] :]]
+    nodes = in_order((node for each in clauses for node in each.nodes), lambda node: node.args)
+    if len(nodes) > _MOST_NODES:
+        return Proof(obstacle)
+    inner = {node for node in nodes if node.args}
+    question, index = pose(inputs, clauses, inner, tokens, {x for x in inner if x.is_source})
+    found = refute(question, deadline, inputs.given_bytes.items())
+    if found is None:
+        return Proof() if is_complete else Proof(obstacle)
+    shows_more = any(event.writes is None for event in before.events)  # than the interpreter may
+    is_exact = is_complete and found.is_exact and inputs.is_exact and not shows_more
+    return Proof(obstacle, (spell(inputs, index, found),), is_exact)
 
 
 def find_difference(
     before: Function, after: Function, nan_model: NanModel, minnum: MinnumModel, timeout: float
 ) -> dict[str, int] | None:
-    """Inputs on which the two seem to differ, or None if AFTER is proved to refine BEFORE.
-
-    Raises UnencodableError or UndecidedError if it cannot tell.
-    """
-    deadline, inputs = Deadline(timeout), Inputs(before)
-
-    def encode(function: Function, choices: Choices, follower: Follower | None = None) -> Encoder:
-        setting = Setting([function.environment(nan_model, minnum)], function.target, choices)
-        encoder = Encoder(function, setting, inputs, follower.settle if follower else None)
-        if encoder.has_loop():
-            raise UnencodableError("a loop")
-        return encoder.encode(deadline)
-
-    target = encode(after, Choices())
-    follower = Follower(target, deadline)
-    with contextlib.suppress(UndecidedError):
-        if (
-            _difference(
-                encode(before, follower.choices, follower), target, deadline.share(0.5), follower
-            )
-            is None
-        ):
-            return None
-    found = _difference(encode(before, Choices("own", follower.choices.sites)), target, deadline)
-    return None if found is None else inputs.spell(found)
-
-
-def _difference(
-    source: Encoder, target: Encoder, deadline: Deadline, follower: Follower | None = None
-) -> list[int] | None:
-    inputs, theirs = source.inputs, target.setting.choices.made
-    pairs = list(_register_pairs(source, target))
-    wrong = any_of(*(strays(*pair) for pair in pairs), _memory_differs(source, target))
-    if not target.undefined.eq(source.undefined):
-        wrong = any_of(wrong, target.undefined)
-    choices = source.setting.choices.made
-    choices = follower.still_open(choices) if follower else choices
-    results = [lane.bits for _, lane in pairs]
-    results += [lane.bits for value in reversed(target.values.values()) for lane in value]
-    widths = {choice.size() for choice in choices}
-    # The high bits of an extension are a choice of their own.
-    tops = [
-        field(bits, bits.size() - w, w)
-        for bits in results[: len(pairs)]
-        for w in widths
-        if w < bits.size()
-    ]
-    fails = all_of(inputs.valid, negation(source.undefined), wrong)
-    given = [*inputs.terms, *inputs.variables.values(), *theirs]
-    return fails_for_every_choice(fails, choices, given, [*results, *tops, *theirs], deadline)
-
-
-def _register_pairs(source: Encoder, target: Encoder) -> Iterator[tuple[Lane, Lane]]:
-    """Each piece of each result, in both functions. What one leaves alone keeps its input."""
-    for name, size in (target.registers.results | source.registers.results).items():
-        actual, low = target.registers.read(name, size), 0
-        for expected in source.registers.read(name, size):
-            yield expected, bits_at(actual, low, expected.bits.size())
-            low += expected.bits.size()
-
-
-def _memory_differs(source: Encoder, target: Encoder) -> Term:
-    ours, theirs = source.memory, target.memory
-    some_store_differs = None
-    if len(ours.stores) == len(theirs.stores):
-        some_store_differs = any_of(
-            *(
-                any_of(
-                    differ(a.guard, b.guard), differ(a.location, b.location), strays(a.byte, b.byte)
-                )
-                for a, b in zip(ours.stores, theirs.stores, strict=True)
-            )
-        )
-        if some_store_differs.eq(FALSE):
-            return FALSE
-    places = {store.location.get_id(): store.location for store in ours.stores + theirs.stores}
-    differs = any_of(
-        *(
-            all_of(negation(ours.is_stack(place)), strays(ours.load(place), theirs.load(place)))
-            for place in places.values()
-        )
-    )
-    # The first condition follows from the second, but is much easier to refute.
-    return differs if some_store_differs is None else all_of(some_store_differs, differs)
+    """Inputs on which the two seem to differ, or None if AFTER is proved to refine BEFORE."""
+    proof = prove(before, after, nan_model=nan_model, minnum=minnum, timeout=timeout)
+    if proof.obstacle and not proof.suspects:
+        raise UndecidedError
+    return dict(proof.suspects[0]) if proof.suspects else None

@@ -55,6 +55,9 @@ _PREDICATES = {
 def _rounding(step: Step) -> Term:
     if not step.operation.startswith("G_STRICT_"):
         return _NEAREST
+    if (mode := step.setting.rounding) is not None:
+        cases = [(mode == number, way) for number, way in enumerate(_ROUNDING_MODES)]
+        return first_of(*cases, otherwise=_NEAREST)
     return step.one_of(
         "rounding", _NEAREST, *((TRUE, way) for way in (_TO_ZERO, _UP, _DOWN, _AWAY))
     )

@@ -1,0 +1,377 @@
+"""Turns a function into nodes, as one thread runs it, with every path at once.
+
+A loop is cut at its header: the graph has one trip, any trip, whose phis are `carried` variables.
+Or else it is unrolled, and the runs that need more trips are left out.
+"""
+
+from __future__ import annotations
+
+import collections
+import functools
+import re
+from collections.abc import Sequence
+
+import attrs
+
+from analysis import Context
+from gisel.smt.dataflow import operations
+from gisel.smt.dataflow.effects import EFFECTS, call_library
+from gisel.smt.dataflow.flow import Edge, Flow, Loop, Visit, schedule
+from gisel.smt.dataflow.nodes import (
+    WORD,
+    Carried,
+    Event,
+    Graph,
+    Inputs,
+    Node,
+    Value,
+    builtin,
+    implies,
+)
+from gisel.smt.dataflow.registers import Registers
+from gisel.smt.dataflow.unknowns import enter_unknown, is_pure
+from gisel.smt.step import UnencodableError
+from mir import LLT, Block, Environment, Function, Instruction, interpreter
+from mir.arguments import float_arguments
+from mir.interpreter import effects, registry
+from mir.interpreter.effects import Role
+
+LOOP_START, LOOP_END = "the start of a loop", "the end of a loop's trip"
+
+_WIDEST_LANE, _MOST_LANES, _MOST_UNROLLED_NODES = 2048, 1024, 50_000
+_DIVISION = re.compile(r"G_[SU](DIV|REM)")
+_ROUNDING_MODES = 5
+
+
+@attrs.define(eq=False)
+class Lifted:
+    function: Function
+    env: Environment
+    graph: Graph
+    registers: Registers
+    # Each virtual register's values, with when it takes each. Only unrolling gives it several.
+    values: dict[str, list[tuple[Node, Value]]] = attrs.Factory(dict)
+    events: list[Event] = attrs.Factory(list)
+    hazards: list[Node] = attrs.Factory(list)  # conditions under which behaviour is undefined
+    carried: dict[Node, Carried] = attrs.Factory(dict)
+    overruns: list[Node] = attrs.Factory(list)  # those under which a loop needs more trips
+    has_loop: bool = False
+
+
+def lift(
+    function: Function,
+    env: Environment,
+    inputs: Inputs,
+    *,
+    is_source: bool,
+    trips: int = 0,
+    last: Instruction | None = None,
+) -> Lifted:
+    """With `trips`, loops are unrolled that often, and operations on constants are folded.
+
+    With `last`, whatever does not lead to that instruction is left out.
+    """
+    undefs: set[tuple[str, int]] = set()
+    while True:
+        lifter = Lifter(function, env, Graph(inputs, is_source=is_source, folds=trips > 0), undefs)
+        lifter.run(trips, last)
+        # Whether a carried lane may be undef shows only at the end of the trip.
+        late = {
+            node.place
+            for node, _, following, _ in lifter.lifted.carried.values()
+            if node.place and following.is_undef and not node.is_undef
+        }
+        if not late:
+            return lifter.lifted
+        undefs |= late
+
+
+class Lifter:
+    def __init__(
+        self, function: Function, env: Environment, graph: Graph, undefs: set[tuple[str, int]]
+    ) -> None:
+        self.function, self.env, self.graph, self.inputs = function, env, graph, graph.inputs
+        self.registers, self.memory = Registers(graph, function.target.arch), self.inputs.memory
+        self.lifted = Lifted(function, env, graph, self.registers)
+        self._undefs, self._flow = undefs, Flow(graph)
+        self._latest_effect: Node | None = None  # the token of what may have set the rounding mode
+        self._visit, self._stays = Visit(self.inputs.true), self.inputs.true
+        self._block: Block | None = None
+        self._last: Instruction | None = None
+        self._ops: dict[object, Context] = {}
+        # By the number of its header, the physical registers that a loop writes, with their sizes.
+        self._carried_registers: dict[int, dict[str, int]] = collections.defaultdict(dict)
+
+    def run(self, trips: int, last: Instruction | None) -> None:
+        parts, self._last = schedule(self.function, last.block if last else None), last
+        self.lifted.has_loop = any(isinstance(part, Loop) for part in parts)
+        if parts:
+            self._assume_nofpclass()
+            self._find_carried_registers([] if trips else parts)
+            self.branch(self.function.blocks[0].number, self.inputs.true)
+            self._run_parts(parts, trips)
+
+    def _assume_nofpclass(self) -> None:
+        graph, registers = self.graph, self.registers
+        for names, format, lanes, excluded in float_arguments(self.function):
+            if excluded:
+                size = format.width * lanes // len(names)
+                pieces = [piece for name in names for piece in registers.initial(name, size)]
+                op = builtin("not.in.class", format.width, format, excluded)
+                whole = [graph.apply(op, x) for x in graph.regroup(pieces, [format.width] * lanes)]
+                for index, name in enumerate(names):
+                    registers.write(name, graph.pieces(whole, index * size, size), is_result=False)
+
+    # Blocks and loops
+
+    def _find_carried_registers(self, parts: Sequence[Block | Loop]) -> None:
+        for loop in (part for part in parts if isinstance(part, Loop)):
+            for inst in (inst for block in loop.blocks for inst in block if not inst.form.is_plain):
+                for name in (*inst.defs, *inst.implicit_defs):
+                    if name[0] == "$":
+                        size = self.registers.size(name)
+                        self._carried_registers[loop.header.number][name] = size
+            self._find_carried_registers(loop.rest)
+
+    def _run_parts(self, parts: Sequence[Block | Loop], trips: int) -> None:
+        for part in parts:
+            header = part if isinstance(part, Block) else part.header
+            if header.number not in self._flow.pending:
+                continue
+            if isinstance(part, Block):
+                self._run_block(part, self._arrive(part))
+            elif trips:
+                self._unroll(part, trips)
+            else:
+                self._run_any_trip(part)
+
+    def _arrive(self, block: Block) -> list[Value]:
+        self._visit, values = self._flow.join(self._flow.pending.pop(block.number))
+        return values
+
+    def _unroll(self, loop: Loop, trips: int) -> None:
+        for _ in range(trips):
+            self._run_parts([loop.header, *loop.rest], trips)
+            if len(self.graph.nodes) > _MOST_UNROLLED_NODES:
+                raise UnencodableError("so many trips of a loop")
+        if loop.header.number in self._flow.pending:
+            self._arrive(loop.header)
+            self.lifted.overruns.append(self.graph.guard)
+
+    def _run_any_trip(self, loop: Loop) -> None:
+        graph, header = self.graph, loop.header
+        firsts = self._arrive(header)
+        start = self.event(LOOP_START)
+        graph.epoch += 1
+        self.forget_memory(start.token)
+        names = [phi.defs[0] for phi in _phis(header)] + [*self._carried_registers[header.number]]
+        values = [[graph.variable("carried", lane.width) for lane in value] for value in firsts]
+        for name, value, first in zip(names, values, firsts, strict=True):
+            for index, lane in enumerate(value):
+                lane.place = name, index
+                lane.is_undef = first[index].is_undef or lane.place in self._undefs
+            if name[0] == "$":
+                self.registers.write(name, value, is_result=False)
+        self._run_block(header, values)
+        self._run_parts(loop.rest, 0)
+        graph.guard, followings = self.inputs.false, firsts
+        if header.number in self._flow.pending:
+            followings = self._arrive(header)
+        end = self.event(LOOP_END)
+        for value, first, following in zip(values, firsts, followings, strict=True):
+            for lanes in zip(value, first, following, strict=True):
+                self.lifted.carried[lanes[0]] = Carried(*lanes, graph.guard)
+        start.carried = end.carried = [lane for value in values for lane in value]
+
+    def _run_block(self, block: Block, merged: list[Value]) -> None:
+        self._block, self._stays = block, self.inputs.true
+        for phi, value in zip(_phis(block), merged, strict=False):
+            self.write(phi.defs[0], operations.with_flags(self.graph, self.context(phi), value))
+        for inst in block:
+            if not inst.is_phi and self._stays is not self.inputs.false:
+                self._execute(inst)
+            if inst is self._last:
+                self.stop()
+        if self._stays is not self.inputs.false:
+            if following := block.fallthrough:
+                self.branch(following.number, self.inputs.true)
+            else:
+                self.leave("the end of the function", [])
+        self.registers.end_block()
+
+    def branch(self, destination: int, condition: Node) -> None:
+        graph, block = self.graph, self._block
+        taken = graph.both(self._stays, condition)
+        if taken is not self.inputs.false:
+            values = [self._incoming(phi, block) for phi in _phis(self.function.block(destination))]
+            for name, size in self._carried_registers[destination].items():
+                widths = [WORD] * (size // WORD) or [size]
+                values.append(graph.regroup(self.registers.read(name, size), widths))
+            self._flow.pending[destination].append(Edge(self._visit, taken, values))
+        self._stays = graph.both(self._stays, graph.negation(condition))
+        graph.guard = graph.both(self._visit.reached, self._stays)
+
+    def _incoming(self, phi: Instruction, block: Block | None) -> Value:
+        for register, source in phi.incoming:
+            if block and source == block.number:
+                return self._operand(phi, register, self.context(phi).type)
+        raise UnencodableError("a phi that lacks an edge")
+
+    def stop(self) -> None:
+        """Control goes no further."""
+        self._stays = self.inputs.false
+
+    def leave(self, label: str, operands: Value) -> None:
+        self.event(label, operands).writes = len(self.registers.writes)
+        self.stop()
+
+    # What a run shows
+
+    def event(self, label: str, operands: Value | None = None, shows_memory: bool = True) -> Event:
+        graph, lifted = self.graph, self.lifted
+        used, token = [graph.use(lane) for lane in operands or ()], graph.variable("token", WORD)
+        memory = self.memory if shows_memory else None
+        lifted.events.append(Event(label, graph.guard, used, memory, token, len(lifted.hazards)))
+        if not shows_memory and self.function.target.arch == "amdgcn":
+            for half in ("exec_lo", "exec_hi"):
+                self.registers.clobber(token, half)
+        return lifted.events[-1]
+
+    def forget_memory(self, token: Node) -> None:
+        """After this event memory may hold anything, whether it was reached or not."""
+        self.memory = self.graph.apply(builtin("memory.after"), token)
+        self._latest_effect, self.inputs.is_exact = token, False
+
+    def hazard(self, op: Context, *operands: Node) -> None:
+        self.lifted.hazards.append(self.graph.apply(op, self.graph.guard, *operands))
+
+    # Instructions
+
+    def _execute(self, inst: Instruction) -> None:
+        operation, role = inst.operation, effects.role_of(self.function, inst)
+        if role is Role.KNOWN and operation in registry.IGNORED and operation not in EFFECTS:
+            return
+        if any(register.subregister for register in inst.form.virtuals):
+            raise UnencodableError("a subregister")
+        is_call = effects.is_call(self.function, inst)
+        if is_call and call_library(self, inst):
+            return
+        is_access = role is Role.ACCESS
+        if is_call or is_access or not (operation in EFFECTS or is_pure(inst, role)):
+            if not (is_access and operation in EFFECTS):
+                return enter_unknown(self, inst, role)
+            enter_unknown(self, inst, role, has_results=False)
+        if not inst.form.is_plain and inst.implicit_uses:
+            kept = [x for x in effects.observed(self.function, inst) if x in inst.implicit_uses]
+            if kept:
+                self.event("implicit uses", self.observe(inst, kept), shows_memory=False)
+        op = self.context(inst)
+        types = zip(inst.uses, op.operand_types, strict=True)
+        operands = [self._operand(inst, register, type) for register, type in types]
+        if operation in EFFECTS:
+            results = EFFECTS[operation](self, op, inst, *operands)
+            if len(results) == 1:
+                results = [operations.with_flags(self.graph, op, results[0])]
+        else:
+            results = self._compute(op, operands)
+        for register, value in zip(inst.defs, results, strict=True):
+            self.write(register, value)
+        return None
+
+    def _compute(self, op: Context, operands: list[Value]) -> list[Value]:
+        graph = self.graph
+        if _DIVISION.match(op.operation):
+            operands = [[graph.use(lane) for lane in value] for value in operands]
+            for lanes in zip(*operands, strict=True):
+                self.hazard(builtin("division", 1, op.operation.startswith("G_S")), *lanes)
+        if op.operation.startswith("G_STRICT_"):
+            mode = self.inputs.number("rounding", _ROUNDING_MODES)
+            if self._latest_effect:
+                mode = graph.apply(builtin("outcome", WORD, "rounding"), self._latest_effect)
+            operands = [*operands, [mode]]
+        return operations.compute(graph, op, operands)
+
+    def context(self, inst: Instruction) -> Context:
+        types = tuple(map(self.function.types.get, inst.virtuals))
+        # Whether 16 bits are a half or a bfloat depends on where they come from.
+        is_usual = all(type and type.width != 16 for type in types)
+        key = (inst.form, types) if is_usual else inst
+        if key not in self._ops:
+            self._ops[key] = _context(self.function, inst, self.env)
+        return self._ops[key]
+
+    # Registers
+
+    def _operand(self, inst: Instruction, register: str, type: LLT) -> Value:
+        widths = [type.width] * type.lanes
+        if register in inst.undef_uses:
+            return [self.inputs.undef(width) for width in widths]
+        if register[0] == "$":
+            return self.graph.regroup(self.registers.read(register, type.size), widths)
+        value = self.read(register)
+        if sum(lane.width for lane in value) != type.size:
+            raise UnencodableError("a register that has no type")
+        return self.graph.regroup(value, widths)
+
+    def read(self, register: str) -> Value:
+        graph, taken = self.graph, self.lifted.values.get(register)
+        if not taken or register in self.function.not_ssa:
+            raise UnencodableError("a register that breaks SSA form")
+        sure = (at for at in reversed(range(len(taken))) if implies(graph.guard, taken[at][0]))
+        first = next(sure, 0) if len(taken) > 1 else 0
+        value = taken[first][1]
+        for guard, later in taken[first + 1 :]:
+            value = [graph.select(guard, *pair) for pair in zip(later, value, strict=True)]
+        return value
+
+    def observe(self, inst: Instruction, names: Sequence[str]) -> Value:
+        """The bits of some operands, end to end."""
+        lanes = []
+        for name in names:
+            if name in inst.undef_uses:
+                type = self.function.types.get(name) or LLT(self.registers.size(name))
+                lanes += self._operand(inst, name, type)
+            elif name[0] == "$":
+                lanes += self.registers.read(name, self.registers.size(name))
+            else:
+                lanes += self.read(name)
+        return lanes
+
+    def write(self, register: str, value: Value) -> None:
+        if register[0] == "$":
+            return self.registers.write(register, value)
+        self.lifted.values.setdefault(register, []).append((self._visit.reached, value))
+        for index, lane in enumerate(value):
+            if lane.place is None and lane.args:
+                lane.place = register, index
+        return None
+
+
+def _phis(block: Block) -> list[Instruction]:
+    return [inst for inst in block if inst.is_phi]
+
+
+def _context(function: Function, inst: Instruction, env: Environment) -> Context:
+    op = interpreter.Operation.of(function, inst, env)
+    named = (function.types.get(name) for name in inst.virtuals)
+    for type in (*op.types, *op.operand_types, *filter(None, named)):
+        if type.is_scalable or not 0 < type.width <= _WIDEST_LANE or type.lanes > _MOST_LANES:
+            raise UnencodableError(f"the type {type}")
+    return _shared(
+        Context(
+            inst.operation,
+            tuple(op.types),
+            tuple(op.operand_types),
+            env,
+            inst.immediates,
+            frozenset(inst.flags),
+            tuple(op.formats),
+            tuple(op.operand_formats),
+        )
+    )
+
+
+@functools.lru_cache(maxsize=8192)
+def _shared(op: Context) -> Context:
+    """One object for equal operations, which then compare quickly."""
+    return op
