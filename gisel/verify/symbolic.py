@@ -22,7 +22,7 @@ from mir.environment import MinnumModel, NanModel
 
 _STEPWISE_SHARE = 0.75  # of the time
 _TRIPS, _TRIPS_OF_ONE_INPUT = 2, 64
-_MOST_NODES = 1500  # in the one question
+_MOST_NODES = 600  # in the one question
 
 
 def prove(

@@ -69,13 +69,13 @@ class Cut:
                 if node.args and node.kind not in _OPAQUE:
                     self.expand(node)
 
-    def converge(self, sources: list[Node], targets: list[Node]) -> None:
+    def converge(self, sources: list[Node], targets: list[Node], settled: Container[Node]) -> None:
         """Takes in what only one side reads, if it is made of something that the other reads."""
         for _ in range(3):
             size, ours, theirs = len(self.inner), self.nodes(sources), self.nodes(targets)
             for roots, other in ((sources, theirs), (targets, ours)):
                 for node in self.edge(roots):
-                    if node not in other:
+                    if node not in other and node not in settled:
                         self._expand_toward(node, other)
             if len(self.inner) == size:
                 break

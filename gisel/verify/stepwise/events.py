@@ -14,7 +14,6 @@ from gisel.smt.dataflow import Event, Lifted, Node
 from gisel.smt.dataflow.accesses import split_address
 from gisel.smt.dataflow.lifter import LOOP_END, LOOP_START
 from gisel.smt.dataflow.nodes import Carried, size_of
-from gisel.smt.questions import Clause
 from gisel.verify.stepwise.matching import Pair, Matching
 
 _MOST_WALKS = 6
@@ -198,18 +197,18 @@ class _Walk:
                     break
         # A lane that is left over may hold another's value with its signaling NaNs quieted.
         for target in targets:
-            format = target.node.op.type.float_format
-            if format is None or target.node in matching.known or target.node.is_undef:
+            detail = matching.quieting(target.node)
+            if detail is None or target.node in matching.known:
                 continue
-            samples, detail = self._pair.samples, (format, self._after.env.denormals(format))
+            samples = self._pair.samples
             for source in sources:
                 if (
-                    source.node.width == format.width
+                    source.node.width == target.node.width
                     and samples.agreement(source.node, target.node) >= 0.5
                 ):
                     source = self._after.carried.get(matching.resolve(source.node), source)
                     if self._starts(guess := _Guess("quiets", source, target, detail), ours.guard):
-                        matching.twins.append(Clause("twins", (source.node, target.node), detail))
+                        matching.add_twin(source.node, target.node)
                         guesses.append(guess)
         return guesses
 

@@ -20,20 +20,18 @@ from gisel.smt.solver import Deadline
 from gisel.verify.stepwise.cuts import Cut
 from gisel.verify.stepwise.invariants import CLASSES, NOTHING, QUIET, WHOLE, Invariants, ask
 from gisel.verify.stepwise.samples import Samples
+from mir import LLT
 
+_MOVES = frozenset(["G_SELECT", "G_FNEG", "G_FABS", "G_FCOPYSIGN"])
 _CANDIDATES = 3
 _ROUNDS_OF_PREMISES = 6
 # How much deeper than the change to look, how much to assume there, and whether to mind the
 # branches above.
-_LADDER = (
-    (0, NOTHING, False),
-    (0, QUIET, False),
-    (1, NOTHING, False),
-    (0, CLASSES, False),
-    (0, WHOLE, True),
-    (2, WHOLE, True),
-    (5, NOTHING, True),
-)
+_QUICK = ((0, NOTHING, False), (0, QUIET, False))
+_THOROUGH = ((1, NOTHING, False), (0, CLASSES, False), (0, WHOLE, True), (2, WHOLE, True))
+_LADDER = (*_QUICK, *_THOROUGH, (5, NOTHING, True))
+
+Ladder = Sequence[tuple[int, int, bool]]
 
 
 class Pair:
@@ -52,7 +50,8 @@ class Matching:
     def __init__(self, pair: Pair) -> None:
         self.pair, self._after = pair, pair.after
         self.matches: dict[Node, Node] = {}
-        self.twins: list[Clause] = []  # what may be assumed of some pairs of carried lanes
+        self._twins: dict[Node, list[Node]] = {}  # AFTER's nodes that are this one, quieted
+        self._twinned: set[Node] = set()
         self.questions = 0  # that were needed
         self.known: set[Node] = set()  # AFTER's nodes that are some node's match
         self._visited: set[Node] = set()
@@ -108,15 +107,39 @@ class Matching:
         return min(found, key=lambda each: (each.guard is not guard, each.serial != node.serial))
 
     def _equal(self, node: Node) -> Node | None:
-        if not node.width:
-            return None
-        tried: set[Node] = set()
-        for candidate in self._candidates(node):
-            if candidate not in tried and len(tried) < _CANDIDATES:
-                tried.add(candidate)
-                if self.relates("refines", node, candidate, node.guard):
+        tried: list[Node] = []
+        for candidate in self._candidates(node) if node.width else ():
+            if candidate not in tried:
+                tried.append(candidate)
+                if self.relates("refines", node, candidate, node.guard, ladder=_QUICK):
                     return candidate
-        return None
+                if self._is_twin(node, candidate):
+                    return None
+            if len(tried) == _CANDIDATES:
+                break
+        thorough = functools.partial(self.relates, "refines", node, ladder=_THOROUGH)
+        return next((each for each in tried[:-1] or tried if thorough(each, node.guard)), None)
+
+    def quieting(self, node: Node) -> Hashable:
+        """The detail of a `quiets` clause; None if the node cannot be one float."""
+        format = LLT(node.width).float_format
+        return None if node.is_undef or not format else (format, self._after.env.denormals(format))
+
+    def add_twin(self, source: Node, target: Node) -> None:
+        self._twins.setdefault(source, []).append(target)
+        self._twinned.add(target)
+
+    def _is_twin(self, source: Node, target: Node) -> bool:
+        """Whether a phi or select has been given quiet operands. Its users may not mind."""
+        cut, detail = self._cut([source], [target], 0), self.quieting(target)
+        if cut is None or detail is None or source.kind not in _MOVES:
+            return False
+        if not any(x.kind == "G_FCANONICALIZE" or x in self._twinned for x in cut.nodes([target])):
+            return False
+        if not self.relates("quiets", source, target, source.guard, detail, _QUICK):
+            return False
+        self.add_twin(source, target)
+        return True
 
     def _candidates(self, node: Node) -> Iterator[Node]:
         if self._renamed <= 0 and (namesake := self.namesake(node)):
@@ -146,11 +169,16 @@ class Matching:
     def _cut(self, sources: list[Node], targets: list[Node], depth: int) -> Cut | None:
         """All that has changed on either side; None if that is too much."""
         cut = Cut(self.matches, [*sources, *targets])
-        has_room = cut.expand_while(sources, lambda node: node.is_source)
-        has_room &= cut.expand_while(targets, lambda node: node not in self.known)
+        has_room = cut.expand_while(
+            sources, lambda node: node.is_source and node not in self._twins
+        )
+        twins = {twin for node in cut.edge(sources) for twin in self._twins.get(node, ())}
+        has_room &= cut.expand_while(targets, lambda x: x not in self.known and x not in twins)
         if not has_room:
             return None
-        cut.converge(sources, targets)
+        paired = [(a, b) for a in cut.edge(sources) for b in self._twins.get(a, ())]
+        inside = cut.nodes(targets)
+        cut.converge(sources, targets, {x for pair in paired if pair[1] in inside for x in pair})
         cut.deepen(depth)
         return cut
 
@@ -161,12 +189,13 @@ class Matching:
         target: Node,
         guard: Node | None,
         detail: Hashable = None,
+        ladder: Ladder = _LADDER,
     ) -> bool:
         """Whether a clause of the encoder's holds. The guard is BEFORE's, and has been visited."""
         if kind == "refines" and self.resolve(source) is target:
             return True
         goal = Clause(kind, (self.pair.inputs.true, source, target), detail)
-        return self._shows([goal], [source], [target], guard, may_choose=True)
+        return self._shows([goal], [source], [target], guard, ladder, may_choose=True)
 
     def avoids(self, hazard: Node, excuses: list[Node]) -> bool:
         """Whether one of AFTER's hazards arises only with one of these of BEFORE's."""
@@ -174,7 +203,7 @@ class Matching:
         guard = next(
             (each.args[0] for each in excuses if self.resolve(each.args[0]) is hazard.args[0]), None
         )
-        return self._shows(clauses, excuses, [hazard], guard, may_choose=False)
+        return self._shows(clauses, excuses, [hazard], guard, _LADDER, may_choose=False)
 
     def _shows(
         self,
@@ -182,17 +211,19 @@ class Matching:
         sources: list[Node],
         targets: list[Node],
         guard: Node | None,
+        ladder: Ladder,
         *,
         may_choose: bool,
     ) -> bool:
-        for depth, level, minds_branches in _LADDER:
+        for depth, level, minds_branches in ladder:
             cut = self._cut(sources, targets, depth)
             if cut is None:
                 return False
             conditions = cut.add_conditions(guard if minds_branches else None)
-            inside = cut.nodes()
+            edge = cut.edge()
+            twins = [(a, b) for a in edge for b in self._twins.get(a, ()) if b in edge]
             clauses = [
-                *(twins for twins in self.twins if all(node in inside for node in twins.nodes)),
+                *(Clause("twins", pair, self.quieting(pair[1])) for pair in twins),
                 *(Clause("assume", (condition,)) for condition in conditions),
                 *goal,
             ]
