@@ -21,10 +21,7 @@ if TYPE_CHECKING:
 # Takes the lifter, the operation, the instruction and its operands' values.
 Effect = Callable[..., list[Value]]
 
-EFFECTS: dict[str, Effect] = {
-    "G_STORE": accesses.store,
-    **dict.fromkeys(("G_LOAD", "G_ZEXTLOAD", "G_SEXTLOAD"), accesses.load),
-}
+EFFECTS: dict[str, Effect] = {}
 
 _SEGMENT_HOMES = {
     "kernarg": "kernargSegmentPtr",
@@ -40,6 +37,10 @@ def _effect(*operations: str) -> Callable[[Effect], Effect]:
         return effect
 
     return register
+
+
+_effect("G_LOAD", "G_ZEXTLOAD", "G_SEXTLOAD")(accesses.load)
+_effect("G_STORE")(accesses.store)
 
 
 def _decision(lifter: Lifter, condition: Node) -> Node:

@@ -38,7 +38,8 @@ def schedule(function: Function, last: Block | None = None) -> list[Block | Loop
     dominators = function.dominators
 
     def ordered(numbers: set[int], header: int | None) -> list[Block | Loop]:
-        edges = nx.DiGraph((a, b) for a in numbers for b in function.cfg[a] if b in numbers)
+        edges: nx.DiGraph[int] = nx.DiGraph()
+        edges.add_edges_from((a, b) for a in numbers for b in function.cfg[a] if b in numbers)
         edges.add_nodes_from(numbers)
         if header is not None:
             edges.remove_node(header)

@@ -256,10 +256,10 @@ class Lifter:
         is_call = effects.is_call(self.function, inst)
         if is_call and call_library(self, inst):
             return
-        is_access = role is Role.ACCESS
-        if is_call or is_access or not (operation in EFFECTS or is_pure(inst, role)):
-            if not (is_access and operation in EFFECTS):
-                return enter_unknown(self, inst, role)
+        if is_call or not (operation in EFFECTS or is_pure(inst, role)):
+            enter_unknown(self, inst, role)
+            return
+        if role is Role.ACCESS:
             enter_unknown(self, inst, role, has_results=False)
         if not inst.form.is_plain and inst.implicit_uses:
             kept = [x for x in effects.observed(self.function, inst) if x in inst.implicit_uses]
@@ -276,7 +276,6 @@ class Lifter:
             results = self._compute(op, operands)
         for register, value in zip(inst.defs, results, strict=True):
             self.write(register, value)
-        return None
 
     def _compute(self, op: Context, operands: list[Value]) -> list[Value]:
         graph = self.graph

@@ -14,7 +14,7 @@ from gisel.smt.dataflow import Event, Lifted, Node
 from gisel.smt.dataflow.accesses import split_address
 from gisel.smt.dataflow.lifter import LOOP_END, LOOP_START
 from gisel.smt.dataflow.nodes import Carried, size_of
-from gisel.verify.stepwise.matching import Pair, Matching
+from gisel.verify.stepwise.matching import Matching, Pair
 
 _MOST_WALKS = 6
 _MOST_EXCUSES = 8
@@ -40,7 +40,7 @@ class _WrongGuessError(UnprovedError):
 
 
 def prove_stepwise(pair: Pair) -> int:
-    """How many questions the proof took. Raises UnprovedError or UndecidedError if there is none."""
+    """How many questions the proof took. Raises UnprovedError or UndecidedError if it fails."""
     refuted: set[Hashable] = set()
     for _ in range(_MOST_WALKS - 1):
         try:

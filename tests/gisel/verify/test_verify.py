@@ -254,11 +254,8 @@ def test_the_printed_command_reproduces_what_only_the_solver_finds(tmp_path):
     assert (status, '"$vgpr0": "0x00000001"' in out) == (0, True)
 
 
-def test_a_loop_is_tested_and_says_so():
-    validation = package.verify_function(*functions((LOOP, LOOP)), runs=20)
-    assert (
-        str(validation) == "tested on 20 inputs, not proved: the SMT encoding does not cover a loop"
-    )
+def test_a_loop_is_proved():
+    assert package.verify_function(*functions((LOOP, LOOP)), runs=20).method is Method.PROVED
     wrong = functions((LOOP, LOOP.replace("G_LSHR", "G_SHL")))
     assert package.verify_function(*wrong).method is Method.REFUTED
 
