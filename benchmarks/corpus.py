@@ -1,4 +1,4 @@
-"""Real compiler output to measure on: our OpenCL kernels, and AMD's math library OCML.
+"""Real compiler output to measure on: our OpenCL kernels, darktable's, and AMD's library OCML.
 
 It is built for gfx900 from Debian's llvm-22, clang-22 and rocm-device-libs, and kept in build/.
 """
@@ -74,6 +74,21 @@ def ocml() -> Sample:
         module = run("opt-22", "-O2", f"-mcpu={CPU}", input=linked)
         _store(sample, module, drop="native_.*_f64")  # llc cannot compile these
     return sample
+
+
+def darktable() -> list[Sample]:
+    """The 36 programs of darktable's 265 kernels, which ../shared/darktable-mir builds."""
+    folder = CACHE.with_name("darktable")
+    if not folder.exists():
+        script = KERNELS.parents[2] / "shared" / "darktable-mir"
+        if not script.exists():
+            raise SystemExit(f"{script} was not found: it builds darktable's kernels")
+        partial = folder.with_suffix(".partial")  # so that a broken run leaves no corpus
+        run(script, partial)
+        partial.replace(folder)
+    return [
+        Sample(path.stem, path.with_suffix(".bc"), path) for path in sorted(folder.glob("*.mir"))
+    ]
 
 
 def ocml_bitcode() -> Path:
