@@ -20,8 +20,9 @@ from gisel import cli
 
 _BLAMED = re.compile(r"on function '@(\w+)'|in function:? '?(\w+)")
 _FELL_BACK = re.compile(r"fallback path for (\w+)")
+_FAILED_ISEL = re.compile(r"(?m)^name: +(\w+)\n(?:\w.*\n)*?failedISel: +true")
 _SECONDS = 600
-GIVEN_UP = "// GlobalISel gave up on "  # ends a module of assembly, once for each such function
+GIVEN_UP = "GlobalISel gave up on "  # a comment at the end of a module, for each such function
 
 
 class _Failure(Exception):
@@ -50,7 +51,7 @@ def translated(machine: Machine, samples: Sequence[Sample], stop: str) -> Compil
 
 def by_llc_alone(machine: Machine, samples: Sequence[Sample]) -> Compiled:
     """Where GlobalISel gives up on AArch64, SelectionDAG takes over, as it does for a user."""
-    return _surviving(samples, lambda some: _llc(machine, _ir(some), *_end(machine)))
+    return _surviving(samples, lambda some: _finished(machine, _ir(some)))
 
 
 def with_gisel(machine: Machine, samples: Sequence[Sample], command: Sequence[str]) -> Compiled:
@@ -58,7 +59,7 @@ def with_gisel(machine: Machine, samples: Sequence[Sample], command: Sequence[st
     finished = Compiled(failures=given.failures)
 
     def finish(text: str) -> str:
-        return _llc(machine, text, "-x", "mir", "-start-before=legalizer", *_end(machine))
+        return _finished(machine, text, "-x", "mir", "-start-before=legalizer")
 
     for stage in (lambda text: _gisel(machine, text, command), finish):
         finished.modules = []
@@ -70,8 +71,13 @@ def with_gisel(machine: Machine, samples: Sequence[Sample], command: Sequence[st
     return finished
 
 
-def _end(machine: Machine) -> list[str]:
-    return ["-stop-before=instruction-select", "-simplify-mir"] if machine.is_gpu else []
+def _finished(machine: Machine, text: str, *flags: str) -> str:
+    """Assembly; or for a GPU the last generic MIR, with word of what cannot be selected."""
+    if not machine.is_gpu:
+        return _llc(machine, text, *flags)
+    generic = _llc(machine, text, *flags, "-stop-before=instruction-select", "-simplify-mir")
+    selected = _llc(machine, text, *flags, "-stop-after=instruction-select", "-simplify-mir")
+    return generic + "".join(f"# {GIVEN_UP}{name}\n" for name in _FAILED_ISEL.findall(selected))
 
 
 def _surviving(samples: Sequence[Sample], compile: Callable[[list[Sample]], str]) -> Compiled:
@@ -123,8 +129,8 @@ def _llc(machine: Machine, text: str, *flags: str) -> str:
     )
     if done.returncode:
         raise _Failure(done.stderr)
-    marks = (f"{GIVEN_UP}{name}\n" for name in _FELL_BACK.findall(done.stderr))
-    return done.stdout + "".join(marks)
+    fell_back = [] if machine.is_gpu else _FELL_BACK.findall(done.stderr)
+    return done.stdout + "".join(f"// {GIVEN_UP}{name}\n" for name in fell_back)
 
 
 def _gisel(machine: Machine, text: str, command: Sequence[str]) -> str:

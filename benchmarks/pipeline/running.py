@@ -20,7 +20,6 @@ Runs = list[Execution] | str  # one for each input, or else why there are none
 NOT_RUN = "not interpreted"  # llc has selected an instruction early, which is no fault
 
 _STEP_LIMIT = 20_000
-_GAVE_UP = "GlobalISel gives up"
 _NUMBER_FORMS = {"G_FMINNUM_IEEE": "G_FMINIMUMNUM", "G_FMAXNUM_IEEE": "G_FMAXIMUMNUM"}
 _CHOOSES_AN_OPERAND = re.compile(r"G_(AMDGPU_)?F(MIN|MAX|MED3)")
 
@@ -31,20 +30,23 @@ def run_all(
     """Each function's name and runs. Without its flags, code on a GPU makes no poison of NaNs."""
     yield from ((name, why) for name, why in compiled.failures.items() if name in inputs)
     for text, samples in compiled.modules:
+        given_up = re.findall(rf"{GIVEN_UP}(\w+)", text)
+        yield from ((name, "GlobalISel gives up") for name in given_up if name in inputs)
+        wanted = {
+            each.name: each for each in samples if each.name in inputs and each.name not in given_up
+        }
         if machine.is_gpu:
             for function in mir.parse(text, machine.triple, machine.cpu):
-                if function.name in inputs:
+                if function.name in wanted:
                     given = inputs[function.name]
                     yield function.name, _interpreted(machine, function, given, keeps_flags)
         else:
-            yield from _emulated(text, [each for each in samples if each.name in inputs], inputs)
+            yield from _emulated(text, list(wanted.values()), inputs)
 
 
 def _interpreted(
     machine: Machine, function: mir.Function, inputs: Inputs, keeps_flags: bool
 ) -> Runs:
-    if function.header.get("failedISel") == "true":
-        return _GAVE_UP
     builder = mir.Builder(function)
     for instruction in list(function.instructions()):
         if instruction.flags and not keeps_flags:
@@ -85,9 +87,6 @@ class _OldMinimums(Chooser):
 def _emulated(
     assembly: str, samples: Sequence[Sample], inputs: Mapping[str, Inputs]
 ) -> Iterator[tuple[str, Runs]]:
-    given_up = re.findall(rf"{GIVEN_UP}(\w+)", assembly)
-    yield from ((name, _GAVE_UP) for name in given_up if name in inputs)
-    samples = [sample for sample in samples if sample.name not in given_up]
     calls = [(s.name, each, _results(s.type)) for s in samples for each in inputs[s.name]]
     with tempfile.TemporaryDirectory() as directory:
         program = qemu.Executable(assembly, [sample.name for sample in samples], directory)

@@ -15,7 +15,7 @@ _MINIMUMS = ("minnum", "minimum", "minimumnum")
 _MAXIMUMS = ("maxnum", "maximum", "maximumnum")
 # Lower and upper bounds: a clamp, its negation, medians, and those that are out of order.
 _BOUNDS = [(0.0, 1.0), (-1.0, -0.0), (2.0, 4.0), (-0.0, 1.0), (3.0, 100.0), (4.0, 2.0), (0.0, -0.0)]
-_BOUNDS += [(2.0, math.nan), (-math.inf, math.inf)]
+_BOUNDS += [(-1.0, 0.0), (2.0, math.nan), (-math.inf, math.inf)]
 _TEMPTING = (0.0, -0.0, 1.0, 1.0, -1.0, 2.0, 4.0, 0.5)  # identities, and inline operands
 _TYPES = {
     Type(FLOAT): 10,
@@ -46,7 +46,7 @@ _GPU_MODES = {
 # Each family around each other, for every bound, placing of flags, type and setting.
 PAIRS = list(
     itertools.product(
-        ("plain", "negated", "uniform", "IEEE bit off"),
+        ("plain", "negated", "uniform", "IEEE bit off", "uniform, IEEE bit off"),
         (Type(FLOAT), Type(HALF), Type(DOUBLE), Type(HALF, 2)),
         _BOUNDS,
         (("", ""), ("", "nnan"), ("nnan", ""), ("", "nnan ninf nsz")),
@@ -57,14 +57,14 @@ PAIRS = list(
 
 def pair_sample(number: int, machine: Machine) -> Sample:
     setting, type, bounds, flags, families = PAIRS[number]
-    code = Writer(type, is_uniform=machine.is_gpu and setting == "uniform")
+    code = Writer(type, is_uniform=machine.is_gpu and "uniform" in setting)
     value = code.operands[0]
     for family, flag in zip(families, flags, strict=True):
         bound = bits_of(type.format, bounds[family in _MINIMUMS])
         value = code.call(family, value, type.constant(bound), flags=flag)
     if setting == "negated":
         value = code.emit(f"fneg {type} {value}")
-    mode = _IEEE_OFF if machine.is_gpu and setting == "IEEE bit off" else ()
+    mode = _IEEE_OFF if machine.is_gpu and "IEEE bit off" in setting else ()
     return code.finish(f"pair{number}", value, *mode)
 
 

@@ -1,14 +1,16 @@
 """Keeps llc from going wrong where it makes one instruction of a minimum and a maximum.
 
 After register banks are chosen, llc turns min(max(x, low), high) and max(min(x, high), low) with
-constant bounds into med3(x, low, high), or for 0 and 1 into clamp(x). It has four faults there:
+constant bounds into med3(x, low, high), or for 0 and 1 into clamp(x). It has five faults there:
 
 1. The new instruction takes the outer one's flags, which then speak of x. But `nnan` may be true
    of the outer operation only because the inner one has turned a NaN into a bound.
 2. A med3 of a NaN is the lower bound, where max(min(NaN, high), low) is the higher. llc makes one
-   all the same if it knows that the result is a number: by a flag, or in the scalar unit.
+   all the same if it knows that the result is a number: by a flag, or in the scalar unit, where
+   it then cannot select it.
 3. It takes bounds to be in order if they are not out of order, as a NaN and two zeros never are.
-4. It crashes on a med3 with 0 and 1, which it makes unless it can see that x is quiet.
+4. A med3 of -0 with the upper bound +0 is +0, where the minimum is -0.
+5. It crashes on a med3 with 0 and 1, which it makes unless it can see that x is quiet.
 
 No cure changes what the function computes, and each is made only once.
 """
@@ -31,7 +33,7 @@ from mir import Builder, FPClass, Instruction
 _IEEE_FORMS = ("G_FMINNUM_IEEE", "G_FMAXNUM_IEEE")
 _FUSED = (*_IEEE_FORMS, "G_FMINNUM", "G_FMAXNUM")
 _RULED_OUT = {"nnan": FPClass.NAN, "ninf": FPClass.INF}
-_PASS_ON_A_NEGATION = ("G_FNEG", "G_FSUB", "G_FMUL")
+_TAKE_IT_AS_IT_IS = ("G_STORE", "G_PHI", "G_FCMP")
 
 _Cure = Callable[[Builder], None]
 
@@ -123,23 +125,33 @@ class _Inspector:
         return flag not in nest.inner.flags and self._fact(nest.x).may_be(_RULED_OUT[flag])
 
     def _may_be_wrong(self, outer: Instruction, nest: _Nest) -> bool:
-        """Faults 2 and 3."""
-        bound, inner_bound = self._fact(nest.bound), self._fact(nest.inner_bound)
-        if nest.inner is outer or bound.may_be(FPClass.NAN) or inner_bound.may_be(FPClass.NAN):
+        """Faults 2 to 4."""
+        # Only the plain forms run in the scalar unit. In the vector unit llc would not fuse these.
+        is_scalar = self._has_scalar_floats and outer.opcode not in _IEEE_FORMS
+        if nest.inner is outer or (is_scalar and self._is_untrue("nnan", nest)):
             return True
-        if bound.may_be(FPClass.ZERO) and inner_bound.may_be(FPClass.ZERO):
+        bounds = self._fact(nest.bound), self._fact(nest.inner_bound)
+        if any(bound.may_be(FPClass.NAN) for bound in bounds):
             return True
-        if not self._has_scalar_floats or not self._is_untrue("nnan", nest):
+        if all(bound.may_be(FPClass.ZERO) for bound in bounds):
+            return True
+        if "nsz" in outer.flags or not self._fact(nest.x).may_be(FPClass.ZERO):
             return False
-        return "MAX" in outer.opcode or self._may_be_negated(outer)
+        if not nest.is_plain:
+            return any(bound.may_be(FPClass.ZERO) for bound in bounds)
+        high, low = bounds if "MIN" in outer.opcode else bounds[::-1]
+        return high.may_be(FPClass.PZERO) or (
+            low.may_be(FPClass.NZERO) and self._may_be_negated(outer)
+        )
 
     def _may_be_negated(self, outer: Instruction) -> bool:
-        """llc moves a negation inwards, which turns a minimum into a maximum."""
-        users = self._function.users(outer.defs[0])
-        return any(user.opcode in _PASS_ON_A_NEGATION for user in users)
+        """llc moves a negation inwards, from the result to x and the bounds."""
+        return any(
+            user.opcode not in _TAKE_IT_AS_IT_IS for user in self._function.users(outer.defs[0])
+        )
 
     def _may_crash(self, outer: Instruction, nest: _Nest) -> bool:
-        """Fault 4."""
+        """Fault 5."""
         mode = self._hazards.facts.env.mode
         return (
             mode.ieee

@@ -281,3 +281,17 @@ def test_a_nest_with_an_ieee_form_is_right_after_llc_s_combines():
     for case, after in zip(cases, mir.parse(combined, TRIPLE, "gfx900"), strict=True):
         (before,) = mir.parse(text_of(*case), TRIPLE, "gfx900")
         assert not check_refines(before, after, inputs=nans, runs=8).counterexample, case
+
+
+@pytest.mark.parametrize(
+    ("low", "high"), [("0.0", "-0.0"), ("2.0", "0x7FF8000000000000"), ("-1.0", "0.0")]
+)
+def test_no_median_is_made_of_bounds_for_which_it_is_wrong(low, high):
+    """llc makes none with a bound that is neither an inline operand nor used again."""
+    body = f"""{constant("low", "s32", low)}{constant("high", "s32", high)}
+        %m:_(T) = G_FMAXIMUMNUM %x, %low
+        %n:_(T) = G_FMINIMUMNUM %m, %high
+        %again:_(T) = G_FMINIMUMNUM %y, %high
+        %r:_(T) = G_XOR %n, %again"""
+    assert "v_med3" not in finish(legalized(body, "s32", "gfx900"), triple=TRIPLE)
+    assert "v_med3" in finish(legalized(body, "s32", "gfx900", workarounds=()), triple=TRIPLE)
