@@ -4,49 +4,13 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterable
-from typing import NamedTuple
 
-from analysis.algebra.arithmetic import at_least, at_most
-from analysis.domains.classes import class_spans
 from analysis.domains.domain import CACHE_SIZE
 from analysis.domains.fact import Fact
-from analysis.domains.known_bits import KnownBits, low_mask
-from mir.floats import FloatFormat, FPClass
-
-
-class Interval(NamedTuple):
-    """The integers from `least` to `greatest`, which no width limits."""
-
-    least: int
-    greatest: int
-
-    @staticmethod
-    def of(fact: Fact, signed: bool) -> Interval:
-        return Interval(fact.smin, fact.smax) if signed else Interval(fact.umin, fact.umax)
-
-    @staticmethod
-    def of_type(width: int, signed: bool) -> Interval:
-        least = -1 << (width - 1) if signed else 0
-        return Interval(least, least + low_mask(width))
-
-    def plus(self, other: Interval) -> Interval:
-        return Interval(self.least + other.least, self.greatest + other.greatest)
-
-    def minus(self, other: Interval) -> Interval:
-        return Interval(self.least - other.greatest, self.greatest - other.least)
-
-    def times(self, other: Interval) -> Interval:
-        corners = [left * right for left in self for right in other]
-        return Interval(min(corners), max(corners))
-
-    def covers(self, other: Interval) -> bool:
-        return self.least <= other.least and other.greatest <= self.greatest
-
-    def overlaps(self, other: Interval) -> bool:
-        return self.least <= other.greatest and other.least <= self.greatest
-
-    def wrapped(self, width: int) -> Fact:
-        return Fact.between(width, self.least, self.greatest)
+from analysis.domains.intervals import Interval
+from analysis.domains.known_bits import KnownBits
+from analysis.domains.ranges import RANGES
+from analysis.domains.spans import wrapped
 
 
 def union(width: int, facts: Iterable[Fact]) -> Fact:
@@ -69,35 +33,12 @@ def within(fact: Fact, interval: Interval, signed: bool) -> Fact:
     """The members of a fact that lie in an interval."""
     if interval.covers(Interval.of(fact, signed)):
         return fact
-    result = fact.meet(KnownBits.bottom(fact.width))
-    for part in by_sign(fact):
-        offset = 1 << fact.width if signed and part.bits.one & part.bits.sign_bit else 0
-        least, greatest = interval.least + offset, interval.greatest + offset
-        part = part.meet(_bits_between(part.bits, least, greatest))
-        if fact.format:
-            part = part.meet(_classes_between(fact.format, least, greatest))
-        result = result.join(part)
-    return result
+    inside = interval.meet(Interval.of_type(fact.width, signed))
+    return fact.meet_part(RANGES, wrapped(fact.width, *inside))
 
 
 def nonzero(fact: Fact) -> Fact:
     return within(fact, Interval(1, fact.bits.mask), signed=False)
-
-
-def _bits_between(bits: KnownBits, least: int, greatest: int) -> KnownBits:
-    # What either bound settles can let the other settle more.
-    while (narrower := at_most(at_least(bits, least), greatest)) != bits:
-        bits = narrower
-    return bits
-
-
-def _classes_between(format: FloatFormat, least: int, greatest: int) -> FPClass:
-    """The classes of the floats whose bits, read unsigned, lie in an interval."""
-    classes = 0
-    for member, (first, last) in class_spans(format):
-        if first <= greatest and least <= last:
-            classes |= member
-    return FPClass(classes)
 
 
 def saturate(bits: KnownBits, exact: Interval, signed: bool) -> Fact:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import functools
 
-from analysis.algebra.bounds import Interval, nonzero, within
+from analysis.algebra.bounds import nonzero, within
 from analysis.domains.domain import CACHE_SIZE
 from analysis.domains.fact import Fact
+from analysis.domains.intervals import Interval
 from analysis.domains.known_bits import KnownBits
 
 _OPPOSITES = [("eq", "ne"), ("ult", "uge"), ("ule", "ugt"), ("slt", "sge"), ("sle", "sgt")]
@@ -67,4 +68,6 @@ def assume_truth(test: Fact, outcome: bool) -> Fact:
 
     Some targets test the lowest bit and some the whole register; this holds for both.
     """
-    return nonzero(test) if outcome else test.meet(KnownBits(test.width, zero=1))
+    if not outcome:
+        return test.meet(KnownBits(test.width, zero=1))
+    return test.meet(KnownBits(1, one=1)) if test.width == 1 else nonzero(test)

@@ -5,7 +5,7 @@ from typing import Any
 from analysis.domains.bits import BITS
 from analysis.domains.classes import CLASSES
 from analysis.domains.domain import Domain
-from analysis.domains.exponents import EXPONENTS
+from analysis.domains.ranges import RANGES
 from analysis.domains.sign_bits import SIGN_BITS
 
 # A domain reads and teaches only those before it, so a new one goes last.
@@ -13,5 +13,5 @@ DOMAINS: list[Domain[Any]] = [
     BITS,
     SIGN_BITS,
     CLASSES,
-    EXPONENTS,
+    RANGES,
 ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 
-from analysis.domains.domain import PATIENCE, Below, Domain, Draft, Shape, Term, pick
+from analysis.domains.domain import PATIENCE, Ascent, Below, Domain, Draft, Shape, Term, pick
 from analysis.domains.known_bits import KnownBits, low_mask
 
 
@@ -30,10 +30,10 @@ class Bits(Domain[KnownBits]):
     def reduce(self, part: KnownBits, lane: Draft) -> KnownBits:
         return part  # `SignBits` looks for a contradiction, once it has added its own bits
 
-    def widen(self, old: KnownBits, new: KnownBits, changes: int, lane: Shape) -> KnownBits:
+    def widen(self, old: KnownBits, new: KnownBits, lane: Shape, ascent: Ascent) -> KnownBits:
         """In the end, gives up every bit from the lowest one that is still changing."""
         lost = old.known & ~new.known
-        if changes <= PATIENCE or not lost:
+        if ascent.changes <= PATIENCE or not lost:
             return new
         kept = (lost & -lost) - 1
         return KnownBits(new.width, new.zero & kept, new.one & kept)

@@ -7,8 +7,8 @@ A fact holds the patterns that are in all of its parts.
 from __future__ import annotations
 
 import abc
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 import attrs
 
@@ -19,7 +19,9 @@ Below = Callable[[int], int]  # draws a number from 0 up to its argument, which 
 Term = Any  # of z3, which only `encode` imports
 
 CACHE_SIZE = 1 << 15  # entries in each memo, which bounds the memory of a long run
-PATIENCE = 80  # a 64-bit counter's known bits settle in fewer changes than this
+LANDMARK_LIMIT = 24
+# A 64-bit counter settles in fewer changes: one for each bit, and two for each landmark it passes.
+PATIENCE = 80 + 2 * LANDMARK_LIMIT
 
 
 class Shape(Protocol):
@@ -30,6 +32,13 @@ class Shape(Protocol):
 
     @property
     def format(self) -> FloatFormat | None: ...
+
+
+class Ascent(NamedTuple):
+    """How far the search for a loop's facts has come."""
+
+    changes: int  # of the value that is to be widened
+    landmarks: Sequence[int] = ()  # the loop's own constants and bounds, in ascending order
 
 
 class Domain(abc.ABC, Generic[Part]):
@@ -62,16 +71,12 @@ class Domain(abc.ABC, Generic[Part]):
         What the part says of those domains goes to `lane.teach`.
         """
 
-    def widen(self, old: Part, new: Part, changes: int, lane: Shape) -> Part:
-        """At least `new`, for a loop's phi that has changed so many times.
+    def widen(self, old: Part, new: Part, lane: Shape, ascent: Ascent) -> Part:
+        """At least `new`, for a phi at the head of a loop.
 
         The changes must come to an end. In a domain without long chains they do by themselves.
         """
         return new
-
-    def narrow(self, widened: Part, recomputed: Part) -> Part:
-        """Takes back some of what widening gave up: a part between the two."""
-        return widened
 
     def text(self, part: Part) -> str:
         return f"{self.name} {part}"

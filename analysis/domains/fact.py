@@ -10,7 +10,7 @@ import functools
 import itertools
 import threading
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -18,9 +18,17 @@ import attrs
 from analysis.domains import DOMAINS
 from analysis.domains.bits import BITS
 from analysis.domains.classes import CLASSES, as_classes
-from analysis.domains.domain import CACHE_SIZE, Below, Domain, Draft, Part, Shape, Term
-from analysis.domains.exponents import ANY_EXPONENT, NO_EXPONENTS, Exponents
-from analysis.domains.known_bits import KnownBits, low_mask
+from analysis.domains.domain import CACHE_SIZE, Ascent, Below, Domain, Draft, Part, Shape, Term
+from analysis.domains.exponents import (
+    ANY_EXPONENT,
+    NO_EXPONENTS,
+    Exponents,
+    exponents_of,
+    with_exponents,
+)
+from analysis.domains.known_bits import KnownBits
+from analysis.domains.ranges import RANGES
+from analysis.domains.spans import Spans, intersection, merged, wrapped
 from mir.floats import FloatFormat, FPClass
 
 Parts = tuple[Any, ...]  # one for each of `DOMAINS`
@@ -42,7 +50,8 @@ class Fact:
     format: FloatFormat | None
     may_be_poison: bool
     may_be_undef: bool  # so two uses may see different values
-    exponents: Exponents = NO_EXPONENTS  # the least and greatest exponent of a normal member
+    exponents: Exponents = NO_EXPONENTS  # of the normal members; it follows from `ranges`
+    ranges: Spans = attrs.Factory(lambda self: RANGES.top(self.width), takes_self=True)
     _further: Parts = ()
 
     @staticmethod
@@ -53,11 +62,15 @@ class Fact:
         sign_bits: int = 1,
         classes: int = FPClass.ALL,
         exponents: Exponents = ANY_EXPONENT,
+        ranges: Iterable[tuple[int, int]] | None = None,
         may_be_poison: bool = False,
         may_be_undef: bool = False,
         **further: Any,
     ) -> Fact:
-        """The values of which all this holds. Each domain's part goes by the domain's name."""
+        """The values of which all this holds. Each domain's part goes by the domain's name.
+
+        Each of `ranges` is a first and a last bit pattern, read unsigned.
+        """
         if isinstance(bits, str):
             bits = KnownBits.parse(bits)
         if format and format.width != bits.width:
@@ -65,7 +78,10 @@ class Fact:
         others = [further.pop(each.name, each.top(bits.width)) for each in FURTHER_DOMAINS]
         if further:
             raise TypeError(f"no domain is called '{min(further)}'")
-        parts = (bits, sign_bits, classes, exponents, *others)
+        spans = RANGES.top(bits.width) if ranges is None else tuple(ranges)
+        if format and exponents != ANY_EXPONENT:
+            spans = intersection(spans, with_exponents(exponents, format))
+        parts = (bits, sign_bits, classes, spans, *others)
         return _reduced(parts, format, may_be_poison, may_be_undef)
 
     @staticmethod
@@ -89,13 +105,11 @@ class Fact:
     @staticmethod
     def between(width: int, least: int, greatest: int) -> Fact:
         """The integers from `least` to `greatest`, signed or not, modulo 2**width."""
-        magnitude = max(~least if least < 0 else least, ~greatest if greatest < 0 else greatest)
-        bits = KnownBits.between(width, least, greatest)
-        return Fact.of(bits, sign_bits=width - magnitude.bit_length())
+        return Fact.of(KnownBits(width), ranges=wrapped(width, least, greatest))
 
     @property
     def parts(self) -> Parts:
-        return self.bits, self.sign_bits, self.classes, self.exponents, *self._further
+        return self.bits, self.sign_bits, self.classes, self.ranges, *self._further
 
     def part(self, domain: Domain[Part]) -> Part:
         part: Part = self.parts[_PLACES[domain]]
@@ -116,24 +130,46 @@ class Fact:
 
     @property
     def umin(self) -> int:
-        return self.bits.one
+        """The least member, read unsigned. Without members, each minimum is above its maximum."""
+        return self.ranges[0][0] if self.classes else self.bits.mask
 
     @property
     def umax(self) -> int:
-        return self.bits.umax
+        return self.ranges[-1][1] if self.classes else 0
 
     @property
     def smin(self) -> int:
-        """The least signed value. Sign bits can bound it where no bit is known."""
-        if self.bits.zero & self.bits.sign_bit:
-            return self.bits.one
-        return self.bits.one | (-1 << (self.width - self.sign_bits))
+        sign_bit = self.bits.sign_bit
+        for first, _ in self.ranges:
+            if first >= sign_bit:
+                return first - 2 * sign_bit
+        return self.umin
 
     @property
     def smax(self) -> int:
-        if self.bits.one & self.bits.sign_bit:
-            return self.bits.smax
-        return self.bits.umax & low_mask(self.width - self.sign_bits)
+        sign_bit = self.bits.sign_bit
+        for _, last in reversed(self.ranges):
+            if last < sign_bit:
+                return last
+        return self.umax - 2 * sign_bit
+
+    @property
+    def fmin(self) -> int | None:
+        """The bits of the least member that is no NaN, with -0 below +0, if there is one."""
+        positive, negative = self._numbers()
+        return negative[-1][1] if negative else positive[0][0] if positive else None
+
+    @property
+    def fmax(self) -> int | None:
+        positive, negative = self._numbers()
+        return positive[-1][1] if positive else negative[0][0] if negative else None
+
+    def _numbers(self) -> tuple[Spans, Spans]:
+        if self.format is None:
+            return (), ()
+        sign_bit, infinity = self.format.sign_bit, self.format.infinity
+        positive = intersection(self.ranges, ((0, infinity),))
+        return positive, intersection(self.ranges, ((sign_bit, sign_bit | infinity),))
 
     def may_be(self, classes: int) -> bool:
         return bool(int(self.classes) & int(classes))
@@ -172,8 +208,8 @@ class Fact:
         return self.meet(as_classes(int(self.classes) & ~int(classes)))
 
     def with_any_exponent(self) -> Fact:
-        """Only what the other domains say of the magnitude."""
-        return _with(self, attrs.evolve(self, exponents=ANY_EXPONENT).parts)
+        """Only what the other domains say: without its ranges."""
+        return _with(self, attrs.evolve(self, ranges=RANGES.top(self.width)).parts)
 
     def as_format(self, format: FloatFormat | None) -> Fact:
         """The same bits, read as another kind of float or as none."""
@@ -194,7 +230,10 @@ class Fact:
     def __repr__(self) -> str:
         arguments = [f'"{self.bits}"', *([repr(self.format)] if self.format else [])]
         for domain, part in telling_parts(self):
-            if domain is not BITS:
+            if domain is RANGES:
+                spans = "".join(f"({first:#x}, {last:#x}), " for first, last in merged(part))
+                arguments.append(f"ranges=[{spans[:-2]}]")
+            elif domain is not BITS:
                 arguments.append(f"{domain.name}={part!r}")
         if self.may_be_poison:
             arguments.append("may_be_poison=True")
@@ -203,15 +242,10 @@ class Fact:
         return f"Fact.of({', '.join(arguments)})"
 
 
-def widened(old: Fact, new: Fact, changes: int) -> Fact:
-    """At least `new`, for a loop's phi that has changed so many times."""
+def widened(old: Fact, new: Fact, ascent: Ascent) -> Fact:
+    """At least `new`, for a value that is still growing."""
     pairs = zip(DOMAINS, old.parts, new.parts, strict=True)
-    return _with(new, tuple([domain.widen(was, now, changes, new) for domain, was, now in pairs]))
-
-
-def narrowed(wide: Fact, recomputed: Fact) -> Fact:
-    pairs = zip(DOMAINS, wide.parts, recomputed.parts, strict=True)
-    return _with(wide, tuple([domain.narrow(was, now) for domain, was, now in pairs]))
+    return _with(new, tuple([domain.widen(was, now, new, ascent) for domain, was, now in pairs]))
 
 
 @functools.lru_cache(CACHE_SIZE)
@@ -237,9 +271,10 @@ def holds(fact: Fact, bits: Term) -> Term:
     return z3.And(tests) if tests else z3.BoolVal(True)
 
 
-def every_fact(width: int) -> Iterator[Fact]:
-    """Each fact of an integer of a small width, some of them more than once."""
-    for parts in itertools.product(*(domain.every(width) for domain in DOMAINS)):
+def every_fact(width: int, domains: Sequence[Domain[Any]]) -> Iterator[Fact]:
+    """Each fact that these domains can state of a small integer, some of them more than once."""
+    choices = [each.every(width) if each in domains else [each.top(width)] for each in DOMAINS]
+    for parts in itertools.product(*choices):
         yield _reduced(parts, None, False, False)
 
 
@@ -275,8 +310,9 @@ def _shared(parts: Parts, format: FloatFormat | None, poison: bool, undef: bool)
     key = parts, format, poison, undef
     if (fact := _LIVE.get(key)) is not None:
         return fact
-    bits, sign_bits, classes, exponents = parts[:4]
-    fact = Fact(bits, sign_bits, as_classes(classes), format, poison, undef, exponents, parts[4:])
+    bits, sign_bits, classes, ranges = parts[:4]
+    rest = exponents_of(ranges, format), ranges, parts[4:]
+    fact = Fact(bits, sign_bits, as_classes(classes), format, poison, undef, *rest)
     with _LIVE_LOCK:
         return _LIVE.setdefault(key, fact)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from analysis.domains.bits import BITS
-from analysis.domains.domain import PATIENCE, Below, Domain, Draft, Shape, Term, pick
+from analysis.domains.domain import PATIENCE, Ascent, Below, Domain, Draft, Shape, Term, pick
 from analysis.domains.known_bits import KnownBits
 from analysis.domains.unknowns import branchless, greater, lesser
 
@@ -24,7 +24,7 @@ class SignBits(Domain[int]):
         return greater(left, right)
 
     def contains(self, part: int, value: int, lane: Shape) -> bool:
-        return sign_bits_of(value, lane.width) >= part
+        return _sign_bits_of(value, lane.width) >= part
 
     def reduce(self, part: int, lane: Draft) -> int | None:
         if not lane.width:
@@ -34,8 +34,8 @@ class SignBits(Domain[int]):
         lane.parts[BITS] = KnownBits(lane.width, zero, one)  # exact, so it needs no second turn
         return None if zero & one else count
 
-    def widen(self, old: int, new: int, changes: int, lane: Shape) -> int:
-        return new if changes <= PATIENCE else 1
+    def widen(self, old: int, new: int, lane: Shape, ascent: Ascent) -> int:
+        return new if ascent.changes <= PATIENCE else 1
 
     def text(self, part: int) -> str:
         return f"{part} sign bits"
@@ -44,7 +44,7 @@ class SignBits(Domain[int]):
         return range(1, width + 1)
 
     def draw(self, member: int, lane: Shape, below: Below) -> int:
-        return pick(below, 1, 1 + below(sign_bits_of(member, lane.width)))
+        return pick(below, 1, 1 + below(_sign_bits_of(member, lane.width)))
 
     def encode(self, part: int, bits: Term, lane: Shape) -> Term:
         return (bits >> (lane.width - part)) == (bits >> (lane.width - 1))
@@ -53,7 +53,7 @@ class SignBits(Domain[int]):
 SIGN_BITS = SignBits()
 
 
-def sign_bits_of(value: int, width: int) -> int:
+def _sign_bits_of(value: int, width: int) -> int:
     mask = (1 << width) - 1
     return max(1, width - min(value & mask, ~value & mask).bit_length())
 

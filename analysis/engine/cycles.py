@@ -5,8 +5,8 @@ from __future__ import annotations
 import heapq
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from analysis.domains.domain import PATIENCE
-from analysis.domains.fact import Fact, narrowed, widened
+from analysis.domains.domain import PATIENCE, Ascent
+from analysis.domains.fact import Fact, widened
 from analysis.domains.lanes import Lanes, lanewise
 from analysis.engine.equations import Equation
 from analysis.rulebook.bound import BoundRules, anything, uniform
@@ -74,7 +74,7 @@ class _CycleSolver:
             return new
         if changes >= PATIENCE:  # or each of many lanes could take its own turn
             old, new = (Lanes.splat(lanes.common, lanes.count) for lanes in (old, new))
-        wide = new.join(lanewise(lambda now, was: widened(was, now, changes + 1), new, old))
+        wide = new.join(lanewise(lambda now, was: widened(was, now, Ascent(changes + 1)), new, old))
         if wide is not new:
             self.overshot.add(place)
         return wide
@@ -82,4 +82,4 @@ class _CycleSolver:
 
 def _descend(place: int, old: Lanes, result: Lanes, changes: int) -> Lanes:
     """The facts are sound by now, so whatever follows from them is too."""
-    return lanewise(narrowed, old, result) if changes < _NARROWINGS else old
+    return lanewise(Fact.meet, old, result) if changes < _NARROWINGS else old

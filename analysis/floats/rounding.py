@@ -78,7 +78,7 @@ def to_floats(
         signed = Flush.SIGNED_ZERO in outputs
         zeros = NZERO if signed and barely_normal & MINUS else 0
         zeros |= PZERO if Flush.POSITIVE_ZERO in outputs or barely_normal & PLUS else 0
-        return floats.join(Floats.of(format, zeros, zero=-1))
+        return floats.join(Floats.of(format, zeros))
     return floats
 
 

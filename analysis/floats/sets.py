@@ -11,20 +11,14 @@ from bisect import bisect
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from analysis.domains.exponents import (
-    ANY_EXPONENT,
-    NO_EXPONENTS,
-    Exponents,
-    coarsened,
-    reduce_exponents,
-)
+from analysis.domains.spans import Spans, cells_of
 from mir.environment import Flush
 from mir.floats import FloatFormat, FPClass
 
 # Plain integers, because arithmetic on an IntFlag is many times slower.
 SNAN, QNAN, NINF, NNORM, NSUB, NZERO, PZERO, PSUB, PNORM, PINF = (1 << n for n in range(10))
 NAN = SNAN | QNAN
-_NEGATED = {PZERO: NZERO, PSUB: NSUB, PNORM: NNORM, PINF: NINF}
+_NONZERO = NINF | NNORM | NSUB | PSUB | PNORM | PINF
 
 Range = tuple[int, int]  # the first and last rank, both of one sign
 
@@ -40,30 +34,28 @@ class Floats(NamedTuple):
     one: int = 0
 
     @classmethod
-    def of(
-        cls,
-        format: FloatFormat,
-        classes: int,
-        zero: int = 0,
-        one: int = 0,
-        exponents: Exponents = ANY_EXPONENT,
+    def of(cls, format: FloatFormat, classes: int) -> Floats:
+        """All the floats of these classes."""
+        cells = zip(*cells_of(format.width, format), strict=True)
+        spans = tuple([(first, last) for first, last, own in cells if own & classes])
+        return cls.of_spans(format, spans, classes, zero=0 if classes & _NONZERO else -1)
+
+    @classmethod
+    def of_spans(
+        cls, format: FloatFormat, spans: Spans, classes: int, zero: int = 0, one: int = 0
     ) -> Floats:
-        """The floats that all this describes, with one range for each class."""
-        zero &= format.sign_bit - 1
-        one &= format.sign_bit - 1
-        ranges = []
-        for positive, negative in _NEGATED.items():
-            if classes & (positive | negative):
-                low, high = _magnitudes(format, positive, zero, one, exponents)
-                if classes & positive and low <= high:
-                    ranges.append((low, high))
-                if classes & negative and low <= high:
-                    ranges.append((~high, ~low))
-        return cls(format, tuple(ranges), classes & NAN, zero, one)
+        """From bit patterns, of which no span crosses from one class into another."""
+        sign_bit, magnitude = format.sign_bit, format.sign_bit - 1
+        ranges = [
+            (first, last) if first < sign_bit else (~(last ^ sign_bit), ~(first ^ sign_bit))
+            for first, last in spans
+            if first & magnitude <= format.infinity
+        ]
+        return cls(format, tuple(ranges), classes & NAN, zero & magnitude, one & magnitude)
 
     @classmethod
     def constant(cls, format: FloatFormat, bits: int) -> Floats:
-        return cls.of(format, int(format.classify(bits)), ~bits, bits)
+        return cls.of_spans(format, ((bits, bits),), int(format.classify(bits)), ~bits, bits)
 
     @property
     def is_empty(self) -> bool:
@@ -84,33 +76,27 @@ class Floats(NamedTuple):
         classes, starts = self.nans, _class_starts(self.format)
         for first, last in self.ranges:
             # The class bits are in the same order as the ranks.
-            classes |= (2 * NINF << bisect(starts, last)) - (NINF << bisect(starts, first))
+            classes |= ((2 * NINF) << bisect(starts, last)) - (NINF << bisect(starts, first))
         return classes
 
     @property
-    def exponents(self) -> Exponents:
-        """The range of the exponents of the normal numbers."""
-        format, (least, greatest) = self.format, NO_EXPONENTS
-        for first, last in self.ranges:
-            low, high = (first, last) if first >= 0 else (~last, ~first)
-            if high > format.fraction_mask and low < format.infinity:
-                least = min(least, (low >> format.fraction_bits) - format.bias)
-                greatest = max(greatest, (high >> format.fraction_bits) - format.bias)
-        return coarsened((least, greatest))
+    def spans(self) -> Spans:
+        """The members' bit patterns, but for what `known_bits` adds."""
+        sign_bit, format = self.format.sign_bit, self.format
+        spans = [(a, b) if a >= 0 else (~b | sign_bit, ~a | sign_bit) for a, b in self.ranges]
+        if self.nans:
+            first = format.infinity + 1 if self.nans & SNAN else format.quiet_nan
+            last = sign_bit - 1 if self.nans & QNAN else format.quiet_nan - 1
+            spans += (first, last), (first | sign_bit, last | sign_bit)
+        return tuple(spans)
 
     def may_be(self, classes: FPClass | int) -> bool:
         return bool(self.classes & int(classes))
 
     def known_bits(self) -> tuple[int, int]:
-        """The bits that are clear in every member, and those that are set in every member."""
+        """Bits that are clear in every member, and bits that are set in every member."""
         format = self.format
-        sign_bit = format.sign_bit
-        zero = one = everything = 2 * sign_bit - 1
-        for first, last in self.ranges:
-            low, high = (first, last) if first >= 0 else (~last | sign_bit, ~first | sign_bit)
-            shared = everything & -1 << (low ^ high).bit_length()
-            zero &= ~low & shared | self.zero
-            one &= low & shared | self.one
+        zero, one = self.zero & (format.sign_bit - 1), self.one & (format.sign_bit - 1)
         if self.nans:
             zero &= format.quiet_bit if self.nans == SNAN else 0
             one &= format.quiet_nan if self.nans == QNAN else format.infinity
@@ -169,13 +155,13 @@ class Floats(NamedTuple):
         if Flush.SIGNED_ZERO in ways:
             zeros |= (NZERO if tiny & NSUB else 0) | (PZERO if tiny & PSUB else 0)
         kept = self if Flush.KEEP in ways else self.without_subnormals()
-        return kept.join(Floats.of(self.format, zeros, zero=-1))
+        return kept.join(Floats.of(self.format, zeros))
 
     def with_either_zero(self) -> Floats:
         """The set as `nsz` sees it, where a zero may have either sign."""
         if not self.may_be(NZERO | PZERO):
             return self
-        return self.join(Floats.of(self.format, NZERO | PZERO, zero=-1))
+        return self.join(Floats.of(self.format, NZERO | PZERO))
 
 
 @functools.cache
@@ -183,19 +169,3 @@ def _class_starts(format: FloatFormat) -> tuple[int, ...]:
     """The lowest rank of each class of numbers above -inf."""
     normal, infinity = format.fraction_mask + 1, format.infinity
     return -infinity, -normal, ~0, 0, 1, normal, infinity
-
-
-def _magnitudes(
-    format: FloatFormat, positive_class: int, zero: int, one: int, exponents: Exponents
-) -> Range:
-    """The least and greatest encodings in a class that have the known bits."""
-    if positive_class == PZERO:
-        return 0, 0
-    if positive_class == PINF:
-        return format.infinity, format.infinity
-    low, high = one & format.fraction_mask, ~zero & format.fraction_mask
-    if positive_class == PSUB:
-        return low or high & -high or 1, high
-    least, greatest = reduce_exponents(format, zero, one, exponents)
-    shift = format.fraction_bits
-    return least + format.bias << shift | low, greatest + format.bias << shift | high

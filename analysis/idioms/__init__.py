@@ -1,5 +1,5 @@
 """Runs of instructions that are taken as a whole. Importing a module registers its recognizers."""
 
-from analysis.idioms import calls, clamps, unpacking
+from analysis.idioms import calls, unpacking
 
-__all__ = ["calls", "clamps", "unpacking"]
+__all__ = ["calls", "unpacking"]

@@ -54,13 +54,13 @@ def format_of(value: Fact | Context) -> FloatFormat:
 @functools.lru_cache(CACHE_SIZE)
 def floats_of(fact: Fact) -> Floats:
     bits = fact.bits
-    return Floats.of(format_of(fact), int(fact.classes), bits.zero, bits.one, fact.exponents)
+    return Floats.of_spans(format_of(fact), fact.ranges, int(fact.classes), bits.zero, bits.one)
 
 
 @functools.lru_cache(CACHE_SIZE)
 def fact_of(floats: Floats) -> Fact:
     bits = KnownBits(floats.format.width, *floats.known_bits())
-    return Fact.of(bits, floats.format, classes=floats.classes, exponents=floats.exponents)
+    return Fact.of(bits, floats.format, ranges=floats.spans)
 
 
 def narrowed(fact: Fact, floats: Floats) -> Fact:

@@ -1,7 +1,8 @@
 """Sums, differences and products, in their wrapping, overflowing and saturating forms.
 
 Each is worked out twice: as known bits of the wrapped result, and as the interval of the exact
-one. The interval gives sign bits, and says whether the operation can overflow.
+one. The interval says whether the operation can overflow. For the plain forms it is
+worked out in `domains/range_rules.py`.
 """
 
 from __future__ import annotations
@@ -9,20 +10,21 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from analysis.algebra import arithmetic
-from analysis.algebra.bounds import Interval, by_sign, saturate, union, within
+from analysis.algebra.bounds import by_sign, saturate, union, within
 from analysis.algebra.compare import assume
 from analysis.domains.fact import Fact
+from analysis.domains.intervals import Interval
 from analysis.domains.known_bits import KnownBits
 from analysis.rulebook.context import Context
 from analysis.rulebook.registry import rule
 from analysis.rules.cases import for_each_sign
 
 # The wrapped bits, the exact unsigned interval and the exact signed interval.
-Outcome = tuple[KnownBits, Interval, Interval]
+_Exact = tuple[KnownBits, Interval, Interval]
 _NO_CARRY = KnownBits.constant(1, 0)
 
 
-def _sum(lhs: Fact, rhs: Fact, same: bool, carry: KnownBits = _NO_CARRY) -> Outcome:
+def _sum(lhs: Fact, rhs: Fact, same: bool, carry: KnownBits = _NO_CARRY) -> _Exact:
     # x + x + c shifts c in from the right.
     doubled = lhs.bits.shl(1).insert(0, carry)
     bits = doubled if same else arithmetic.add(lhs.bits, rhs.bits, carry)
@@ -34,7 +36,7 @@ def _sum(lhs: Fact, rhs: Fact, same: bool, carry: KnownBits = _NO_CARRY) -> Outc
     return bits, unsigned, signed
 
 
-def _difference(lhs: Fact, rhs: Fact, same: bool, borrow: KnownBits = _NO_CARRY) -> Outcome:
+def _difference(lhs: Fact, rhs: Fact, same: bool, borrow: KnownBits = _NO_CARRY) -> _Exact:
     if same:
         lhs = rhs = Fact.constant(lhs.width, 0)
     extra = Interval(borrow.umin, borrow.umax)
@@ -45,7 +47,7 @@ def _difference(lhs: Fact, rhs: Fact, same: bool, borrow: KnownBits = _NO_CARRY)
     return arithmetic.sub(lhs.bits, rhs.bits, borrow), unsigned, signed
 
 
-def _product(lhs: Fact, rhs: Fact, same: bool) -> Outcome:
+def _product(lhs: Fact, rhs: Fact, same: bool) -> _Exact:
     unsigned, signed = (
         Interval.of(lhs, signed).times(Interval.of(rhs, signed)) for signed in (False, True)
     )
@@ -58,41 +60,65 @@ def _product(lhs: Fact, rhs: Fact, same: bool) -> Outcome:
     return arithmetic.mul(lhs.bits, rhs.bits), unsigned, signed
 
 
-_OUTCOMES: dict[str, Callable[..., Outcome]] = {"ADD": _sum, "SUB": _difference, "MUL": _product}
-
-
-def _wrapped(outcome: Outcome, flags: frozenset[str] = frozenset()) -> Fact:
+def _wrapped(outcome: _Exact) -> Fact:
     bits, unsigned, signed = outcome
-    result = unsigned.wrapped(bits.width).meet(signed.wrapped(bits.width)).meet(bits)
-    # Where a result may not wrap, it equals the exact one.
-    if "nuw" in flags:
-        result = within(result, unsigned, signed=False)
-    if "nsw" in flags:
-        result = within(result, signed, signed=True)
-    return result
+    return Fact.between(bits.width, *unsigned).meet(Fact.between(bits.width, *signed)).meet(bits)
 
 
-@rule("G_ADD", "G_SUB", "G_MUL")
+@rule("G_ADD")
 @for_each_sign
-def wrapping(op: Context, lhs: Fact, rhs: Fact) -> Fact:
-    return _wrapped(_OUTCOMES[op.operation[2:]](lhs, rhs, op.same(0, 1)), op.flags)
+def add(op: Context, lhs: Fact, rhs: Fact) -> Fact:
+    return op.result(lhs.bits.shl(1) if op.same(0, 1) else arithmetic.add(lhs.bits, rhs.bits))
 
 
-@rule("G_UADDO", "G_SADDO", "G_USUBO", "G_SSUBO", "G_UMULO", "G_SMULO")
-@rule("G_UADDE", "G_SADDE", "G_USUBE", "G_SSUBE")
+@rule("G_SUB")
+@for_each_sign
+def subtract(op: Context, lhs: Fact, rhs: Fact) -> Fact:
+    if op.same(0, 1):
+        return Fact.constant(op.width, 0, op.format)
+    return op.result(arithmetic.sub(lhs.bits, rhs.bits))
+
+
+@rule("G_MUL")
+@for_each_sign
+def multiply(op: Context, lhs: Fact, rhs: Fact) -> Fact:
+    is_square = op.same(0, 1)
+    return op.result(
+        arithmetic.square(lhs.bits) if is_square else arithmetic.mul(lhs.bits, rhs.bits)
+    )
+
+
+_Overflowing = tuple[bool, Callable[..., _Exact]]  # whether it is signed, and how it is computed
+_WITH_OVERFLOW: dict[str, _Overflowing] = {
+    **dict.fromkeys(("G_UADDO", "G_UADDE"), (False, _sum)),
+    **dict.fromkeys(("G_SADDO", "G_SADDE"), (True, _sum)),
+    **dict.fromkeys(("G_USUBO", "G_USUBE"), (False, _difference)),
+    **dict.fromkeys(("G_SSUBO", "G_SSUBE"), (True, _difference)),
+    "G_UMULO": (False, _product),
+    "G_SMULO": (True, _product),
+}
+_SATURATING: dict[str, _Overflowing] = {
+    "G_UADDSAT": (False, _sum),
+    "G_SADDSAT": (True, _sum),
+    "G_USUBSAT": (False, _difference),
+    "G_SSUBSAT": (True, _difference),
+}
+
+
+@rule(*_WITH_OVERFLOW)
 @for_each_sign
 def with_overflow(op: Context, lhs: Fact, rhs: Fact, *carry: Fact) -> tuple[Fact, Fact]:
-    signed, compute = op.operation[2] == "S", _OUTCOMES[op.operation[3:6]]
+    signed, compute = _WITH_OVERFLOW[op.operation]
     outcome = compute(lhs, rhs, op.same(0, 1), *(fact.bits.trunc(1) for fact in carry))
     exact, limits = outcome[2] if signed else outcome[1], Interval.of_type(lhs.width, signed)
     overflows = False if limits.covers(exact) else None if limits.overlaps(exact) else True
     return _wrapped(outcome), op.boolean(overflows, result=1)
 
 
-@rule("G_UADDSAT", "G_SADDSAT", "G_USUBSAT", "G_SSUBSAT")
+@rule(*_SATURATING)
 @for_each_sign
 def saturating(op: Context, lhs: Fact, rhs: Fact) -> Fact:
-    signed, compute = op.operation[2] == "S", _OUTCOMES[op.operation[3:6]]
+    signed, compute = _SATURATING[op.operation]
     outcomes = (
         compute(left, right, op.same(0, 1)) for left in by_sign(lhs) for right in by_sign(rhs)
     )
@@ -125,7 +151,7 @@ def high_product(op: Context, lhs: Fact, rhs: Fact) -> Fact:
 @rule("G_UMULFIX", "G_SMULFIX", "G_UDIVFIX", "G_SDIVFIX", poison=True)
 @rule("G_UMULFIXSAT", "G_SMULFIXSAT", "G_UDIVFIXSAT", "G_SDIVFIXSAT")
 def fixed_point(op: Context, lhs: Fact, rhs: Fact) -> Fact | None:
-    signed, scale = op.operation[2] == "S", op.immediates[0].value
+    signed, scale = op.operation.startswith("G_S"), op.immediates[0].value
     if not 0 <= scale <= op.width:
         return None
     left, right = Interval.of(lhs, signed), Interval.of(rhs, signed)
@@ -152,12 +178,12 @@ def average(op: Context, lhs: Fact, rhs: Fact) -> Fact:
     # (x + y + 1 if rounding up) >> 1, summed with a bit to spare.
     if op.same(0, 1):
         return lhs
-    signed, rounding = op.operation[2] == "S", op.operation.endswith("CEIL")
+    signed, rounding = op.operation.startswith("G_S"), op.operation.endswith("CEIL")
     extend = KnownBits.sext if signed else KnownBits.zext
     left, right = extend(lhs.bits, op.width + 1), extend(rhs.bits, op.width + 1)
     bits = arithmetic.add(left, right, KnownBits.constant(1, rounding)).extract(1, op.width)
     least, greatest = Interval.of(lhs, signed).plus(Interval.of(rhs, signed))
-    return Fact.between(op.width, least + rounding >> 1, greatest + rounding >> 1).meet(bits)
+    return Fact.between(op.width, (least + rounding) >> 1, (greatest + rounding) >> 1).meet(bits)
 
 
 @rule("G_ABS")
@@ -172,7 +198,7 @@ def magnitude(part: Fact) -> Fact:
     # The least integer is its own negation, and the only one that stays negative.
     least = -part.bits.sign_bit
     others = within(part, Interval(least + 1, -1), signed=True)
-    results = [Fact.constant(part.width, least)] * (part.smin == least)
+    results = [Fact.constant(part.width, least)] if part.smin == least else []
     if not others.is_bottom:
         negated = Fact.of(arithmetic.negate(others.bits))
         results.append(within(negated, Interval(-others.smax, min(-others.smin, ~least)), False))

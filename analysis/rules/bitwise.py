@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from analysis.algebra import shifts
-from analysis.algebra.bounds import Interval, by_sign, nonzero, union, within
+from analysis.algebra.bounds import by_sign, nonzero, union, within
 from analysis.algebra.masks import kept_classes
 from analysis.domains.fact import Fact
+from analysis.domains.intervals import Interval
 from analysis.domains.known_bits import KnownBits, low_mask, trailing_ones
 from analysis.rulebook.context import Context
 from analysis.rulebook.registry import rule
@@ -148,7 +149,7 @@ def saturating_shift(op: Context, source: Fact, amount: Fact) -> Fact:
 def shift_right(op: Context, source: Fact, amount: Fact) -> Fact:
     limit = op.width
     if "exact" in op.flags:  # no set bit may be shifted out
-        limit = trailing_ones(~source.bits.one & source.bits.mask >> 1) + 1
+        limit = trailing_ones(~source.bits.one & (source.bits.mask >> 1)) + 1
     if amount.value == 0:
         return source
     if op.operation == "G_LSHR":
@@ -233,23 +234,30 @@ def trailing_zeros(op: Context, source: Fact) -> Fact:
 
 def _count_to_first_one(op: Context, source: Fact, parts: list[KnownBits]) -> Fact:
     """The lowest set bit is one that may be set, and is not above one that must be."""
-    counts = [Fact.constant(op.width, source.width)] * (0 in source and "UNDEF" not in op.operation)
+    counts = []
+    if 0 in source and "UNDEF" not in op.operation:
+        counts.append(Fact.constant(op.width, source.width))
     for bits in parts:
-        places = bits.umax & (bits.one ^ bits.one - 1)
+        places = bits.umax & (bits.one ^ (bits.one - 1))
         first, last = trailing_ones(~places), places.bit_length() - 1
         if last - first > _COUNTED_WIDTH:
             counts.append(Fact.between(op.width, first, last))
         else:
-            possible = (place for place in range(first, last + 1) if places >> place & 1)
+            possible = (place for place in range(first, last + 1) if (places >> place) & 1)
             counts += (Fact.constant(op.width, place) for place in possible)
     return union(op.width, counts)
+
+
+def _most_ones(x: Fact) -> int:
+    """A number has no more set bits than the largest run of ones that is no greater."""
+    return min(x.bits.umax.bit_count(), (x.umax + 1).bit_length() - 1)
 
 
 @rule("G_CTPOP")
 def population(op: Context, source: Fact) -> Fact:
     least = 0 not in source
     counts = (
-        Fact.between(op.width, max(least, part.umin.bit_count()), part.umax.bit_count())
+        Fact.between(op.width, max(least, part.bits.one.bit_count()), _most_ones(part))
         for part in by_sign(source)
     )
     return union(op.width, counts)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from analysis.algebra.bounds import Interval, union, within
+from analysis.algebra.bounds import union
 from analysis.algebra.compare import assume, decide, holds_of_equals
 from analysis.domains.fact import Fact
 from analysis.rulebook.context import Context
@@ -21,21 +21,15 @@ def compare(op: Context, lhs: Fact, rhs: Fact) -> Fact:
 def three_way_compare(op: Context, lhs: Fact, rhs: Fact) -> Fact:
     if op.same(0, 1):
         return Fact.constant(op.width, 0)
-    sign = op.operation[2].lower()
+    sign = "s" if op.operation == "G_SCMP" else "u"
     outcomes = {f"{sign}lt": -1, "eq": 0, f"{sign}gt": 1}
     possible = (value for test, value in outcomes.items() if decide(test, lhs, rhs) is not False)
     return union(op.width, (Fact.constant(op.width, value) for value in possible))
 
 
 @rule(*_FIRST_WINS)
-def extremum(op: Context, lhs: Fact, rhs: Fact, *limits: Fact) -> Fact:
-    """In a clamp, `lhs` is the opposite extremum of the `limits`."""
-    result, signed = winner(_FIRST_WINS[op.operation], lhs, rhs), op.operation[2] == "S"
-    if not limits:
-        return result
-    own, inner = (max, min) if op.operation.endswith("MAX") else (min, max)
-    ends = zip(*(Interval.of(fact, signed) for fact in (rhs, *limits)), strict=True)
-    return within(result, Interval(*(own(end, inner(others)) for end, *others in ends)), signed)
+def extremum(op: Context, lhs: Fact, rhs: Fact) -> Fact:
+    return winner(_FIRST_WINS[op.operation], lhs, rhs)
 
 
 def winner(predicate: str, lhs: Fact, rhs: Fact) -> Fact:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from analysis.algebra import arithmetic
-from analysis.algebra.bounds import Interval, by_sign, nonzero, union, within
+from analysis.algebra.bounds import by_sign, nonzero, union, within
 from analysis.domains.fact import Fact
-from analysis.domains.known_bits import KnownBits
+from analysis.domains.intervals import Interval
 from analysis.rulebook.context import Context
 from analysis.rulebook.registry import rule
 from analysis.rules.arithmetic import magnitude
@@ -17,8 +17,8 @@ from analysis.rules.arithmetic import magnitude
 def quotient(op: Context, lhs: Fact, rhs: Fact) -> Fact:
     if op.same(0, 1):
         return Fact.constant(op.width, 1)
-    if op.operation[2] == "U":
-        result = Fact.of(arithmetic.udiv(lhs.bits, rhs.bits))
+    if op.operation.startswith("G_U"):
+        result = _unsigned_quotient(lhs, nonzero(rhs))
     else:
         result = union(op.width, _signed_quotients(lhs, rhs, "exact" in op.flags))
     return (
@@ -32,12 +32,12 @@ def quotient(op: Context, lhs: Fact, rhs: Fact) -> Fact:
 def remainder(op: Context, lhs: Fact, rhs: Fact) -> Fact:
     if op.same(0, 1):
         return Fact.constant(op.width, 0)
-    if op.operation[2] == "U":
-        return Fact.of(arithmetic.urem(lhs.bits, rhs.bits))
+    if op.operation.startswith("G_U"):
+        return _unsigned_remainder(lhs, nonzero(rhs))
     # The remainder of the magnitudes takes the dividend's sign. It also differs from the
     # dividend by a multiple of the divisor.
     parts = (
-        _with_sign(arithmetic.urem(left.bits, right.bits), min(left.umax, right.umax - 1), negative)
+        _with_sign(_unsigned_remainder(left, right), negative)
         for left, negative, right, _ in _magnitudes(lhs, rhs)
     )
     return union(op.width, parts).meet(lhs.bits.trunc(rhs.bits.trailing_zeros).anyext(op.width))
@@ -48,13 +48,28 @@ def quotient_and_remainder(op: Context, lhs: Fact, rhs: Fact) -> tuple[Fact, Fac
     return quotient(op, lhs, rhs), remainder(op, lhs, rhs)
 
 
+def _unsigned_quotient(lhs: Fact, divisor: Fact) -> Fact:
+    if divisor.is_bottom:
+        return Fact.bottom(lhs.width)
+    quotients = Fact.between(lhs.width, lhs.umin // divisor.umax, lhs.umax // divisor.umin)
+    return quotients.meet(arithmetic.udiv(lhs.bits, divisor.bits))
+
+
+def _unsigned_remainder(lhs: Fact, divisor: Fact) -> Fact:
+    quotients = _unsigned_quotient(lhs, divisor)
+    if quotients.is_bottom:
+        return quotients
+    taken = Interval.of(quotients, False).times(Interval.of(divisor, False))
+    left = Interval.of(lhs, False).minus(taken).meet(Interval(0, divisor.umax - 1))
+    return Fact.between(lhs.width, *left).meet(arithmetic.urem(lhs.bits, divisor.bits))
+
+
 def _signed_quotients(lhs: Fact, rhs: Fact, exact: bool) -> Iterator[Fact]:
     for left, left_negative, right, right_negative in _magnitudes(lhs, rhs):
-        bits = arithmetic.udiv(left.bits, right.bits)
-        largest = min(left.umax, -lhs.smin if left_negative else lhs.smax)
-        greatest = largest // arithmetic.least_nonzero(right.bits)
-        least = max(left.umin // right.umax, exact and left.umin > 0)
-        yield _with_sign(bits, greatest, left_negative != right_negative, least)
+        size = _unsigned_quotient(left, right)
+        yield _with_sign(
+            nonzero(size) if exact and left.umin else size, left_negative != right_negative
+        )
 
 
 def _magnitudes(lhs: Fact, rhs: Fact) -> Iterator[tuple[Fact, bool, Fact, bool]]:
@@ -64,8 +79,7 @@ def _magnitudes(lhs: Fact, rhs: Fact) -> Iterator[tuple[Fact, bool, Fact, bool]]
             yield magnitude(left), left.smin < 0, magnitude(right), right.smin < 0
 
 
-def _with_sign(bits: KnownBits, greatest: int, negative: bool, least: int = 0) -> Fact:
-    least, greatest = max(least, bits.umin), min(greatest, bits.umax)
-    if negative:
-        return within(Fact.of(arithmetic.negate(bits)), Interval(-greatest, -least), signed=True)
-    return within(Fact.of(bits), Interval(least, greatest), signed=True)
+def _with_sign(size: Fact, negative: bool) -> Fact:
+    if size.is_bottom or not negative:
+        return within(size, Interval(0, size.bits.sign_bit - 1), signed=False)
+    return Fact.between(size.width, -size.umax, -size.umin).meet(arithmetic.negate(size.bits))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from analysis.algebra.bounds import Interval, by_sign, union
+from analysis.algebra.bounds import by_sign, union
 from analysis.domains.fact import Fact
+from analysis.domains.intervals import Interval
 from analysis.domains.known_bits import KnownBits, low_mask
 from analysis.floats import reals, rounding
 from analysis.floats.reals import PLUS, Reals

@@ -111,5 +111,7 @@ def fpow(op: Context, x: Fact, y: Fact) -> Fact:
 def fpowi(op: Context, x: Fact, power: Fact) -> Fact:
     value = ONE if 0 in power else Reals()
     if power.value != 0 and x.may_be(~NAN):
-        value = value.join(functions.integer_power(read(op, x), may_be_odd=bool(power.umax & 1)))
+        value = value.join(
+            functions.integer_power(read(op, x), may_be_odd=bool(power.bits.umax & 1))
+        )
     return _approximated(op, value, x)

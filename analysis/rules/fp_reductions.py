@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 import attrs
 
-from analysis.domains.fact import Fact
+from analysis.domains.domain import Ascent
+from analysis.domains.fact import Fact, widened
 from analysis.domains.lanes import LANE_LIMIT, Lanes
 from analysis.rulebook.context import Context
 from analysis.rulebook.floats import float_rule, format_of
@@ -45,7 +46,8 @@ def _closure(start: Fact, grow: Callable[[Fact], Fact], rounds: int | None = Non
     """All that comes from `start` by at most `rounds` steps, or by any number."""
     fact, done = start, 0
     while done != rounds and (grown := fact.join(grow(fact))) is not fact:
-        fact, done = grown, done + 1
+        # A sum could grow by a little for longer than anyone would wait.
+        fact, done = grown if rounds else widened(fact, grown, Ascent(done)), done + 1
     return fact
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from analysis.domains.fact import Fact
 from analysis.domains.known_bits import KnownBits
-from analysis.floats import signs
 from analysis.rulebook.context import Context
 from analysis.rulebook.floats import float_rule
 from analysis.rulebook.registry import rule
@@ -23,8 +22,9 @@ def fconstant(op: Context) -> Fact | None:
 
 
 def negated(x: Fact) -> Fact:
-    bits, classes = x.bits.flip(x.bits.sign_bit), signs.negated(x.classes)
-    return Fact.of(bits, x.format, classes=classes, exponents=x.exponents)
+    sign_bit = x.bits.sign_bit
+    ranges = sorted((first ^ sign_bit, last ^ sign_bit) for first, last in x.ranges)
+    return Fact.of(x.bits.flip(sign_bit), x.format, ranges=ranges)
 
 
 def absolute(x: Fact) -> Fact:

@@ -5,14 +5,15 @@ from __future__ import annotations
 import re
 
 from analysis.algebra import arithmetic
-from analysis.algebra.bounds import Interval, union, within
+from analysis.algebra.bounds import union, within
 from analysis.domains.fact import Fact
+from analysis.domains.intervals import Interval
 from analysis.domains.known_bits import KnownBits
 from analysis.domains.lanes import Lanes
 from analysis.rulebook.context import Context
 from analysis.rulebook.registry import rule, transfer
 from analysis.rules.moves import aligned
-from mir import Function, GlobalRef, Instruction, StackRef
+from mir import LLT, Function, GlobalRef, Instruction, StackRef
 
 # The bits that a load reads into each lane, and the half-open intervals of its !range.
 _Access = tuple[int | None, tuple[tuple[int, int], ...]]
@@ -92,9 +93,8 @@ def load(op: Context, *address: Fact) -> Fact | KnownBits | None:
         loaded = union(width, (_in_range(loaded, start, stop) for start, stop in ranges))
     if width == op.width:
         return loaded
-    if "SEXT" in op.operation:
-        return op.result(loaded.bits.sext(op.width), sign_bits=loaded.sign_bits + op.width - width)
-    return loaded.bits.zext(op.width) if "ZEXT" in op.operation else loaded.bits.anyext(op.width)
+    extension = next((f"G_{kind}" for kind in ("SEXT", "ZEXT") if kind in op.operation), "G_ANYEXT")
+    return transfer(Context(extension, (op.type.element,), (LLT(width),)), loaded)[0].common
 
 
 @rule("G_INDEXED_LOAD", "G_INDEXED_ZEXTLOAD", "G_INDEXED_SEXTLOAD", poison=True, inspect=_access)

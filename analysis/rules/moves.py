@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import functools
 
-from analysis.algebra.bounds import Interval, within
+from analysis.algebra.bounds import within
 from analysis.algebra.compare import assume_truth
 from analysis.domains.fact import Fact
+from analysis.domains.intervals import Interval
 from analysis.domains.known_bits import KnownBits, low_mask
 from analysis.domains.lanes import Lanes
 from analysis.rulebook.context import Context

@@ -7,10 +7,13 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from analysis.algebra import arithmetic
-from analysis.algebra.bounds import Interval, union
+from analysis.algebra.bounds import union
 from analysis.domains.fact import Fact
+from analysis.domains.intervals import Interval
 from analysis.domains.known_bits import KnownBits
 from analysis.domains.lanes import LANE_LIMIT, Lanes
+from analysis.domains.ranges import UNTRACKED
+from analysis.domains.spans import Span, wrapped
 from analysis.domains.unknowns import lesser
 from analysis.rulebook.context import Context
 from analysis.rulebook.registry import rule
@@ -23,7 +26,11 @@ def field(fact: Fact, offset: int, width: int) -> Fact:
     if width == fact.width:
         return fact
     sign_bits = fact.sign_bits - (fact.width - offset - width)
-    part = Fact.of(fact.bits.extract(offset, width), sign_bits=sign_bits)
+    ranges = None
+    if fact.ranges is not UNTRACKED:
+        shifted = (wrapped(width, first >> offset, last >> offset) for first, last in fact.ranges)
+        ranges = sorted(set(itertools.chain(*shifted)))
+    part = Fact.of(fact.bits.extract(offset, width), sign_bits=sign_bits, ranges=ranges)
     return part.with_taints(fact.may_be_poison, fact.may_be_undef)
 
 
@@ -46,9 +53,24 @@ def _glue(parts: Sequence[Fact]) -> Fact:
     return Fact.of(
         KnownBits(width, zero, one),
         sign_bits=parts[-1].sign_bits,
+        ranges=_glued_ranges(parts),
         may_be_poison=any(part.may_be_poison for part in parts),
         may_be_undef=any(part.may_be_undef for part in parts),
     )
+
+
+def _glued_ranges(parts: Sequence[Fact]) -> list[Span] | None:
+    """Each span of the highest part, with the least and the greatest of all that is below it."""
+    if any(part.ranges is UNTRACKED for part in parts):
+        return None
+    width = least = greatest = 0
+    for part in parts[:-1]:
+        least |= part.umin << width
+        greatest |= part.umax << width
+        width += part.width
+    return [
+        ((first << width) | least, (last << width) | greatest) for first, last in parts[-1].ranges
+    ]
 
 
 def _regroup(pieces: Iterable[Fact], width: int) -> Iterator[Fact]:

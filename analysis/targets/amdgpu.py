@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from analysis.algebra.bounds import Interval, by_sign, nonzero, union, within
+from analysis.algebra.bounds import by_sign, nonzero, union, within
 from analysis.domains.fact import Fact
+from analysis.domains.intervals import Interval
 from analysis.rulebook.context import Context
 from analysis.rulebook.registry import rule
 from analysis.targets.generic import apply, resized
@@ -120,7 +121,7 @@ def masked_bit_count(op: Context, mask: Fact, base: Fact) -> Fact:
     Only from the upper half of a wave of 64 are all 32 bits of the low half below.
     """
     sees_all = op.operation.endswith("lo") and op.detail != 32
-    counted = mask.umax if sees_all else mask.umax & mask.bits.mask >> 1
+    counted = mask.bits.umax if sees_all else mask.bits.umax & (mask.bits.mask >> 1)
     counts = (Fact.constant(op.width, count) for count in range(counted.bit_count() + 1))
     return union(op.width, (apply("G_ADD", base, count) for count in counts))
 

@@ -238,4 +238,4 @@ def pack_toward_zero(op: Context, *operands: Lanes) -> Lanes | None:
 
 @rule("llvm.amdgcn.class")
 def class_test(op: Context, x: Fact, mask: Fact) -> Fact:
-    return op.boolean(is_in_classes(x, mask.umin, mask.umax), is_float=True)
+    return op.boolean(is_in_classes(x, mask.bits.one, mask.bits.umax), is_float=True)

@@ -42,7 +42,7 @@ def landmarks(cell: Fact) -> tuple[int, ...]:
     else:
         least, greatest = class_bounds(cell.classes, cell.format)
         sizes = [least, greatest, least + 1, *_round_numbers(cell.format)]
-        candidates = [cell.umin & cell.format.sign_bit | size for size in sizes]
+        candidates = [(cell.umin & cell.format.sign_bit) | size for size in sizes]
     return tuple(
         dict.fromkeys(bits for bits in candidates if 0 <= bits <= cell.umax and bits in cell)
     )

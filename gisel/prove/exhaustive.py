@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from analysis import Fact
 from analysis.domains.bits import BITS
 from analysis.domains.fact import FURTHER_DOMAINS, every_fact, telling_parts
+from analysis.domains.sign_bits import SIGN_BITS
 from gisel.prove.findings import describe
 from gisel.prove.trial import Outcome, Trial
 
@@ -23,7 +24,7 @@ _WIDEST_LANE = 12
 @functools.cache
 def _members(width: int) -> dict[Fact, Members]:
     """Each fact of this width that has members, the smallest sets first."""
-    facts = dict.fromkeys(every_fact(width))
+    facts = dict.fromkeys(every_fact(width, [BITS, SIGN_BITS, *FURTHER_DOMAINS]))
     found = {fact: tuple(x for x in range(1 << width) if x in fact) for fact in facts}
     return {fact: found[fact] for fact in sorted(found, key=lambda f: len(found[f])) if found[fact]}
 
@@ -57,7 +58,7 @@ def check_every_fact(trial: Trial) -> Iterator[str]:
             for values in itertools.product(*members):
                 trial.judge(facts, values, outcomes(values))
         for claim, ideal in zip(claims, ideals, strict=True):
-            if not ideal.is_bottom and claim.parts != ideal.parts:
+            if not ideal.is_bottom and claim.parts[:2] != ideal.parts[:2]:
                 case = f"{describe(trial.form)}: ({', '.join(map(_spell, facts))})"
                 yield f"{case} gives {_spell(claim)}, not {_spell(ideal)}"
 
@@ -88,5 +89,5 @@ def _covers(claim: Fact, ideal: Fact) -> bool:
 
 
 def _spell(fact: Fact) -> str:
-    more = [domain.text(part) for domain, part in telling_parts(fact) if domain is not BITS]
+    more = [domain.text(part) for domain, part in telling_parts(fact) if domain is SIGN_BITS]
     return " with ".join([str(fact.bits), *more])

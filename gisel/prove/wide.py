@@ -10,6 +10,7 @@ import z3
 
 from analysis import RULES, Fact, KnownBits, Lanes
 from analysis.domains.fact import FURTHER_DOMAINS
+from analysis.domains.ranges import RANGES, UNTRACKED
 from gisel.prove.symbolic import Paths, Symbolic, TooBranchyError
 from gisel.prove.trial import Trial
 from gisel.smt import terms
@@ -47,7 +48,10 @@ class _Operand:
         one: Any = Symbolic.unsigned(paths, self.one)
         sign_bits: Any = Symbolic(paths, z3.ZeroExt(1, self.sign_bits), 1, self.width)
         return attrs.evolve(
-            Fact.top(self.width), bits=KnownBits(self.width, zero, one), sign_bits=sign_bits
+            Fact.top(self.width),
+            bits=KnownBits(self.width, zero, one),
+            sign_bits=sign_bits,
+            ranges=UNTRACKED,
         )
 
 
@@ -98,7 +102,8 @@ def _claims(trial: Trial, facts: Sequence[Fact]) -> list[Any]:
     """What the rule itself returns for each result, before the engine reduces it."""
     rule = RULES[trial.form.operation]
     groups = trial.grouped(facts)
-    claims = rule.claims(trial.form, [g[0] if rule.lanewise else Lanes.of(g) for g in groups])
+    alone = attrs.evolve(rule, by_domains=())
+    claims = alone.claims(trial.form, [g[0] if rule.lanewise else Lanes.of(g) for g in groups])
     return [
         claim[lane] if isinstance(claim, Lanes) else claim
         for claim, type in zip(claims, trial.form.types, strict=True)
@@ -115,5 +120,6 @@ def _holds(paths: Paths, claim: Fact | KnownBits | None, bits: Term) -> Term:
     if isinstance(claim, Fact):
         spare = terms.resize((width - value.lift(claim.sign_bits)).term, width, signed=True)
         tests.append((bits >> spare) == (bits >> (width - 1)))
-        tests += [domain.encode(claim.part(domain), bits, claim) for domain in FURTHER_DOMAINS]
+        others = FURTHER_DOMAINS if claim.ranges is UNTRACKED else [RANGES, *FURTHER_DOMAINS]
+        tests += [domain.encode(claim.part(domain), bits, claim) for domain in others]
     return all_of(*tests)

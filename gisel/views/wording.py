@@ -12,6 +12,7 @@ from analysis import Fact
 from analysis.domains.bits import BITS
 from analysis.domains.domain import CACHE_SIZE
 from analysis.domains.fact import telling_parts
+from analysis.domains.ranges import RANGES
 from mir import FPClass, Instruction
 from mir.errors import printable
 from mir.syntax import without_comment
@@ -84,7 +85,7 @@ def _bit_words(fact: Fact, *, is_float: bool) -> list[str]:
     return words + [
         domain.text(part)
         for domain, part in telling_parts(fact)
-        if domain is not BITS and not domain.reads_floats
+        if domain not in (BITS, RANGES) and not domain.reads_floats
     ]
 
 

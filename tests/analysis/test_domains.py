@@ -9,8 +9,9 @@ import pytest
 import z3
 
 from analysis import Fact, KnownBits, Lanes
-from analysis.algebra.bounds import Interval, within
+from analysis.algebra.bounds import within
 from analysis.domains import DOMAINS
+from analysis.domains.intervals import Interval
 from analysis.domains.known_bits import signed
 from mir.floats import BFLOAT, FLOAT, HALF, FloatFormat, FPClass
 

@@ -165,7 +165,7 @@ def every_fact(width):
 
 
 def enumerate_rule(case, width, *, same=False):
-    """Checks that a rule is sound on all facts, and yields those on which it is not the best."""
+    """Checks that a rule is sound on all facts, and yields those whose bits could be better."""
     count = len(decode(case, width)[0].operand_types)
     context, operation = decode(case, width, (0, 0, *range(2, count)) if same else ())
 
@@ -189,7 +189,7 @@ def enumerate_rule(case, width, *, same=False):
             constants = [Fact.constant(claim.width, value) for value in values - {None}]
             best = functools.reduce(Fact.join, constants, Fact.bottom(claim.width))
             assert claim.join(best) is claim, f"{facts} give {best}, not {claim}"
-            if constants and best is not claim.with_taints(False, False):
+            if constants and (best.bits, best.sign_bits) != (claim.bits, claim.sign_bits):
                 yield facts, claim, best
 
 

@@ -33,11 +33,8 @@ class Ceiling(Domain):
         bits = lane.part(BITS)
         return min(part, bits.umax) if bits.umin <= part else None
 
-    def widen(self, old, new, changes, lane):
+    def widen(self, old, new, lane, ascent):
         return self.top(lane.width) if new > old else new
-
-    def narrow(self, widened, recomputed):
-        return min(widened, recomputed)
 
     def every(self, width):
         return range(1 << width)
