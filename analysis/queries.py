@@ -158,7 +158,7 @@ class Facts:
         if instruction is None:
             return Derivation(None, premise="no single definition")
         equation = self._fixpoint.dependencies.equation(instruction)
-        promise = f"nofpclass({' '.join(equation.excluded.names)})" if equation.excluded else None
+        promise = equation.promise[0] if equation.promise else None
         if equation.given:
             return Derivation(instruction, premise=promise or equation.given[0])
         values = self._values(equation.reads)

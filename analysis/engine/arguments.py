@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import enum
 
+from analysis.domains.fact import Fact
 from analysis.rulebook.rule import RECOGNIZER_REACH
-from mir import FPClass, Function, Instruction
+from mir import Function, Instruction
 from mir.arguments import FloatArgument, float_arguments
 
 
@@ -54,8 +55,10 @@ class Promises:
         """Whether a physical register holds part of such a parameter, and so may be poison."""
         return any(register in registers for registers in self._arguments)
 
-    def excluded(self, instruction: Instruction) -> FPClass:
-        """The classes ruled out of the instruction's result, if that is a parameter's value.
+    def promise(self, instruction: Instruction) -> tuple[str, Fact] | None:
+        """The attribute's text, and what it says of each lane of the instruction's one result.
+
+        A value that breaks the promise is poison.
 
         A parameter is a live-in copy, or a truncation, merge or bitcast of such copies.
         """
@@ -65,13 +68,15 @@ class Promises:
         registers = []
         for copy in copies:
             if copy is None or copy.opcode != "COPY" or len(copy.uses) != 1:
-                return FPClass.NONE
+                return None
             if copy.uses[0][0] != "$" or source_of(copy) is not Source.ARGUMENT:
-                return FPClass.NONE
+                return None
             registers.append(copy.uses[0])
         argument = self._arguments.get(tuple(registers))
         type = self._function.types.get(instruction.defs[0])
         if argument is None or type is None or (type.is_vector and instruction.opcode == "G_TRUNC"):
-            return FPClass.NONE
-        is_whole = (type.float_format, type.lanes) == (argument.format, argument.lanes)
-        return argument.nofpclass if is_whole else FPClass.NONE
+            return None
+        if (type.float_format, type.lanes) != (argument.format, argument.lanes):
+            return None
+        fact = Fact.of_classes(argument.format, ~argument.nofpclass)
+        return f"nofpclass({' '.join(argument.nofpclass.names)})", fact

@@ -46,7 +46,7 @@ class Dependencies:
             return self._given(instruction, "never reached", Fact.bottom)
         equation = self._reached(instruction)
         if self._promises and len(instruction.defs) == 1:
-            equation.excluded = self._promises.excluded(instruction) or None
+            equation.promise = self._promises.promise(instruction)
         return equation
 
     def guard(self, block: Block, register: str) -> Guard | None:

@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 
 import attrs
 
+from analysis.domains.fact import Fact
 from analysis.domains.lanes import Lanes
 from analysis.engine.guards import Guard
 from analysis.rulebook.bound import BoundRules
 from analysis.rulebook.rule import Equivalent
-from mir import FPClass, Instruction
+from mir import Instruction
 
 
 @attrs.define(eq=False)
@@ -21,7 +22,7 @@ class Equation:
     equivalent: Equivalent | None = None
     guards: Sequence[Guard | None] = ()  # if there are any, one for each operand
     seen: Sequence[str] = ()  # the registers' definitions and the blocks that were looked at
-    excluded: FPClass | None = None  # by `nofpclass`
+    promise: tuple[str, Fact] | None = None  # an attribute, and what it says of each lane
     given: tuple[str, tuple[Lanes, ...]] | None = None  # in place of a rule: why, and the results
 
     @property
@@ -38,8 +39,9 @@ class Equation:
         for name in self.equivalent.via if self.equivalent else ():
             poison, undef = values[name].common.may_be_poison, values[name].common.may_be_undef
             results = [lanes.tainted(poison=poison, undef=undef) for lanes in results]
-        if excluded := self.excluded:
-            return [results[0].map(lambda fact: fact.without(excluded).tainted(poison=True))]
+        if self.promise:
+            promised = self.promise[1]
+            return [results[0].map(lambda fact: fact.meet(promised).tainted(poison=True))]
         return results
 
     def inputs(self, rules: BoundRules, values: Mapping[str, Lanes]) -> list[Lanes]:
