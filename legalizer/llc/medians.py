@@ -23,7 +23,6 @@ from typing import NamedTuple
 
 from legalizer import reshape
 from legalizer.llc.backend import Backend
-from legalizer.llc.folds import UNKNOWN
 from legalizer.lowerings.minmax import is_padded_by_llc
 from legalizer.moves import SIGN_OPERATIONS, Lane
 from legalizer.quieting.hazards import Hazards
@@ -91,9 +90,10 @@ class _Inspector:
                 origin, aliases = self._origin(other), self._llc.aliases(other)
                 if aliases is None:  # too many to follow, so the operation stands for its inner one
                     yield _Nest(bound, outer, bound, other, is_plain=False)
-                for alias in (each for each in aliases or () if each != UNKNOWN):
-                    inner, is_plain = self._source(alias), alias == origin
-                    if inner.opcode in _FUSED and not (is_plain and inner.opcode == outer.opcode):
+                for alias in aliases or ():
+                    opcode, is_plain = self._opcode(alias), alias == origin
+                    if opcode in _FUSED and not (is_plain and opcode == outer.opcode):
+                        inner = self._function.definitions[alias.register]
                         for inner_bound, x in self._with_a_bound(inner, alias):
                             yield _Nest(bound, inner, inner_bound, x, is_plain)
 
@@ -110,15 +110,17 @@ class _Inspector:
         while lane not in seen:
             seen.add(lane)
             inputs = self._hazards.moves.inputs(lane) or ()
-            if len(inputs) == 1 and self._source(lane).opcode not in SIGN_OPERATIONS:
+            if len(inputs) == 1 and self._opcode(lane) not in SIGN_OPERATIONS:
                 lane = inputs[0].lane
         return lane
 
-    def _source(self, lane: Lane) -> Instruction:
-        return self._function.definitions[lane.register]
+    def _opcode(self, lane: Lane) -> str | None:
+        """None for an `undef` operand that nothing defines."""
+        source = self._function.definition(lane.register)
+        return source.opcode if source else None
 
     def _is_disguised(self, bound: Lane) -> bool:
-        return self._source(self._origin(bound)).opcode == "G_CONSTANT"
+        return self._opcode(self._origin(bound)) == "G_CONSTANT"
 
     def _is_untrue(self, flag: str, nest: _Nest) -> bool:
         """Fault 1. With the flag on the inner operation too, such an x is poison anyway."""
@@ -179,7 +181,7 @@ class _Inspector:
         )
 
     def _is_shown_quiet(self, nest: _Nest) -> bool:
-        source = self._source(nest.x)
+        source = self._function.definitions[nest.x.register]
         return source.opcode == "G_FMAXNUM_IEEE" and source.uses[0] == source.uses[1]
 
     def _disguises(self, outer: Instruction, nests: list[_Nest]) -> Iterator[_Cure]:

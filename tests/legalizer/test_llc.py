@@ -295,3 +295,8 @@ def test_no_median_is_made_of_bounds_for_which_it_is_wrong(low, high):
         %r:_(T) = G_XOR %n, %again"""
     assert "v_med3" not in finish(legalized(body, "s32", "gfx900"), triple=TRIPLE)
     assert "v_med3" in finish(legalized(body, "s32", "gfx900", workarounds=()), triple=TRIPLE)
+
+
+def test_a_clamp_of_an_operand_that_nothing_defines_is_hidden():
+    case = clamp("", "s32", "G_FMAXNUM_IEEE undef %v:_(s32), %zero", "G_FMINNUM_IEEE %m, %one")
+    assert "G_CONSTANT i32 1065353216" in legalized(*case, "gfx900")
