@@ -46,13 +46,14 @@ def read_pipelines(text: str, file: str, scratch: str, path: str = "") -> list[l
     """A pipeline for each RUN line. `%s` is `path` or else `file`; `%t` is a file in `scratch`."""
     path, folder = os.path.abspath(path or file), os.path.dirname(os.path.abspath(file))
     meanings = {"%s": path, "%S": folder, "%p": folder, "%t": os.path.join(scratch, "t"), "%%": "%"}
-    pipelines = [_pipeline(command, place, meanings) for command, place in _commands(text, file)]
+    pipelines = [_pipeline(command, place, meanings) for command, place in run_commands(text, file)]
     if not pipelines:
         raise MirError("this is no fixture: it has no RUN line", Location(file))
     return pipelines
 
 
-def _commands(text: str, file: str) -> Iterator[tuple[str, Location]]:
+def run_commands(text: str, file: str) -> Iterator[tuple[str, Location]]:
+    """The text of each RUN line, with those that continue it."""
     command, start = "", None
     for number, line in enumerate(text.split("\n"), 1):
         if found := _RUN.search(line):

@@ -24,6 +24,7 @@ from mir.interpreter import (
     explore,
 )
 from mir.interpreter.choices import HARDWARE
+from mir.interpreter.inputs import is_result
 from mir.interpreter.program import STEP_LIMIT
 
 EXAMPLES = """
@@ -133,8 +134,13 @@ class _Runner:
 
     def _show(self, execution: Execution) -> None:
         function = self._program.function
+        results = [name for name in execution.unset if is_result(name)]
+        if results and "results" not in self._warned:
+            self._warned.add("results")
+            cause = "an unknown result that has no value reads as 0"
+            report(function.error(None, f"{cause}; use --set '{results[0]}=VALUE'"), "warning")
         for register in execution.unset:
-            if register not in self._warned:
+            if register not in self._warned and not is_result(register):
                 self._warned.add(register)
                 reader = next((i for i in function.instructions() if register in i.uses), None)
                 cause = f"{register} has no value, and reads as 0; use --set '{register}=VALUE'"

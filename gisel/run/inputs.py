@@ -10,7 +10,8 @@ import attrs
 
 from mir import Function, Location, MirError
 from mir.floats import FORMATS
-from mir.interpreter.inputs import MEMORY_NAME
+from mir.interpreter.effects import Role, call_label, is_call, role_of, unknown_results
+from mir.interpreter.inputs import MEMORY_NAME, is_result
 from mir.interpreter.registers import type_of, width_of
 from mir.literals import read_float
 from mir.reader.source import open_source, read_lines
@@ -68,7 +69,7 @@ class InputReader:
         return self._entry(name.strip(), text)
 
     def _entry(self, name: str, text: str) -> tuple[str, int]:
-        if name.startswith("%"):
+        if name.startswith("%") and not self._is_unknown(name):
             raise MirError(f"{name} is computed, not an input: set a physical register or memory")
         name, text = f"${name}" if _BARE_REGISTER.fullmatch(name) else name, text.strip()
         try:
@@ -82,13 +83,38 @@ class InputReader:
             raise MirError(f"{value} does not fit in {name}")
         return name, value if value >= 0 else value + (1 << self._width(name))
 
+    def _is_unknown(self, register: str) -> bool:
+        """Whether an instruction without semantics gives it."""
+        source = self._function.definition(register)
+        return source is not None and role_of(self._function, source) not in (
+            Role.KNOWN,
+            Role.ACCESS,
+        )
+
     def _width(self, name: str) -> int:
         if memory := MEMORY_NAME.fullmatch(name):
             return int(memory["width"]) or 8
         function = self._function
+        if is_result(name):
+            return self._result_width(name)
         readers = (each for each in function.instructions() if name in each.uses)
         widths = (type_of(function, reader, name).size for reader in readers)
         return width_of(function.target.arch, name) or max(widths, default=0) or 64
+
+    def _result_width(self, name: str) -> int:
+        """That of `%5`, or of the first result of what `@g#0` or `llvm.foo#0` names."""
+        function, stem = self._function, name.rpartition("#")[0]
+        if name in function.types:
+            return function.types[name].size
+        for each in function.instructions():
+            label = call_label(each) if is_call(function, each) else each.operation
+            for result in unknown_results(function, each) if label == stem else ():
+                return (
+                    self._width(result)
+                    if result[0] == "$"
+                    else type_of(function, each, result).size
+                )
+        return 64
 
 
 def _float(text: str, width: int) -> int:

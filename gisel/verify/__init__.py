@@ -4,18 +4,25 @@ from __future__ import annotations
 
 import enum
 import functools
+from collections.abc import Iterator, Mapping
 
 import attrs
 
 from gisel.smt import solver_available
+from gisel.verify import packing, shape
+from gisel.verify.accuracy import is_approximable, is_expanded
+from gisel.verify.licences import LICENCES, licensed
 from gisel.verify.outcome import Counterexample, Outcome
+from gisel.verify.proof import Proof
 from gisel.verify.readings import readings
 from gisel.verify.refinement import check_refines
-from mir import Function, Module
+from mir import Function, Instruction, Module
 from mir.environment import MinnumModel, NanModel
-from mir.interpreter.registry import SEMANTICS
 
-_QUICK_RUNS = 40
+__all__ = ["Method", "Validation", "verify_function"]
+
+_QUICK_RUNS, _QUICK_STEPS = 40, 4000  # before the solver is asked: at most, and in instructions
+_MOST_SETTLED = 8  # inputs on which the search gave up, that the solver is asked about
 
 
 class Method(enum.Enum):
@@ -23,6 +30,7 @@ class Method(enum.Enum):
     TESTED = "tested"
     REFUTED = "wrong"
     INCONCLUSIVE = "inconclusive"
+    UNSETTLED = "unsettled"
 
 
 @attrs.frozen
@@ -31,7 +39,14 @@ class Validation:
 
     method: Method
     detail: str
-    counterexample: Counterexample | None = None
+    counterexample: Counterexample | None = None  # only of a wrong function
+    suspect: Counterexample | None = None  # a run that differs, and is not shown to be wrong
+    ulps: int | None = None  # the largest error seen in an approximation
+
+    @property
+    def kind(self) -> str | None:
+        """Of a wrong function: value, poison, undefined, effect or accuracy."""
+        return self.counterexample.kind if self.counterexample else None
 
     def __str__(self) -> str:
         return f"{self.method.value} {self.detail}"
@@ -52,60 +67,149 @@ def verify_function(
     `timeout` is the solver's, in seconds; 0 leaves the solver out. Calls are followed into the
     functions of each side's entry in `modules`. The interpreter confirms every counterexample.
     """
-    test = functools.partial(
-        check_refines, before, after, nan_model=nan_model, minnum=minnum, modules=modules
-    )
-    # Most wrong lowerings fail on the first few special values, long before a solver has loaded.
-    if found := test(runs=min(runs, _QUICK_RUNS)).counterexample:
-        return Validation(Method.REFUTED, "(found by testing)", found)
-    if not timeout:
-        return _tested(test(runs=runs, seed=1), "the solver was left out")
-    if not solver_available():
-        return _tested(test(runs=runs, seed=1), "the extra gisel[prove] is not installed")
+    before.require_ssa()
+    after.require_ssa()
+    return _Verifier(before, after, nan_model, minnum, timeout, modules).verdict(runs)
 
-    from gisel.smt.solver import UndecidedError
-    from gisel.smt.step import UnencodableError
-    from gisel.verify.symbolic import find_difference
 
-    settled = readings(before, after)
-    differences = (
-        find_difference(each.before, each.after, nan_model, minnum, timeout / len(settled))
-        for each in settled
-    )
-    try:
-        inputs = next((each for each in differences if each is not None), None)
-    except UnencodableError as error:
-        obstacle = f"the SMT encoding does not cover {error}"
-    except UndecidedError:
-        obstacle = f"the solver had no answer within {timeout:g} s"
-    else:
-        if inputs is None:
-            return Validation(Method.PROVED, f"by SMT, for every input{_latitude(before)}")
-        if found := test(runs=0, inputs=[inputs]).counterexample:
+@attrs.frozen
+class _Verifier:
+    before: Function
+    after: Function
+    nan_model: NanModel
+    minnum: MinnumModel
+    timeout: float
+    modules: tuple[Module | None, Module | None]
+
+    def verdict(self, runs: int) -> Validation:
+        before, after = self.before, self.after
+        is_observable = shape.is_observable(before) or shape.is_observable(after)
+        if is_observable and shape.fingerprint(before) == shape.fingerprint(after):
+            return Validation(Method.PROVED, "by comparing the code, which is unchanged")
+        # Most wrong lowerings fail on the first few special values, before a solver has loaded.
+        size = sum(1 for _ in after.instructions())
+        quick = min(runs, max(min(_QUICK_RUNS, _QUICK_STEPS // (size + 1)), 2))
+        outcome = self._test(runs=quick)
+        if outcome.counterexample and outcome.counterexample.kind != "accuracy":
+            return _refuted(outcome)
+        if gained := shape.gained_flag(before, after):
+            return self._refuted_by_flag(*gained)
+        if not is_observable:
+            return Validation(Method.INCONCLUSIVE, "because nothing is observable")
+        proof, suspected = Proof("it is not accurate enough"), Outcome(0, 0)
+        if not outcome.counterexample:
+            proof, suspected = self._examine(is_packed=outcome.is_packed)
+        if suspected.counterexample:
+            return _refuted(suspected, "SMT")
+        if proof.obstacle or is_expanded(before, after):
+            outcome += self._test(runs=runs - quick, seed=1)
+        if outcome.counterexample:
+            return _refuted(outcome)
+        if not proof.obstacle:
+            notes = [*proof.notes, *self._accuracy(outcome), *_latitude(before)]
+            detail = "; ".join([f"{proof.method}, for every input", *notes])
+            return Validation(Method.PROVED, detail, ulps=outcome.ulps)
+        return self._without_proof(outcome, proof, suspected)
+
+    def _test(
+        self, *, runs: int, seed: int = 0, inputs: tuple[Mapping[str, int], ...] = ()
+    ) -> Outcome:
+        return check_refines(
+            self.before,
+            self.after,
+            nan_model=self.nan_model,
+            minnum=self.minnum,
+            runs=runs,
+            inputs=inputs,
+            seed=seed,
+            modules=self.modules,
+        )
+
+    def _examine(self, *, is_packed: bool) -> tuple[Proof, Outcome]:
+        """The solver's answer, and what the interpreter makes of any inputs that it suspects."""
+        if is_packed:
+            proof = attrs.evolve(self, after=packing.with_lanes_apart(self.after))._prove()
+            proof = attrs.evolve(proof, notes=(*proof.notes, packing.NOTE))
+        else:
+            proof = self._prove()
+        suspected = self._test(runs=0, inputs=proof.suspects) if proof.suspects else Outcome(0, 0)
+        if suspected.is_packed and not (is_packed or suspected.counterexample):
+            return self._examine(is_packed=True)
+        return proof, suspected
+
+    def _prove(self, given: Mapping[str, int] | None = None, share: float = 1) -> Proof:
+        if not self.timeout:
+            return Proof("the solver was left out")
+        if not solver_available():
+            return Proof("the extra gisel[prove] is not installed")
+        from gisel.verify.symbolic import prove
+
+        settled, proof = readings(self.before, self.after), Proof()
+        timeout = self.timeout * share / len(settled)
+        attempt = functools.partial(prove, nan_model=self.nan_model, minnum=self.minnum)
+        for each in settled:
+            proof = attempt(each.before, each.after, timeout=timeout, given=given)
+            if proof.obstacle:
+                break
+        return proof
+
+    def _without_proof(self, outcome: Outcome, proof: Proof, suspected: Outcome) -> Validation:
+        # The solver knows nothing of what flags license, nor of what our own functions do.
+        is_exact = proof.is_exact and not self._has_licences
+        if is_exact and (found := next(iter(suspected.undecided), None)):
             return Validation(Method.REFUTED, "(found by SMT)", found)
-        obstacle = "the interpreter did not confirm a difference that the solver suspects"
-    return _tested(test(runs=runs, seed=1), obstacle)
+        for index, found in enumerate(outcome.undecided + suspected.undecided):
+            settled = self._prove(found.inputs, 1 / 4) if index < _MOST_SETTLED else proof
+            if settled.suspects and settled.is_exact and not self._has_licences:
+                return Validation(Method.REFUTED, "(found by testing, confirmed by SMT)", found)
+            if settled.obstacle:
+                detail = f"because a difference was not settled: {found.doubt}; {settled.obstacle}"
+                return Validation(Method.INCONCLUSIVE, detail, suspect=found)
+        if found := outcome.unsettled or suspected.unsettled:
+            return Validation(Method.UNSETTLED, f"because {found.doubt}", suspect=found)
+        if is_exact and proof.suspects:
+            detail = "because the interpreter does not confirm a difference that the solver finds"
+            return Validation(Method.INCONCLUSIVE, f"{detail}, which is a fault in gisel")
+        if not (count := outcome.conclusive + len(outcome.undecided)):
+            detail = f"after {outcome.runs:,} runs that could not be compared; {proof.obstacle}"
+            return Validation(Method.INCONCLUSIVE, detail)
+        notes = [f"on {count:,} inputs, not proved: {proof.obstacle}", *self._accuracy(outcome)]
+        notes += [packing.NOTE] if outcome.is_packed else []
+        return Validation(Method.TESTED, "; ".join(notes), ulps=outcome.ulps)
+
+    @property
+    def _has_licences(self) -> bool:
+        return any(LICENCES.intersection(each.flags) for each in self.before.instructions())
+
+    def _accuracy(self, outcome: Outcome) -> Iterator[str]:
+        if outcome.ulps is not None:
+            yield f"the largest error seen is {outcome.ulps:,} ulp"
+
+    def _refuted_by_flag(self, instruction: Instruction, flag: str) -> Validation:
+        """The witness shows what llc may then make of AFTER, if we can find a use for the flag."""
+        place = instruction.defs[0] if instruction.defs else instruction.operation
+        gain = f"{place} has gained the flag {flag}"
+        taken_up = attrs.evolve(self, after=licensed(self.after))
+        found = taken_up._test(runs=5 * _QUICK_RUNS).counterexample
+        if found is None:
+            env = self.after.environment(self.nan_model, self.minnum)
+            found = Counterexample(self.after, env, {}, (), place, "", gain)
+        else:
+            cause = f"{gain}, and if llc makes use of it, {found.cause}"
+            found = attrs.evolve(found, function=self.after, choices=(), cause=cause)
+        return Validation(Method.REFUTED, "(found by comparing the flags)", found)
 
 
-def _latitude(function: Function) -> str:
+def _refuted(outcome: Outcome, means: str = "testing") -> Validation:
+    found = outcome.counterexample
+    assert found
+    error = f", by up to {found.ulps:,} ulp" if found.ulps else ""
+    return Validation(Method.REFUTED, f"(found by {means}){error}", found, ulps=found.ulps)
+
+
+def _latitude(function: Function) -> Iterator[str]:
     """Says so where a proof means less than it seems to."""
-    approximate = {
-        each.operation
-        for each in function.instructions()
-        if "afn" in each.flags and _is_approximable(each.operation)
-    }
-    return f"; afn allows any result of {', '.join(sorted(approximate))}" if approximate else ""
-
-
-def _is_approximable(operation: str) -> bool:
-    rules = SEMANTICS[operation].floats if operation in SEMANTICS else None
-    return rules is not None and rules.approximable
-
-
-def _tested(outcome: Outcome, obstacle: str) -> Validation:
-    if outcome.counterexample:
-        return Validation(Method.REFUTED, "(found by testing)", outcome.counterexample)
-    if not outcome.conclusive:
-        detail = f"after {outcome.runs:,} runs that could not be compared; {obstacle}"
-        return Validation(Method.INCONCLUSIVE, detail)
-    return Validation(Method.TESTED, f"on {outcome.conclusive:,} inputs, not proved: {obstacle}")
+    instructions = function.instructions()
+    approximate = {i.operation for i in instructions if "afn" in i.flags and is_approximable(i)}
+    if approximate:
+        yield f"afn allows any result of {', '.join(sorted(approximate))}"

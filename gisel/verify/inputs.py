@@ -10,9 +10,19 @@ import collections
 from collections.abc import Iterable
 
 from gisel.verify.draws import Draws, floating, integer
-from mir import LLT, FloatLiteral, Function, Instruction, IntLiteral
-from mir.interpreter.inputs import Supply
-from mir.interpreter.values import ones, pack
+from mir import LLT, FloatLiteral, Function, Immediate, Instruction, IntLiteral, softfloat
+from mir.interpreter.floating import WIDE_FORMATS, X87, to_x87
+from mir.interpreter.inputs import THREAD_NAMES, Supply
+from mir.interpreter.values import ones, pack, signed
+
+# Any but a small last operand makes these undefined, poison, or too long to run.
+_COUNTED = frozenset(
+    f"G_{name}"
+    for name in (
+        *("MEMCPY", "MEMCPY_INLINE", "MEMMOVE", "MEMSET", "BZERO", "DYN_STACKALLOC", "BRJT"),
+        *("EXTRACT_VECTOR_ELT", "INSERT_VECTOR_ELT"),
+    )
+)
 
 
 class InputSource:
@@ -23,6 +33,14 @@ class InputSource:
         self._widths: dict[str | int, list[int]] = collections.defaultdict(list)
         # The physical registers that are merged into one value, lowest first.
         self._groups: dict[str, tuple[str, ...]] = {}
+        # The registers, and the sizes of memory, that are read as pointers.
+        self._pointers: set[str | int] = set()
+        self._alignment = 1  # the most that any access claims
+        self._padded: dict[int, int] = {}  # by the size of a load, how many of its bits count
+        self._counts: set[str] = set()  # the registers that give a number of bytes, or an index
+        # The registers that are promised to be extended: from how many bits, and if by the sign.
+        self._extended: dict[str, tuple[int, bool]] = {}
+        self._is_regrouped = False
         for function in functions:
             for instruction in function.instructions():
                 self._study(function, instruction)
@@ -33,9 +51,24 @@ class InputSource:
                 self._constants[literal.width].append(literal.bits)
             elif isinstance(literal, FloatLiteral) and literal.format:
                 self._constants[literal.format.width].append(literal.bits)
+        self._is_regrouped |= "reassoc" in instruction.flags
+        if instruction.opcode in _COUNTED and instruction.uses:
+            self._counts.add(_origin(function, instruction.uses[-1]))
+        if instruction.opcode in ("G_ASSERT_ZEXT", "G_ASSERT_SEXT"):
+            (count,), is_signed = instruction.immediates, instruction.opcode == "G_ASSERT_SEXT"
+            if isinstance(count, Immediate) and 0 < count.value < 256:
+                self._extended[_origin(function, instruction.uses[0])] = count.value, is_signed
+        for operand in instruction.memory:
+            self._alignment = max(self._alignment, min(operand.alignment, 1 << 12))
+            if operand.is_load and operand.size and operand.size % 8:
+                self._padded[operand.size + -operand.size % 8] = operand.size
         type = function.types.get(instruction.defs[0]) if instruction.defs else None
         if type is None or not instruction.uses:
             return
+        if type.is_pointer and instruction.memory:
+            self._pointers.add(type.size)
+        elif type.is_pointer and instruction.opcode != "G_PTR_ADD":
+            self._pointers.add(_origin(function, instruction.uses[0]))
         if instruction.memory:
             self._widths[type.size].append(type.width)
         elif instruction.opcode == "COPY" and instruction.uses[0][0] == "$":
@@ -53,36 +86,67 @@ class InputSource:
         earlier: dict[int, list[int]] = collections.defaultdict(list)
         promised: dict[str, int] = {}
         has_small_arguments = draws.chance(70)  # or else a kernel's loops hardly ever end
+        # Most runs must keep to the alignment that is claimed, and some must not do much better.
+        alignment = self._alignment if self._alignment > 1 and draws.chance(85) else 1
+        is_whole = self._is_regrouped and draws.chance(30)  # so that nothing is rounded
 
         def supply(name: str, width: int) -> int:
+            if name in self._counts and draws.chance(80):
+                return draws.below(draws.pick((2, 8, 40)))
+            if name in self._extended and draws.chance(90):
+                count, is_signed = self._extended[name]
+                narrow = self._lane(count, earlier)
+                return signed(narrow, count) & ones(width) if is_signed else narrow
+            bits = draw(name, width)
+            if name in self._pointers or (name[0] == "m" and width in self._pointers):
+                return bits & -alignment
+            if name[0] == "m" and width in self._padded and draws.chance(80):
+                return bits & ones(self._padded[width])
+            return bits
+
+        def draw(name: str, width: int) -> int:
             if name in promised:
                 return promised[name]
-            if has_small_arguments and ("kernarg" in name or name[0] not in "$m"):
+            if has_small_arguments and ("kernarg" in name or name in THREAD_NAMES):
                 return pack(tuple(draws.below(5) for _ in range(-(-width // 32))), 32)[0]
             if (group := self._groups.get(name)) and not draws.chance(10):
                 whole = self._lane(width * len(group), earlier)
                 promised.update((part, whole >> width * i) for i, part in enumerate(group))
                 return promised[name]
             lane = draws.pick(self._widths.get(name) or self._widths.get(width) or (width,))
-            lane = lane if lane <= 64 else draws.pick((32, 64))
+            lane = lane if lane <= 64 or lane in WIDE_FORMATS else draws.pick((32, 64))
+            if lane == 128 and draws.chance(50):
+                lane = draws.pick((32, 64))
+            if is_whole and (format := LLT(lane).float_format):
+                numbers = (draws.between(1, 7) for _ in range(-(-width // lane)))
+                return pack(tuple(softfloat.from_int(format, n) for n in numbers), lane)[0]
             return pack(tuple(self._lane(lane, earlier) for _ in range(-(-width // lane))), lane)[0]
 
         return supply
 
     def _lane(self, width: int, earlier: dict[int, list[int]]) -> int:
-        draws, format = self._draws, LLT(width).float_format
+        draws, format = self._draws, LLT(width).float_format or WIDE_FORMATS.get(width)
         kind = draws.below(10)
         known = (self._constants if kind < 2 else earlier).get(width) if kind < 3 else None
         if known:
             sign = 1 << width - 1
             value = draws.pick(known)
             value = draws.pick((value, value, value + 1, value - 1, value ^ sign, -value, ~value))
+        elif format is X87:
+            value = to_x87(floating(draws, X87))
         elif format and kind < 8:
             value = floating(draws, format)
         else:
             value = integer(draws, width)
         earlier[width].append(value & ones(width))
         return value & ones(width)
+
+
+def _origin(function: Function, register: str) -> str:
+    """The physical register that a value is made of, following first operands."""
+    while (source := function.definition(register)) and source.uses and not source.is_phi:
+        register = source.uses[0]
+    return register
 
 
 def _live_in(function: Function, register: str) -> str:

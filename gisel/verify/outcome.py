@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import shlex
 from collections.abc import Mapping
 
@@ -21,12 +22,18 @@ class Counterexample:
     name: str  # the register or memory that is wrong; empty if the run did not return
     value: str  # what it held, in hexadecimal
     cause: str
+    kind: str = "value"  # or poison, undefined, effect or accuracy
+    vscale: int = 1
+    ulps: int | None = None  # the error, if it is one of accuracy
+    doubt: str = ""  # why it may not be wrong after all
 
     def command(self, file: str) -> str:
         """The `gisel run` command that repeats the run."""
         settings = [f"{name}={value:#x}" for name, value in self.inputs.items()]
         words = ["gisel", "run", file, *self.flags()]
         words += [word for setting in settings for word in ("--set", setting)]
+        if self.vscale != 1:
+            words.append(f"--vscale={self.vscale}")
         if self.choices:
             words += ["--choices", ",".join(map(hex, self.choices))]
         return shlex.join(words)
@@ -57,3 +64,22 @@ class Outcome:
     runs: int
     conclusive: int
     counterexample: Counterexample | None = None
+    undecided: tuple[Counterexample, ...] = ()  # runs that differ, and that may yet be allowed
+    unsettled: Counterexample | None = None  # one that differs by our doubt of the hardware alone
+    ulps: int | None = None  # the largest error seen in an approximation
+    is_packed: bool = (
+        False  # whether some run is right only if packed lanes keep their poison apart
+    )
+
+    def __add__(self, other: Outcome) -> Outcome:
+        """Keeps the worse counterexample: one that is not of accuracy, or the less accurate."""
+        found = filter(None, (self.counterexample, other.counterexample))
+        return Outcome(
+            self.runs + other.runs,
+            self.conclusive + other.conclusive,
+            max(found, key=lambda each: each.ulps or math.inf, default=None),
+            self.undecided + other.undecided,
+            self.unsettled or other.unsettled,
+            max((ulps for ulps in (self.ulps, other.ulps) if ulps is not None), default=None),
+            self.is_packed or other.is_packed,
+        )

@@ -1,19 +1,23 @@
 """Runs a lowered function, and asks whether the original could have given the same results.
 
-A difference counts only once a search of the original's choices has failed to explain it.
+A difference counts only once a search of the original's choices has failed to explain it. One on
+which the search gives up is handed on, never dropped.
 """
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
 import attrs
 
+from gisel.verify import accuracy, packing
+from gisel.verify.licences import licensed
 from gisel.verify.outcome import Counterexample, Outcome
-from gisel.verify.readings import favouring, readings, rewritten
-from gisel.verify.trials import STEP_LIMIT, executions
-from mir import LLT, Function, Module
+from gisel.verify.readings import Reading, favouring, readings
+from gisel.verify.shape import lowered_unknown
+from gisel.verify.trials import STEP_LIMIT, executions, settings_for
+from mir import Function, Module
 from mir.environment import MinnumModel, NanModel
 from mir.interpreter import (
     Choice,
@@ -23,18 +27,20 @@ from mir.interpreter import (
     Program,
     RandomChooser,
     Replay,
-    Value,
     explore,
 )
-from mir.interpreter.choices import ENUMERATED_WIDTH
+from mir.interpreter.addresses import AddressMap
+from mir.interpreter.comparison import Difference
+from mir.interpreter.effects import doubt_about
+from mir.interpreter.gpu import shared_homes
 from mir.interpreter.inputs import Supply
-from mir.interpreter.values import pack
+from mir.interpreter.opcodes.approximate import LIBRARY_ULPS
+from mir.interpreter.refinement import Finding, search, zero
 
 _SEARCH_LIMIT = 300  # runs of the original, for each run of the lowered function
+_PATIENCE = 3  # searches that give up, after which the rest get a fraction of the runs
 _SAMPLES = 24
 _BRIEF = 200  # steps, against the million that `gisel run` allows
-_SEARCHED_RANGE = 8  # the search tries every number in a range this short
-_MOVES = ("COPY", "G_STORE", "G_UNMERGE_VALUES", "G_MERGE_VALUES", "G_BUILD_VECTOR", "G_ZEXT")
 
 
 def check_refines(
@@ -52,171 +58,221 @@ def check_refines(
 
     Calls are followed into the functions of each side's entry in `modules`.
     """
-    program = functools.partial(Program, nan_model=nan_model, minnum=minnum)
-    given, settled = list(inputs), readings(before, after)
-    count = conclusive = 0
+    given, settled, outcome = list(inputs), readings(before, after), Outcome(0, 0)
     for index, reading in enumerate(settled):
-        source = program(reading.before, module=modules[0])
-        target = program(reading.after, module=modules[1])
-        sources = [source, *(program(f, module=modules[0]) for f in rewritten(reading.before))]
+        judge = _Judge(reading, after, nan_model, minnum, modules)
         share = len(range(index, runs, len(settled)))
-        for execution, supply in executions(target, [before], given, share, seed):
-            count += 1
-            verdict, everything = _judge_by_any(sources, execution, supply)
-            conclusive += verdict is not None
-            if verdict is False:
-                usual = target.run(everything, step_limit=STEP_LIMIT)
-                if execution.choices and _judge_by_any(sources, usual, None)[0] is False:
-                    execution = usual
-                found = _counterexample(source, execution, everything)
-                if reading.condition:
-                    found = attrs.evolve(
-                        found,
-                        function=after,
-                        choices=_choices_for(program(after, module=modules[1]), execution, found),
-                        cause=found.cause + reading.condition,
-                    )
-                return Outcome(count, conclusive, found)
-    return Outcome(count, conclusive)
+        settings = settings_for([before, after])
+        for execution, supply in executions(
+            judge.target, [before], given, share, seed, settings=settings
+        ):
+            outcome += judge.weigh(execution, supply, len(outcome.undecided))
+            # A loss of accuracy is measured over all the runs, unless worse turns up.
+            if outcome.counterexample and outcome.counterexample.kind != "accuracy":
+                return outcome
+    return outcome
 
 
-def _choices_for(
-    unsettled: Program, execution: Execution, found: Counterexample
-) -> tuple[int, ...]:
-    """Those that repeat a run in a settled mode on the function as its file has it."""
-    if _same_results(unsettled.run(found.inputs, step_limit=STEP_LIMIT), execution):
-        return ()
-    function, env = favouring(unsettled.function, found.function), unsettled.env
-    twin = Program(function, nan_model=env.nan_model, minnum=env.minnum, module=unsettled.module)
-    attempts = explore(
-        lambda chooser: twin.run(found.inputs, chooser=chooser, step_limit=STEP_LIMIT),
-        hints=execution.choices,
-        limit=_SEARCH_LIMIT,
-    )
-    return next((run for run in attempts if _same_results(run, execution)), execution).choices
+class _Judge:
+    """Weighs runs of the lowered function, in one reading of the two."""
+
+    def __init__(
+        self,
+        reading: Reading,
+        written: Function,
+        nan_model: NanModel,
+        minnum: MinnumModel,
+        modules: tuple[Module | None, Module | None],
+    ) -> None:
+        self._reading, self._written, self._modules = reading, written, modules
+        self._nan_model, self._minnum = nan_model, minnum
+        self.target = self._program(reading.after, module=modules[1])
+        self.target.homes = shared_homes(reading.before, reading.after)
+        self._source = self._following(licensed(reading.before))
+        self._is_approximate = accuracy.is_expanded(reading.before, reading.after)
+        self._is_inaccurate = False  # whether it has been found so already
+
+    def _program(self, function: Function, module: Module | None) -> Program:
+        nan_model, minnum, vscale = self._nan_model, self._minnum, self._reading.vscale
+        program = Program(
+            function, nan_model=nan_model, minnum=minnum, module=module, vscale=vscale
+        )
+        program.takes_any_opcode = True
+        return program
+
+    def _following(self, function: Function, side: int = 0) -> Program:
+        """A program whose objects and arguments lie where the target's do."""
+        program = self._program(function, module=self._modules[side])
+        program.homes = self.target.homes
+        program.addresses = AddressMap(function, self.target.addresses)
+        return program
+
+    @functools.cached_property
+    def _relaxed(self) -> Program | None:
+        function = accuracy.relaxed(self._source.function)
+        return self._following(function) if function else None
+
+    @functools.cached_property
+    def _lenient(self) -> Program | None:
+        """The source, if its arithmetic need not quiet a signaling NaN."""
+        if not self._source.env.arithmetic_quiets:
+            return None
+        program = self._following(self._source.function)
+        program.env = attrs.evolve(program.env, nan_model="langref")
+        return program
+
+    @functools.cached_property
+    def _unpacked(self) -> Program:
+        return self._following(packing.with_lanes_apart(self._reading.after), side=1)
+
+    @functools.cached_property
+    def _unknown(self) -> str:
+        return lowered_unknown(self._reading.before, self._reading.after)
+
+    def weigh(self, execution: Execution, supply: Supply | None, given_up: int) -> Outcome:
+        inputs = {**execution.machine.inputs.given, **execution.inputs}
+        if execution.ending is Ending.STEP_LIMIT:
+            if not self._hangs(execution, inputs):
+                return Outcome(1, 0)
+            cause = f"it reaches the step limit, but the original returns within {_BRIEF} steps"
+            return Outcome(1, 1, self._witness(execution, inputs, cause, kind="effect"))
+        usual = self._source.run(inputs, supply=supply or zero, step_limit=STEP_LIMIT)
+        is_hurried = given_up >= _PATIENCE or self._is_inaccurate
+        limit = _SEARCH_LIMIT // 8 if is_hurried else _SEARCH_LIMIT
+        finding = search(self._source, execution, usual.inputs, limit, usual)
+        inputs = usual.inputs | inputs  # the comparison may have read more
+        if finding.is_allowed:
+            is_measured = self._is_approximate and finding.match and not execution.choices
+            ulps = accuracy.error(finding.match) if is_measured and finding.match else None
+            return Outcome(1, int(not finding.is_excused), ulps=ulps)
+        if finding.difference is None:
+            return Outcome(1, 0)
+        if finding.difference.kind == "poison" and packing.has_poison_lane(usual):
+            runs = (
+                self._unpacked.run(inputs, chooser=chooser, supply=zero, step_limit=STEP_LIMIT)
+                for chooser in (Chooser(), RandomChooser(0), RandomChooser(1))
+            )
+            if all(search(self._source, run, inputs, limit, usual).is_allowed for run in runs):
+                return Outcome(1, 1, is_packed=True)
+        return self._explain(execution, inputs, usual, finding)
+
+    def _explain(
+        self, execution: Execution, inputs: Mapping[str, int], usual: Execution, finding: Finding
+    ) -> Outcome:
+        """What to make of a run that no run of the source has been found to allow."""
+        assert finding.difference
+        found = self._counterexample(execution, inputs, finding.difference)
+        if self._unknown:
+            doubt = f"{self._unknown} has no semantics, and is on one side only"
+        elif doubt := self._hardware_doubt(execution, inputs):
+            return Outcome(1, 1, unsettled=attrs.evolve(found, doubt=doubt))
+        elif finding.is_allowed is None:
+            doubt = "the original has too many choices to search"
+        elif accuracy.may_be_regrouped(self._source, usual, finding.difference):
+            doubt = "reassoc may allow it"
+        if doubt:
+            return Outcome(1, 0, undecided=(attrs.evolve(found, doubt=doubt),))
+        is_chosen = False  # whether only the lowered function's choices make it wrong
+        if execution.choices:  # a witness is plainer without them
+            plain = self.target.run(inputs, supply=zero, step_limit=STEP_LIMIT)
+            again = search(self._source, plain, inputs, _SEARCH_LIMIT)
+            is_chosen = bool(again.is_allowed)
+            if again.is_allowed is False and again.difference:
+                execution, found = plain, self._counterexample(plain, inputs, again.difference)
+        if self._lenient and search(self._lenient, execution, inputs, _SAMPLES).match:
+            found = attrs.evolve(found, cause=f"{found.cause}; --nan-model=langref allows that")
+        relaxed = self._relaxed and search(self._relaxed, execution, inputs, _SEARCH_LIMIT).match
+        ulps = accuracy.error(relaxed, strictly=True) if relaxed else None
+        if not ulps:
+            return Outcome(1, 1, found)
+        if is_chosen and ulps <= LIBRARY_ULPS:
+            doubt = "it is not known whether the hardware's approximation keeps to the true range"
+            return Outcome(1, 1, unsettled=attrs.evolve(found, doubt=doubt), ulps=ulps)
+        self._is_inaccurate = True
+        return Outcome(1, 1, attrs.evolve(found, kind="accuracy", ulps=ulps), ulps=ulps)
+
+    def _hardware_doubt(self, execution: Execution, inputs: Mapping[str, int]) -> str:
+        """What is not known of the hardware, if some other answer to it makes the run right."""
+        function = self.target.function
+        doubts = ((each, doubt_about(function, each)) for each in function.instructions())
+        sites = {each.defs[0]: doubt for each, doubt in doubts if doubt}
+        for run in self._other_answers(execution, inputs, sites) if sites else ():
+            if search(self._source, run, inputs, _SEARCH_LIMIT // 8).is_allowed:
+                met = (made.choice.site for made in run.decisions if made.choice.site in sites)
+                return sites[next(met, next(iter(sites)))]
+        return ""
+
+    def _other_answers(
+        self, execution: Execution, inputs: Mapping[str, int], sites: Mapping[str, str]
+    ) -> Iterator[Execution]:
+        def run(chooser: Chooser) -> Execution:
+            mixed = _AtSites(sites, chooser, execution)
+            return self.target.run(inputs, chooser=mixed, supply=zero, step_limit=STEP_LIMIT)
+
+        return explore(run, limit=_SAMPLES)
+
+    def _hangs(self, execution: Execution, inputs: Mapping[str, int]) -> bool:
+        """Whether a run goes on thousands of times as long as the source, however that chooses."""
+        for chooser in (Chooser(), *map(RandomChooser, range(_SAMPLES))):
+            run = self._source.run(inputs, chooser=chooser, supply=zero, step_limit=_BRIEF)
+            if run.ending is not Ending.RETURNED or run.machine.lapse:
+                return False
+        longer = self.target.run(inputs, chooser=Replay(execution.choices), supply=zero)
+        return longer.ending is Ending.STEP_LIMIT
+
+    def _counterexample(
+        self, execution: Execution, inputs: Mapping[str, int], difference: Difference
+    ) -> Counterexample:
+        cause, name, value = difference.blame()
+        return self._witness(execution, inputs, cause, name, value, kind=difference.kind)
+
+    def _witness(
+        self,
+        execution: Execution,
+        inputs: Mapping[str, int],
+        cause: str,
+        name: str = "",
+        value: str = "",
+        *,
+        kind: str,
+    ) -> Counterexample:
+        reading, choices = self._reading, execution.choices
+        if reading.condition:
+            choices = self._choices_as_written(execution, inputs)
+        cause += reading.condition
+        env, vscale = self._source.env, reading.vscale
+        return Counterexample(self._written, env, inputs, choices, name, value, cause, kind, vscale)
+
+    def _choices_as_written(
+        self, execution: Execution, inputs: Mapping[str, int]
+    ) -> tuple[int, ...]:
+        """Those that repeat a run in a settled mode on the function as its file has it."""
+
+        def run(program: Program, chooser: Chooser) -> Execution:
+            return program.run(inputs, chooser=chooser, supply=zero, step_limit=STEP_LIMIT)
+
+        module = self._modules[1]
+        if _same_results(run(self._program(self._written, module=module), Chooser()), execution):
+            return ()
+        twin = self._program(favouring(self._written, self._reading.after), module=module)
+        attempts = explore(
+            functools.partial(run, twin), hints=execution.choices, limit=_SEARCH_LIMIT
+        )
+        return next(
+            (each for each in attempts if _same_results(each, execution)), execution
+        ).choices
 
 
-def _judge_by_any(
-    sources: Sequence[Program], execution: Execution, supply: Supply | None
-) -> tuple[bool | None, dict[str, int]]:
-    """The first source is the original, and the others are what its flags let it become."""
-    verdict, inputs = _judge(sources[0], execution, supply)
-    if verdict is False:
-        verdicts = (_judge(source, execution, None, inputs)[0] for source in sources[1:])
-        verdict = next((each for each in verdicts if each is not False), False)
-    return verdict, inputs
+class _AtSites(Chooser):
+    """Follows one chooser at some sites, and elsewhere repeats a run as far as it can."""
 
+    def __init__(self, sites: Mapping[str, str], chooser: Chooser, run: Execution) -> None:
+        self._sites, self._chooser = sites, chooser
+        self._rest = Replay(made.value for made in run.decisions if made.choice.site not in sites)
 
-def _judge(
-    source: Program,
-    execution: Execution,
-    supply: Supply | None,
-    drawn: Mapping[str, int] | None = None,
-) -> tuple[bool | None, dict[str, int]]:
-    """Whether the source allows the run, and the inputs that either of them read."""
-    inputs = {**(drawn or {}), **execution.machine.inputs.given, **execution.inputs}
-    if execution.ending is Ending.STEP_LIMIT:
-        return (False if _hangs(source, execution, inputs) else None), inputs
-    usual = source.run(inputs, supply=supply, step_limit=STEP_LIMIT)
-    inputs = usual.inputs | inputs
-    if usual.ending is not Ending.RETURNED:
-        return None, inputs
-    if execution.ending is Ending.RETURNED and _same_results(usual, execution):
-        return True, inputs
-    verdict = source.allows(execution, inputs=inputs, limit=_SEARCH_LIMIT)
-    if verdict is False and not _is_certain(source, execution, inputs):
-        return None, inputs
-    return verdict, inputs
-
-
-def _hangs(source: Program, execution: Execution, inputs: Mapping[str, int]) -> bool:
-    """Whether a run goes on for thousands of times as long as the source, whatever that chooses."""
-    for chooser in (Chooser(), *map(RandomChooser, range(_SAMPLES))):
-        if source.run(inputs, chooser=chooser, step_limit=_BRIEF).ending is not Ending.RETURNED:
-            return False
-    longer = execution.machine.entry.run(inputs, chooser=Replay(execution.choices))
-    return longer.ending is Ending.STEP_LIMIT
+    def choose(self, choice: Choice) -> int:
+        return (self._chooser if choice.site in self._sites else self._rest).choose(choice)
 
 
 def _same_results(one: Execution, other: Execution) -> bool:
     return one.results == other.results and one.machine.returned == other.machine.returned
-
-
-def _is_certain(source: Program, execution: Execution, inputs: Mapping[str, int]) -> bool:
-    """Whether the search was thorough enough for its failure to prove anything.
-
-    It was not if the source computes with a number that it picks from a vast range, as under
-    `afn`. Then only a result that is wrong, and that no choice seems to move, counts.
-    """
-    choosers = [Replay(()), *(Replay((), RandomChooser(seed)) for seed in range(_SAMPLES))]
-    samples = [source.run(inputs, chooser=chooser, step_limit=STEP_LIMIT) for chooser in choosers]
-    sites = {choice.site for chooser in choosers for choice, _ in chooser.met if _is_vast(choice)}
-    if not any(_is_computed_with(source.function, site) for site in sites):
-        return True
-    return any(
-        all(sample.results.get(name) == samples[0].results[name] for sample in samples)
-        for name in _differences(samples[0], execution)
-    )
-
-
-def _is_vast(choice: Choice) -> bool:
-    if choice.width <= ENUMERATED_WIDTH or choice.admit is None:
-        return False
-    format = LLT(choice.width).float_format
-    numbers = [
-        bits
-        for bits in choice.candidates()
-        if bits not in choice.options[1:]
-        and not (format and "nan" in format.classify(bits).names[0])
-    ]
-    return len(numbers) > 1 and max(numbers) - min(numbers) > _SEARCHED_RANGE
-
-
-def _is_computed_with(function: Function, register: str) -> bool:
-    pending, reached = [register], {register}
-    while pending:
-        for user in function.users(pending.pop()):
-            if user.opcode not in _MOVES:
-                return True
-            pending += set(user.writes) - reached
-            reached.update(user.writes)
-    return False
-
-
-def _differences(source: Execution, other: Execution) -> list[str]:
-    def differs(name: str, expected: Value) -> bool:
-        bits, poison = pack(expected, source.lane_width(name))
-        if name not in other.results:
-            return expected is not None
-        actual, spoiled = pack(other.results[name], other.lane_width(name))
-        return bool((bits ^ actual | spoiled) & ~poison)
-
-    return [name for name, value in source.results.items() if differs(name, value)]
-
-
-def _counterexample(
-    source: Program, execution: Execution, inputs: Mapping[str, int]
-) -> Counterexample:
-    function = execution.machine.entry.function
-    usual = source.run(inputs, step_limit=STEP_LIMIT)
-    if execution.ending is Ending.UNDEFINED:
-        cause = f"undefined behaviour, which the original does not have: {execution.reason}"
-        return Counterexample(function, source.env, inputs, execution.choices, "", "", cause)
-    if execution.ending is Ending.STEP_LIMIT:
-        cause = f"it reaches the step limit, but the original returns within {_BRIEF} steps"
-        return Counterexample(function, source.env, inputs, execution.choices, "", "", cause)
-
-    def shown(run: Execution, name: str) -> str:
-        return run.spell(name, run.results[name]) if name in run.results else "not written"
-
-    # Blame a result that choices do not move, if there is one: the others may be innocent.
-    samples = [source.run(inputs, chooser=RandomChooser(seed)) for seed in range(_SAMPLES)]
-    names = _differences(usual, execution) + [
-        n for n in execution.results if n not in usual.results
-    ]
-    names.sort(key=lambda name: len({sample.results.get(name) for sample in samples}))
-    name, value, cause = "", "", "it returns a value that the original cannot"
-    if names:
-        name, value = names[0], shown(execution, names[0])
-        cause = f"{name} is {value}, but in the original it is {shown(usual, name)}"
-    return Counterexample(function, source.env, inputs, execution.choices, name, value, cause)

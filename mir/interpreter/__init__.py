@@ -4,7 +4,7 @@ A value is an unsigned integer, None for poison, or a tuple of those for a vecto
 semantics allow several results, a Chooser decides.
 """
 
-from mir.interpreter import calls, opcodes  # noqa: F401
+from mir.interpreter import calls, opcodes, runtime  # noqa: F401
 from mir.interpreter.choices import Choice, Chooser, RandomChooser, Replay, explore
 from mir.interpreter.execution import Ending, Execution
 from mir.interpreter.operation import Operation

@@ -88,10 +88,8 @@ def _write(op: Operation, type: LLT, registers: Sequence[str], value: Value) -> 
 
 def _own_function(op: Operation, call: Instruction) -> Function:
     name, module = calls.callee_name(call), op.machine.program.module
-    if name is None:
-        op.unsupported("the callee is not named")
-    found = next((each for each in module or () if each.name == name), None)
-    return found or op.unsupported(f"@{name} is neither in the math library nor in the module")
+    assert name and module is not None  # any other call is unknown, and does not come here
+    return module[name]
 
 
 def _returned_by_own_function(op: Operation, call: Instruction) -> list[str]:

@@ -6,7 +6,7 @@ import functools
 import itertools
 import random
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import attrs
 
@@ -60,6 +60,11 @@ class Choice:
             patterns = (*hints, *edge_values(self.width), default - 1, default + 1)
         members = (self.admit(pattern & mask) for pattern in patterns)
         return list(dict.fromkeys((*self.options, *members)))
+
+
+class Decision(NamedTuple):
+    choice: Choice
+    value: int
 
 
 class Chooser:

@@ -8,15 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from mir.block import Block, is_return
-from mir.calls import VIRTUAL_CALL
+from mir.block import Block
+from mir.calls import VGPR_CALLS, VGPR_TAIL_CALLS, VIRTUAL_CALL, callee_name
+from mir.environment import Environment
 from mir.errors import MirError
 from mir.function import Function
 from mir.instruction import Instruction
+from mir.interpreter import effects, modes
+from mir.interpreter.effects import Role
+from mir.interpreter.events import Step, Values, as_access, event_step
 from mir.interpreter.lifting import Compute, lift
 from mir.interpreter.machine import LEAVE, Observer
 from mir.interpreter.operation import Operation
-from mir.interpreter.registry import IGNORED, SEMANTICS, Kind
+from mir.interpreter.registry import IGNORED, Kind
+from mir.interpreter.runtime import LibraryCall
 from mir.interpreter.undef import used
 from mir.interpreter.values import Value
 from mir.llt import LLT
@@ -25,11 +30,7 @@ from mir.operands import Register, ShuffleMask
 if TYPE_CHECKING:
     from mir.interpreter.program import Program
 
-Values = dict[str, Value]
-Step = Callable[[Values], int | None]  # gives the next block's number if control goes there
 Reader = Callable[[Values], Value]
-
-_TAIL_CALL_MARKS = ("_TC", "TCRETURN", "TAIL")
 
 # What a kernel raises when its operands are not of the number or the shape that it takes.
 MISSHAPEN = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
@@ -78,16 +79,21 @@ def undefined_registers(function: Function) -> set[str]:
 
 def decode(program: Program, block: Block) -> Code:
     phis: dict[int, list[tuple[Instruction, Reader]]] = {}
-    steps = []
+    steps: list[tuple[Instruction, Step]] = []
+    env = program.env
     for instruction in block:
         if instruction.is_phi:
-            op, compute = _prepare(program, instruction)
+            op, compute = _prepare(program, instruction, env)
             for register, source in instruction.incoming:
                 read = _reader(op, register, op.type, register in instruction.undef_uses)
                 phis.setdefault(source, []).append((instruction, _then(read, compute)))
-        elif instruction.operation not in IGNORED:
+        elif modes.is_switch(instruction):
+            env = modes.after_switch(instruction, program.env)
+            steps.append((instruction, _clearing(instruction.writes)))
+        else:
             try:
-                steps.append((instruction, _step(program, instruction)))
+                if step := _step(program, instruction, env):
+                    steps.append((instruction, step))
             except MirError as error:
                 steps.append((instruction, _failing(error)))
             except MISSHAPEN as error:
@@ -107,6 +113,10 @@ def _then(read: Reader, compute: Compute) -> Reader:
     return lambda values: compute(read(values))
 
 
+def _clearing(registers: tuple[str, ...]) -> Step:
+    return lambda values: values.update(dict.fromkeys(registers, 0))
+
+
 def _failing(error: MirError) -> Step:
     """An instruction that cannot run is an error only if it is reached."""
 
@@ -116,8 +126,10 @@ def _failing(error: MirError) -> Step:
     return step
 
 
-def _prepare(program: Program, instruction: Instruction) -> tuple[Operation, Compute]:
-    op = Operation.of(program.function, instruction, program.env, program.vscale)
+def _prepare(
+    program: Program, instruction: Instruction, env: Environment
+) -> tuple[Operation, Compute]:
+    op = Operation.of(program.function, instruction, env, program.vscale)
     op.running, semantics = program.running, op.semantics
     if op.name != VIRTUAL_CALL and not set(instruction.writes) <= set(instruction.defs):
         op.unsupported("it defines a virtual register implicitly")
@@ -135,37 +147,35 @@ def _reader(op: Operation, register: str, type: LLT, is_undef: bool) -> Reader:
     return lambda values: op.machine.registers.read(register, type)
 
 
-def _is_plain_return(function: Function, opcode: str) -> bool:
-    if opcode == "BLR" and function.target.arch == "aarch64":
+def _step(program: Program, instruction: Instruction, env: Environment) -> Step | None:
+    function = program.function
+    role = effects.role_of(function, instruction)
+    if role is Role.ACCESS:
+        ordering = next(filter(None, map(effects.ordering_of, instruction.memory)))
+        return as_access(program, instruction, ordering, _known_step(program, instruction, env))
+    if role is not Role.KNOWN and not _calls_own_function(program, instruction):
+        return event_step(program, instruction, role)
+    if instruction.operation in IGNORED:
+        return None
+    is_call = effects.is_call(function, instruction)
+    if libcall := effects.libcall_of(function, instruction) if is_call else None:
+        op = Operation.of(function, instruction, program.env)
+        op.running = program.running
+        step = LibraryCall(op, libcall)
+        is_access = bool(libcall.ordering) or not libcall.results  # a block move may be volatile
+        return as_access(program, instruction, libcall.ordering, step) if is_access else step
+    return _known_step(program, instruction, env)
+
+
+def _calls_own_function(program: Program, call: Instruction) -> bool:
+    """Such a call is followed, on the one target whose convention is known."""
+    if call.operation not in (*VGPR_CALLS, *VGPR_TAIL_CALLS) or program.module is None:
         return False
-    return (is_return(opcode) or opcode == "PATCHABLE_RET") and not any(
-        mark in opcode for mark in _TAIL_CALL_MARKS
-    )
+    return (callee_name(call) or "") in program.module
 
 
-def _return(program: Program, instruction: Instruction) -> Step:
-    types, running = program.function.types, program.running
-    virtual = [register for register in instruction.reads if register in types]
-    physical = [register for register in instruction.implicit_uses if register[0] == "$"]
-
-    def step(values: Values) -> int:
-        machine = running.machine
-        assert machine is not None
-        for register in physical:
-            if register not in machine.registers.results:
-                machine.registers.keep_result(register)
-        machine.returned += [(values[register], types[register]) for register in virtual]
-        return LEAVE
-
-    return step
-
-
-def _step(program: Program, instruction: Instruction) -> Step:
-    if instruction.operation not in SEMANTICS and _is_plain_return(
-        program.function, instruction.opcode
-    ):
-        return _return(program, instruction)
-    op, compute = _prepare(program, instruction)
+def _known_step(program: Program, instruction: Instruction, env: Environment) -> Step:
+    op, compute = _prepare(program, instruction, env)
     defs, uses = instruction.defs, instruction.uses
     is_simple = instruction.form.is_plain and not instruction.undef_uses
     if op.semantics.kind is Kind.BRANCH:

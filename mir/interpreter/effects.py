@@ -22,8 +22,11 @@ import re
 
 from mir import calls
 from mir.block import is_return
+from mir.floats import HALF
 from mir.function import Function
 from mir.instruction import Instruction
+from mir.interpreter import modes
+from mir.interpreter.libcalls import Libcall, libcalls_of
 from mir.interpreter.registry import IGNORED, SEMANTICS
 from mir.memory import MemoryOperand
 from mir.operands import GlobalRef, Opaque
@@ -65,7 +68,12 @@ STACK_POINTERS = {
 }
 ORDERINGS = ("unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst")
 
+_NEARLY_EXACT_ON_HALVES = {f"llvm.amdgcn.{name}" for name in ("rcp", "rsq", "sqrt")}
 _TRAPS = frozenset(["G_TRAP", "G_UBSANTRAP", "llvm.trap", "llvm.ubsantrap", "SIMULATED_TRAP"])
+_FENCES = re.compile(
+    r"G_FENCE|G_DEBUGTRAP|G_RESET_FP(ENV|MODE)|S_BARRIER|S_WAITCNT|llvm\.nvvm\.barrier0"
+    r"|llvm\.amdgcn\.((s|wave)\.barrier.*|s\.(waitcnt|sleep)|exp|exp\.compr)"
+)
 _SYNONYMS = {
     "llvm.trap": "G_TRAP",
     "SIMULATED_TRAP": "G_TRAP",
@@ -84,12 +92,26 @@ _SCOPE = re.compile(r'syncscope\("[^"]*"\)')
 _AMBIENT = re.compile(r"\$(noreg|exec(_lo|_hi)?|mode|ssp|fpcr|fpcw|mxcsr|frm|vl|vtype|lr)")
 
 
-def role_of(function: Function, instruction: Instruction) -> Role:
+def doubt_about(function: Function, instruction: Instruction) -> str:
+    """What is not known of the hardware that runs an instruction, if anything."""
     operation = instruction.operation
+    if operation in _NEARLY_EXACT_ON_HALVES and function.float_format(instruction.defs[0]) == HALF:
+        return f"it is not known whether {operation} ever misrounds a half"
+    return (
+        f"it is not known of {operation} {UNSETTLED[operation]}" if operation in UNSETTLED else ""
+    )
+
+
+def role_of(function: Function, instruction: Instruction) -> Role:
+    operation, form = instruction.operation, instruction.form
+    if form.results and form.is_plain and not form.memory and operation in SEMANTICS:
+        return Role.KNOWN  # nearly all are
     if operation in _TRAPS or (operation == "S_TRAP" and label_of(instruction) == "G_TRAP"):
         return Role.TRAP
     if is_call(function, instruction):
         return Role.KNOWN if _is_known_call(function, instruction) else Role.CALL
+    if _FENCES.fullmatch(operation):
+        return Role.EFFECT
     if operation in IGNORED:
         is_keep = not instruction.form.is_plain and not operation.startswith(("DBG_", "ADJCALL"))
         return Role.KEEP if is_keep and observed(function, instruction) else Role.KNOWN
@@ -97,7 +119,7 @@ def role_of(function: Function, instruction: Instruction) -> Role:
         return Role.ACCESS if any(map(ordering_of, instruction.memory)) else Role.KNOWN
     if is_return(operation):
         return Role.RETURN
-    return _unknown_role(instruction)
+    return Role.KNOWN if modes.is_switch(instruction) else _unknown_role(instruction)
 
 
 def _unknown_role(instruction: Instruction) -> Role:
@@ -112,7 +134,19 @@ def _unknown_role(instruction: Instruction) -> Role:
 
 
 def _is_known_call(function: Function, call: Instruction) -> bool:
-    return call.operation in SEMANTICS and calls.library_callee(function, call) is not None
+    is_math = call.operation in SEMANTICS and calls.library_callee(function, call) is not None
+    return is_math or libcall_of(function, call) is not None
+
+
+def libcall_of(function: Function, call: Instruction) -> Libcall | None:
+    """What a call does, if llc made it in place of an operation."""
+    name = callee_of(call) if names_symbol(call) else None
+    return libcalls_of(function.target.triple).get(name) if name else None
+
+
+def names_symbol(call: Instruction) -> bool:
+    """Whether its callee is an external symbol, which no source names."""
+    return any(isinstance(each, Opaque) and "&" in each.text for each in call.immediates)
 
 
 def is_call(function: Function, instruction: Instruction) -> bool:
@@ -177,4 +211,18 @@ def observed(function: Function, instruction: Instruction) -> list[str]:
         name
         for name in (*explicit, *instruction.implicit_uses)
         if name not in stack and not _AMBIENT.fullmatch(name)
+    ]
+
+
+def unknown_results(function: Function, instruction: Instruction) -> list[str]:
+    """The registers that a call or an unknown instruction gives. A link register is not one."""
+    arch, explicit = function.target.arch, instruction.defs
+    ignored = STACK_POINTERS.get(arch, ())
+    if is_call(function, instruction):
+        explicit = tuple(name for name in explicit if name[0] == "%")
+        ignored += ("$x1",) if arch == "riscv" else ("$scc", "$eflags")
+    return [
+        name
+        for name in (*explicit, *instruction.implicit_defs)
+        if name not in ignored and not _AMBIENT.fullmatch(name)
     ]

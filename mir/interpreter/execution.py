@@ -6,6 +6,7 @@ import enum
 import functools
 
 from mir.instruction import Instruction
+from mir.interpreter.choices import Decision
 from mir.interpreter.inputs import MEMORY_NAME
 from mir.interpreter.machine import Machine
 from mir.interpreter.values import Value, spell, unpack
@@ -15,6 +16,7 @@ class Ending(enum.Enum):
     RETURNED = "returned"
     UNDEFINED = "undefined behaviour"
     STEP_LIMIT = "step limit"
+    TRAPPED = "trap"
 
 
 class Execution:
@@ -23,7 +25,7 @@ class Execution:
     def __init__(
         self,
         machine: Machine,
-        decisions: list[tuple[str, int]],
+        decisions: list[Decision],
         ending: Ending = Ending.RETURNED,
         reason: str = "",
         instruction: Instruction | None = None,
@@ -61,13 +63,13 @@ class Execution:
 
     @property
     def unset(self) -> list[str]:
-        """The ordinary input registers that were read as zero for want of a value."""
+        """The registers and unknown results that were read as zero for want of a value."""
         return list(self.machine.inputs.unset)
 
     @property
     def choices(self) -> tuple[int, ...]:
         """The values chosen, for `Replay`. Empty under the default chooser."""
-        return tuple(value for _, value in self.decisions)
+        return tuple(decision.value for decision in self.decisions)
 
     def lane_width(self, name: str) -> int:
         """That of an entry in `values`, `results` or `inputs`."""

@@ -9,15 +9,30 @@ from mir import softfloat as sf
 from mir.environment import Flush
 from mir.floats import FloatFormat
 from mir.interpreter.registry import FloatRules, Kernel, Nans
-from mir.interpreter.values import Lane
+from mir.interpreter.values import Lane, lanes_of
 
 if TYPE_CHECKING:
     from mir.interpreter.operation import Operation
 
 Filter = Callable[[int], Lane]
 
+# x87's format also stores the leading one, which is taken out and put back around a kernel.
+X87 = FloatFormat("x86_fp80", 15, 63)
+WIDE_FORMATS = {80: X87, 128: FloatFormat("fp128", 15, 112)}
+
 _KEPT = (Flush.KEEP,)
 _VALUE_FLAGS = frozenset(("nnan", "ninf", "nsz"))
+
+
+def from_x87(bits: int) -> Lane:
+    """Poison for an encoding that the 387 and its successors refuse."""
+    packed = (bits >> 64 << 63) | (bits & X87.fraction_mask)
+    return packed if to_x87(packed) == bits else None
+
+
+def to_x87(bits: int) -> int:
+    leading = int(bits & X87.infinity != 0)
+    return (bits >> 63 << 64) | (leading << 63) | (bits & X87.fraction_mask)
 
 
 def flush(op: Operation, format: FloatFormat, bits: int, ways: Iterable[Flush]) -> int:
@@ -78,8 +93,9 @@ def _floats(
 ) -> dict[int, FloatFormat]:
     """The format at each position that holds a float."""
     found = {}
-    for index, format in enumerate(formats):
+    for index, named in enumerate(formats):
         if letters[index : index + 1] != "i":
+            format = named or op.wide_format(widths[index])
             if format is None:
                 op.unsupported(f"{widths[index]}-bit floats are not supported")
             found[index] = format
@@ -139,4 +155,21 @@ def surround(op: Operation, kernel: Kernel, rules: FloatRules) -> Kernel:
         results = [finishes[i](r, seen) if i in finishes else r for i, r in enumerate(result)]
         return tuple(results)
 
+    if X87 in (*inputs.values(), *outputs.values()):
+        return _on_x87(surrounded, inputs, outputs)
     return surrounded
+
+
+def _on_x87(
+    kernel: Kernel, inputs: dict[int, FloatFormat], outputs: dict[int, FloatFormat]
+) -> Kernel:
+    def converting(op: Operation, *operands: int) -> Any:
+        packed = [from_x87(x) if inputs.get(i) is X87 else x for i, x in enumerate(operands)]
+        result = None if None in packed else kernel(op, *packed)
+        results = [
+            to_x87(x) if x is not None and outputs.get(i) is X87 else x
+            for i, x in enumerate(lanes_of(result))
+        ]
+        return tuple(results) if isinstance(result, tuple) else results[0]
+
+    return converting

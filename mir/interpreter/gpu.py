@@ -10,6 +10,8 @@ import re
 from typing import TYPE_CHECKING
 
 from mir.function import Function
+from mir.interpreter.registers import overlap
+from mir.interpreter.values import ones
 from mir.work_groups import group_size
 
 if TYPE_CHECKING:
@@ -18,8 +20,8 @@ if TYPE_CHECKING:
 _SEGMENT_KEYS = {
     "kernarg": "kernargSegmentPtr",
     "implicitarg": "implicitArgPtr",
+    "queue": "queuePtr",  # first, since a test may put it where llc's default has the other
     "dispatch": "dispatchPtr",
-    "queue": "queuePtr",
 }
 _ID_KEYS = {
     f"{stem}.id.{axis}": f"{key}{axis.upper()}"
@@ -40,6 +42,17 @@ def read_homes(function: Function) -> dict[str, tuple[str, int]]:
     return homes
 
 
+def shared_homes(before: Function, after: Function) -> dict[str, tuple[str, int]]:
+    """Those of two versions of a function. llc adds defaults, which BEFORE may use otherwise."""
+    known = read_homes(before)
+    read = {name for each in before.instructions() for name in each.uses if name[0] == "$"}
+    return known | {
+        key: home
+        for key, home in read_homes(after).items()
+        if key in known or not any(overlap("amdgcn", home[0], name) for name in read)
+    }
+
+
 def _lowest_bit(mask: int) -> int:
     return mask & -mask
 
@@ -50,6 +63,8 @@ def thread_id(machine: Machine, name: str) -> int:
     limit = group_size(machine.entry.function, name[-1]) if is_item else 1 << 32
     usual = machine.lane % limit if len(machine.wave) > 1 and name == "workitem.id.x" else None
     register, mask = machine.entry.homes.get(_ID_KEYS[name], ("", 0))
+    if is_item and limit > 1 and machine.entry.homes and not register:
+        machine.note_lapse(f"{name} is read, but argumentInfo does not pass it")
     if register and machine.registers.is_given(register):
         return (machine.registers.initial(register, 32) & mask) // _lowest_bit(mask) % limit
     return machine.inputs.in_range(name, 0, limit, usual)
@@ -60,9 +75,9 @@ def segment(machine: Machine, name: str) -> int:
     register, _ = machine.entry.homes.get(_SEGMENT_KEYS[name], ("", 0))
     if register and machine.registers.is_given(register):
         return machine.registers.initial(register, 64)
-    size = str(machine.entry.function.header.get("machineFunctionInfo", "explicitKernArgSize"))
-    if name == "implicitarg" and not register and re.fullmatch(r"\d{1,9}", size):
-        return segment(machine, "kernarg") + (int(size) + 7 & -8)
+    offset = machine.entry.addresses.implicit_offset
+    if name == "implicitarg" and not register and offset is not None:
+        return segment(machine, "kernarg") + offset
     return machine.entry.addresses.regions[name].address
 
 
@@ -71,12 +86,15 @@ def implicit_register(machine: Machine, register: str) -> int | None:
     if register in ("$exec", "$exec_lo", "$exec_hi"):
         active = sum(1 << peer.lane for peer in machine.wave if peer.is_active)
         return active >> 32 if register == "$exec_hi" else active
+    addresses = machine.entry.addresses
+    if register == addresses.stack_register:
+        return (addresses.initial_stack_pointer & ones(64)) << addresses.stack_scale
     if register in _APERTURE_REGISTERS:
-        return machine.entry.addresses.aperture(_APERTURE_REGISTERS[register])
+        return addresses.aperture(_APERTURE_REGISTERS[register])
     homes = machine.entry.homes
     masks = {key: mask for key, (home, mask) in homes.items() if home == register}
     for name, key in _SEGMENT_KEYS.items():
         if key in masks:
             return segment(machine, name)
     ids = [(name, masks[key]) for name, key in _ID_KEYS.items() if key in masks]
-    return sum(thread_id(machine, n) * _lowest_bit(m) & m for n, m in ids) if masks else None
+    return sum(thread_id(machine, n) * _lowest_bit(m) & m for n, m in ids) if ids else None

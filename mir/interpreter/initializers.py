@@ -7,11 +7,10 @@ import re
 
 import attrs
 
-from mir.floats import FORMATS
 from mir.function import Function
-from mir.literals import read_float, read_integer
+from mir.literals import FLOAT_TYPES, read_float, read_integer
 
-_SCALAR = r"half|bfloat|float|double|i(?:8|16|32|64)\b"
+_SCALAR = r"half|bfloat|float|double|x86_fp80|fp128|i(?:8|16|32|64|128)\b"
 _DEFINITION = re.compile(
     rf"\b(?P<kind>constant|global) (?P<counts>(?:[\[<]\d{{1,9}} x )*)"
     rf"(?P<scalar>{_SCALAR})[\]>]*(?P<rest>.*)"
@@ -51,7 +50,7 @@ def read_variable(function: Function, name: str) -> Variable | None:
     if not match:
         return variable
     scalar = match["scalar"]
-    width = FORMATS[scalar].width if scalar in FORMATS else int(scalar[1:])
+    width = FLOAT_TYPES[scalar][0] if scalar in FLOAT_TYPES else int(scalar[1:])
     size = math.prod(map(int, re.findall(r"\d+", match["counts"]))) * width // 8
     contents = b""
     if match["kind"] == "constant" and size <= _LARGEST:
@@ -61,17 +60,31 @@ def read_variable(function: Function, name: str) -> Variable | None:
     return attrs.evolve(variable, size=size, constant=contents if len(contents) == size else b"")
 
 
+def read_jump_table(function: Function, name: str) -> tuple[str, list[int]]:
+    """The kind of the entries of `%jump-table.0`, and the numbers of their blocks."""
+    tables, number = function.header.get("jumpTable", "entries") or [], name.rpartition(".")[2]
+    blocks: list[str] = next((each["blocks"] for each in tables if each["id"] == number), [])
+    kind = str(function.header.get("jumpTable", "kind"))
+    return kind, [int(block.split(".")[1]) for block in blocks]
+
+
+def _element(scalar: str, literal: str, width: int) -> int:
+    if literal in ("undef", "poison"):
+        return 0
+    return read_float(scalar, literal) if scalar in FLOAT_TYPES else read_integer(literal, width)
+
+
 def _contents(text: str, scalar: str, width: int, size: int, is_big_endian: bool) -> bytes:
     if text.startswith(f"{scalar} zeroinitializer"):
         return bytes(size)
     if string := re.match(r'i8 c"([^"]*)"', text):
         escaped = string[1].encode(errors="replace")
         return re.sub(rb"\\([\dA-Fa-f]{2})", lambda code: bytes([int(code[1], 16)]), escaped)
+    literals = re.findall(rf"\b{scalar} (?!splat)([-+\w.]+(?:\(\w+\))?)", text)
+    if text.startswith(f"{scalar} splat"):
+        literals *= 8 * size // width
     try:
-        elements = [
-            read_float(scalar, literal) if scalar in FORMATS else read_integer(literal, width)
-            for literal in re.findall(rf"\b{scalar} ([-+\w.()]+)", text)
-        ]
+        elements = [_element(scalar, literal, width) for literal in literals]
     except ValueError:
         return b""
     return b"".join(e.to_bytes(width // 8, "big" if is_big_endian else "little") for e in elements)

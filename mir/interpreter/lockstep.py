@@ -16,7 +16,7 @@ from mir.errors import MirError
 from mir.function import Function
 from mir.instruction import Instruction
 from mir.interpreter.decoding import MISSHAPEN, misshapen
-from mir.interpreter.machine import LEAVE, Machine, Observer, OutOfSteps
+from mir.interpreter.machine import LEAVE, Machine, Observer, OutOfSteps, Trapped
 from mir.interpreter.values import UndefinedBehaviour
 
 if TYPE_CHECKING:
@@ -119,7 +119,7 @@ def _run_block(
                 taking = list(leaving) if _can_part(program.function, instruction) else active
                 exits.append((next(iter(leaving.values())), taking))
                 active = [machine for machine in active if machine not in taking]
-    except (UndefinedBehaviour, OutOfSteps):
+    except (UndefinedBehaviour, OutOfSteps, Trapped):
         program.stop_at(instruction)
         raise
     return [*exits, (code.fallthrough, active)]

@@ -13,7 +13,8 @@ from mir.errors import MirError
 from mir.floats import FloatFormat
 from mir.function import Function
 from mir.instruction import Instruction
-from mir.interpreter.choices import HARDWARE, Choice, Chooser, explore
+from mir.interpreter.choices import HARDWARE, Choice, Chooser, Decision, explore
+from mir.interpreter.floating import WIDE_FORMATS
 from mir.interpreter.lifting import Compute, lift
 from mir.interpreter.registers import type_of
 from mir.interpreter.registry import SEMANTICS, Semantics
@@ -33,7 +34,7 @@ class Running:
     """What changes from run to run. All the operations of a program share one."""
 
     chooser: Chooser = HARDWARE
-    choices: list[tuple[str, int]] = attrs.Factory(list)  # each with the register that it was for
+    choices: list[Decision] = attrs.Factory(list)
     machine: Machine | None = None
     stopped_at: Instruction | None = None
 
@@ -59,8 +60,8 @@ class Operation:
     ) -> None:
         self.name, self.env, self.vscale = name, env, vscale
         self.immediates, self.flags = tuple(immediates), tuple(flags)
-        self.types = [_scaled(type, vscale) for type in types]
-        self.operand_types = [_scaled(type, vscale) for type in operand_types]
+        self.types = [scaled(type, vscale) for type in types]
+        self.operand_types = [scaled(type, vscale) for type in operand_types]
         self.formats = formats or [type.float_format for type in types]
         self.operand_formats = operand_formats or [type.float_format for type in operand_types]
         self.function: Function | None = None
@@ -99,7 +100,7 @@ class Operation:
         """The results for these operand values. May raise UndefinedBehaviour."""
         self.running.chooser = chooser
         self.running.choices.clear()
-        result = self._compute(*operands)
+        result = self.compute(*operands)
         return (result,) if len(self.types) == 1 else tuple(result or ())
 
     def outcomes(self, *operands: Value, hints: Iterable[int] = ()) -> set[tuple[Value, ...]]:
@@ -107,7 +108,8 @@ class Operation:
         return set(explore(lambda chooser: self.evaluate(*operands, chooser=chooser), hints=hints))
 
     @functools.cached_property
-    def _compute(self) -> Compute:
+    def compute(self) -> Compute:
+        """Gives the one result, or a tuple of several, with whatever chooser is running."""
         return lift(self, self.semantics, sees_undef=False)
 
     @property
@@ -125,12 +127,19 @@ class Operation:
     @functools.cached_property
     def format(self) -> FloatFormat:
         """That of the first result."""
-        return self.formats[0] or self.unsupported("its result is not a float")
+        format = self.formats[0] or self.wide_format(self.width)
+        return format or self.unsupported("its result is not a float")
 
     @functools.cached_property
     def source_format(self) -> FloatFormat:
         """That of the first operand."""
-        return self.operand_formats[0] or self.unsupported("its operand is not a float")
+        format = self.operand_formats[0] or self.wide_format(self.operand_types[0].width)
+        return format or self.unsupported("its operand is not a float")
+
+    def wide_format(self, width: int) -> FloatFormat | None:
+        """How a float operation reads 80 or 128 bits. PowerPC's may be a pair of doubles."""
+        arch = self.function.target.arch if self.function else ""
+        return None if arch.startswith(("ppc", "powerpc")) else WIDE_FORMATS.get(width)
 
     @functools.cached_property
     def predicate(self) -> str:
@@ -190,7 +199,7 @@ class Operation:
             )
             part.function, part.instruction = self.function, self.instruction
             part.running, part.site = self.running, self.site
-            self._parts[name] = part._compute
+            self._parts[name] = part.compute
         return self._parts[name]
 
     @property
@@ -201,6 +210,11 @@ class Operation:
     def chooser(self) -> Chooser:
         """To hand to another Operation, so that its choices count as this one's."""
         return _Delegate(self)
+
+    def note_lapse(self, cause: str) -> None:
+        """Says that behaviour is undefined, though the run can go on as it likely would."""
+        if self.running.machine:
+            self.running.machine.note_lapse(cause)
 
     def pick(self, *options: int) -> int:
         """One of several allowed values. The first is what ordinary hardware gives."""
@@ -216,7 +230,7 @@ class Operation:
 
     def choose(self, choice: Choice) -> int:
         value = self.running.chooser.choose(choice)
-        self.running.choices.append((self.site, value))
+        self.running.choices.append(Decision(choice, value))
         return value
 
     def arbitrary(self, width: int) -> int:
@@ -256,5 +270,5 @@ class _Delegate(Chooser):
         return self._op.choose(attrs.evolve(choice, site=self._op.site))
 
 
-def _scaled(type: LLT, vscale: int) -> LLT:
+def scaled(type: LLT, vscale: int) -> LLT:
     return attrs.evolve(type, lanes=type.lanes * vscale) if type.is_scalable else type

@@ -14,8 +14,9 @@ from mir.interpreter.addresses import AddressMap
 from mir.interpreter.choices import HARDWARE, Chooser
 from mir.interpreter.decoding import MISSHAPEN, Code, decode, misshapen, undefined_registers
 from mir.interpreter.execution import Ending, Execution
+from mir.interpreter.influence import Influence
 from mir.interpreter.inputs import Supply
-from mir.interpreter.machine import LEAVE, Machine, Observer, OutOfSteps
+from mir.interpreter.machine import LEAVE, Machine, Observer, OutOfSteps, Trapped
 from mir.interpreter.operation import Running
 from mir.interpreter.values import UndefinedBehaviour
 from mir.module import Module
@@ -50,6 +51,8 @@ class Program:
             for register in argument.registers
             if argument.nofpclass
         }
+        # Whether an unknown opcode is taken as an unknown intrinsic is, rather than refused.
+        self.takes_any_opcode = False
         self.running = Running()
         self._code: dict[int, Code] = {}
         self._callees: dict[Function, Program] = {}
@@ -92,11 +95,15 @@ class Program:
         `inputs` supplies any that the other did not read. None means that it is not known: one of
         the two ran out of steps, or `limit` runs were not enough to search the choices.
         """
-        return refinement.allows(self, other, inputs, limit)
+        return refinement.search(self, other, inputs, limit).is_allowed
 
     @functools.cached_property
     def addresses(self) -> AddressMap:
         return AddressMap(self.function)
+
+    @functools.cached_property
+    def influence(self) -> Influence:
+        return Influence(self.function)
 
     @functools.cached_property
     def homes(self) -> dict[str, tuple[str, int]]:
@@ -117,6 +124,8 @@ class Program:
             action()
         except UndefinedBehaviour as fault:
             ending, reason = Ending.UNDEFINED, str(fault)
+        except Trapped as fault:
+            ending, reason = Ending.TRAPPED, str(fault)
         except OutOfSteps as fault:
             ending, reason = Ending.STEP_LIMIT, str(fault)
         return [Execution(m, running.choices, ending, reason, running.stopped_at) for m in wave]
@@ -144,7 +153,7 @@ class Program:
                     if target is not None:
                         break
                 source, number = number, code.fallthrough if target is None else target
-        except (UndefinedBehaviour, OutOfSteps):
+        except (UndefinedBehaviour, OutOfSteps, Trapped):
             self.stop_at(instruction)
             raise
 
@@ -166,13 +175,13 @@ class Program:
             )
             programs[callee].running = self.running
         values, results = machine.values, dict(machine.registers.results)
-        returned = list(machine.returned)
+        returned, exit = list(machine.returned), machine.exit
         machine.program, machine.values, machine.depth = programs[callee], {}, machine.depth + 1
         try:
             machine.program._follow(machine, None)
         finally:
             machine.program, machine.values, machine.depth = self, values, machine.depth - 1
-            machine.registers.results, machine.returned = results, returned
+            machine.registers.results, machine.returned, machine.exit = results, returned, exit
 
 
 def run(

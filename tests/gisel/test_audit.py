@@ -206,11 +206,9 @@ def test_another_thread_may_have_stored_an_snan(write):
 
 
 def test_an_operation_that_cannot_be_run_is_named(write):
-    _, record = audit(
-        write(f"%x:_(s32) = G_INTRINSIC intrinsic(@llvm.amdgcn.cubeid), %a, %a, %b{QUIET}")
-    )
+    _, record = audit(write(f"%x:_(s32) = V_MYSTERY %a, %a, %b{QUIET}"))
     (entry,) = record["canonicalizes"]
-    assert (entry["verdict"], "llvm.amdgcn.cubeid" in entry["reason"]) == ("unknown", True)
+    assert (entry["verdict"], "V_MYSTERY" in entry["reason"]) == ("unknown", True)
 
 
 def test_a_bad_file_does_not_stop_the_others(write, tmp_path):

@@ -300,8 +300,7 @@ def test_calls_that_llc_wrote_are_run_and_analyzed(name, result, quotient, may_b
 def test_nothing_is_known_of_another_call():
     function = clang_style_calls()["other"]
     assert analysis.analyze(function).fp_classes(result_of_call(function)) == FPClass.ALL
-    with pytest.raises(mir.MirError, match="@elsewhere is neither"):
-        Program(function).run({})
+    assert Program(function).run({"@elsewhere#0": 7}).values[result_of_call(function)] == 7
 
 
 @pytest.mark.needs("llc-22")

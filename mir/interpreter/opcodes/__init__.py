@@ -4,6 +4,7 @@ from mir.interpreter.opcodes import (  # noqa: F401
     aarch64,
     amdgpu,
     amdgpu_division,
+    amdgpu_lowered,
     approximate,
     control,
     floats,

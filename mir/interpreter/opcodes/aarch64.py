@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 
 from mir.interpreter.opcodes.floats import holds
@@ -86,6 +87,46 @@ def across_lanes(op: Operation, vector: Value) -> Lane:
     # Above a signed result, llc leaves zeros in some cases and the sign in others.
     written = min(2 * width if stem.endswith("lv") else width, op.width)
     return op.pick(result & ones(op.width), result & ones(written))
+
+
+# Intrinsics that llc's legalizer turns into an opcode.
+_AS_OPCODES = {
+    **{stem: f"G_{stem.upper()}" for stem in ("smax", "smin", "umax", "umin", "abs")},
+    **{stem: f"G_{stem.upper()}" for stem in ("smull", "umull", "saddlp", "uaddlp")},
+    **{f"{sign}q{stem}": f"G_{sign}{stem}sat".upper() for sign in "su" for stem in ("add", "sub")},
+    **{f"{sign}abd": f"G_ABD{sign.upper()}" for sign in "su"},
+    **{f"{sign}hadd": f"G_{sign.upper()}AVGFLOOR" for sign in "su"},
+    **{f"{sign}rhadd": f"G_{sign.upper()}AVGCEIL" for sign in "su"},
+    "fmax": "G_FMAXIMUM",
+    "fmin": "G_FMINIMUM",
+    "fmaxnm": "G_FMAXNUM",
+    "fminnm": "G_FMINNUM",
+    "sqxtn": "G_TRUNC_SSAT_S",
+    "sqxtun": "G_TRUNC_SSAT_U",
+    "uqxtn": "G_TRUNC_USAT_U",
+    **{stem: f"G_{stem.upper()}" for stem in ("sdot", "udot")},
+}
+
+
+@semantics(*(f"llvm.aarch64.neon.{stem}" for stem in _AS_OPCODES), lanewise=False)
+def as_opcode(op: Operation, *operands: Value) -> Value:
+    opcode = _AS_OPCODES[op.name.rpartition(".")[2]]
+    same = Operation(opcode, op.types, op.operand_types, op.env, flags=op.flags)
+    return same.evaluate(*operands, chooser=op.chooser)[0]
+
+
+@semantics("G_SDOT", "G_UDOT", lanewise=False)
+def dot_product(op: Operation, start: Value, a: Value, b: Value) -> Value:
+    """Each lane gains the products of four pairs of bytes."""
+
+    def total(index: int, lane: Lane) -> Lane:
+        for x, y in zip(*(lanes_of(each)[4 * index :][:4] for each in (a, b)), strict=True):
+            if lane is None or x is None or y is None:
+                return None
+            lane += signed(x, 8) * signed(y, 8) if op.name == "G_SDOT" else x * y
+        return None if lane is None else lane & ones(op.width)
+
+    return tuple(itertools.starmap(total, enumerate(lanes_of(start))))
 
 
 # For a result of `count` lanes, where lane `i` comes from in the two operands laid end to end.

@@ -1,12 +1,14 @@
-"""Branches, traps, and instructions that change nothing that we model."""
+"""Branches, and instructions that change nothing that we model."""
 
 from __future__ import annotations
 
+from mir.interpreter.initializers import read_jump_table
 from mir.interpreter.opcodes.moves import copy, shaped
 from mir.interpreter.operation import Operation
 from mir.interpreter.registry import IGNORED, Kind, define, whole
-from mir.interpreter.values import Lane, UndefinedBehaviour, Value
+from mir.interpreter.values import Lane, UndefinedBehaviour, Value, ones
 
+# These compute nothing. `effects` makes events of some of them.
 IGNORED.update(
     [
         "ADJCALLSTACKUP",
@@ -32,6 +34,13 @@ IGNORED.update(
         "G_RESET_FPENV",
         "G_RESET_FPMODE",
         "S_NOP",
+        "G_AARCH64_PREFETCH",
+        "G_AARCH64_RANGE_PREFETCH",
+        "G_TRAP",
+        "G_UBSANTRAP",
+        "llvm.trap",
+        "llvm.prefetch",
+        "llvm.aarch64.prefetch",
         "llvm.donothing",
         "llvm.sideeffect",
     ]
@@ -47,24 +56,33 @@ def branch_if(op: Operation, condition: Lane) -> int | None:
     return op.block if condition & 1 else None
 
 
-@define(Kind.BRANCH, "G_BR", "S_BRANCH", "B", "PseudoBR")
-def branch(op: Operation) -> int:
+# The one thread that runs is active, so a branch on a mask that is not zero is taken.
+@define(Kind.BRANCH, "G_BR", "S_BRANCH", "S_CBRANCH_EXECNZ", "B", "PseudoBR", "JMP_1", "t2B", "tB")
+def branch(op: Operation, *predicate: Lane) -> int:
     return op.block
 
 
 @define(Kind.BRANCH, "G_BRJT")
 def branch_through_table(op: Operation, table: Lane, index: Lane) -> int:
-    function, number = op.machine.program.function, str(op.immediates[0]).rpartition(".")[2]
-    tables = function.header.get("jumpTable", "entries") or []
-    blocks: list[str] = next((each["blocks"] for each in tables if each["id"] == number), [])
+    function = op.machine.program.function
+    _, blocks = read_jump_table(function, str(op.immediates[0]))
     if index is None or index >= len(blocks):
         raise UndefinedBehaviour("a jump past the end of its table")
-    return function.block(int(blocks[index].split(".")[1])).number
+    return function.block(blocks[index]).number
 
 
-@whole("G_TRAP", "G_UBSANTRAP", "llvm.trap")
-def trap(op: Operation) -> None:
-    raise UndefinedBehaviour("a trap")
+@define(Kind.BRANCH, "G_BRINDIRECT")
+def branch_to_address(op: Operation, address: Lane) -> int:
+    addresses = op.machine.entry.addresses
+    for block in op.machine.program.function.blocks:
+        if addresses.block_address(block) & ones(op.operand_types[0].width) == address:
+            return block.number
+    raise UndefinedBehaviour("a jump to an address that is no block's")
+
+
+@define(Kind.CONSTANT, "llvm.get.dynamic.area.offset")
+def dynamic_area_offset(op: Operation) -> int:
+    return 0
 
 
 @define(Kind.CONSTANT, "G_GET_ROUNDING")

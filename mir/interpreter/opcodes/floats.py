@@ -27,7 +27,10 @@ def absolute(op: Operation, a: int) -> int:
 
 @float_semantics("G_FCOPYSIGN", nans=Nans.KERNEL, denormals=never_flushed)
 def copy_sign(op: Operation, a: int, b: int) -> int:
-    return sf.magnitude(op.format, a) | b >> op.operand_types[1].width - 1 << op.width - 1
+    width = op.operand_types[1].width
+    source = op.operand_formats[1] or op.wide_format(width)
+    is_negative = source is not None and b & source.sign_bit
+    return sf.magnitude(op.format, a) | (op.format.sign_bit if is_negative else 0)
 
 
 _ARITHMETIC: dict[str, Callable[..., int]] = {
@@ -53,7 +56,15 @@ def arithmetic(op: Operation, *operands: int) -> int:
     "G_STRICT_FDIV", "G_STRICT_FSQRT", "G_STRICT_FREM", nans=Nans.CANONICAL, approximable=True
 )
 def strict_arithmetic(op: Operation, *operands: int) -> int:
-    return op.pick(*(_STRICT[op.name](op.format, *operands, rounding) for rounding in Rounding))
+    return op.pick(*(_STRICT[op.name](op.format, *operands, way) for way in dynamic_roundings(op)))
+
+
+def dynamic_roundings(op: Operation) -> list[Rounding]:
+    """The mode that the input `rounding` names, or else all of them."""
+    machine = op.running.machine
+    if machine is None or "rounding" not in machine.inputs.given:
+        return list(Rounding)
+    return [_ROUNDING_BY_NUMBER[machine.inputs.in_range("rounding", 0, len(Rounding))]]
 
 
 def _mad_denormals(op: Operation, format: FloatFormat) -> DenormalMode:
@@ -74,7 +85,7 @@ def scale(op: Operation, a: int, power: int, rounding: Rounding = Rounding.NEARE
 
 @float_semantics("G_STRICT_FLDEXP", signature="fi->f", nans=Nans.CANONICAL)
 def strict_scale(op: Operation, a: int, power: int) -> int:
-    return op.pick(*(scale(op, a, power, rounding) for rounding in Rounding))
+    return op.pick(*(scale(op, a, power, rounding) for rounding in dynamic_roundings(op)))
 
 
 @float_semantics("G_FFREXP", signature="f->fi")
@@ -126,7 +137,7 @@ _ROUNDING_BY_NUMBER = {
 @float_semantics("G_INTRINSIC_FPTRUNC_ROUND")
 def convert_rounding(op: Operation, a: int) -> int:
     named = _ROUNDING_BY_NUMBER.get(op.immediate(0))
-    roundings = [named] if named else list(Rounding)
+    roundings = [named] if named else dynamic_roundings(op)
     return op.pick(*(sf.convert(op.source_format, op.format, a, way) for way in roundings))
 
 

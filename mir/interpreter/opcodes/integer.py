@@ -316,4 +316,7 @@ def pointer_add(op: Operation, base: int, offset: int) -> Lane:
 
 @semantics("G_PTRMASK")
 def pointer_mask(op: Operation, pointer: int, mask: int) -> int:
+    if op.width <= 64 and pointer >> op.operand_types[1].width:
+        # LangRef has the mask as wide as an index. llc widens a narrower one with zeros.
+        op.note_lapse("a mask that is narrower than its pointer")
     return pointer & (mask | -1 << op.operand_types[1].width)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import re
 from collections.abc import Callable
 
+from mir.interpreter.memory import Access
 from mir.interpreter.opcodes.moves import shaped
 from mir.interpreter.operation import Operation
 from mir.interpreter.registry import whole
+from mir.interpreter.undef import Undef
 from mir.interpreter.values import (
     Lane,
     UndefinedBehaviour,
@@ -20,12 +23,16 @@ from mir.interpreter.values import (
     unpack,
 )
 from mir.llt import LLT
-from mir.operands import GlobalRef, StackRef
+from mir.memory import MemoryOperand
+from mir.operands import GlobalRef, Opaque, Operand, StackRef
 
 _RELOCATION = re.compile(
     r"target-flags\(amdgpu-(?P<through_table>gotp)?rel32-lo\) "
     r"(?P<name>@\S+)(?: \+ (?P<offset>\d{1,18}))?"
 )
+_TARGET_FLAGS = re.compile(r"target-flags\([^)]*\) ")
+_OFFSET = re.compile(r" [-+] (\d{1,18})\b")
+_PAGE = 4096
 _ADDRESS_BITS = 48  # a pointer's signature lies above these
 
 
@@ -45,6 +52,8 @@ def global_value(op: Operation) -> int:
     elif match := _RELOCATION.fullmatch(str(named)):
         find = addresses.table_entry if match["through_table"] else addresses.symbol
         region, offset = find(match["name"]), int(match["offset"] or 0)
+    elif _bare(named).startswith("@"):
+        return _symbol_address(op) & ones(op.width)
     else:
         op.unsupported(f"the address of {named} is not known")
     return region.address + offset & ones(op.width)
@@ -55,9 +64,53 @@ def signed_global_value(op: Operation, discriminator: Lane) -> int:
     return op.any_extension(global_value(op), _ADDRESS_BITS, op.width)
 
 
-@whole("G_CONSTANT_POOL", "G_BLOCK_ADDR", "G_JUMP_TABLE")
+@whole("G_CONSTANT_POOL")
+def pool_address(op: Operation) -> int:
+    return op.machine.entry.addresses.symbol(_bare(op.immediates[0])).address & ones(op.width)
+
+
+@whole("G_JUMP_TABLE")
+def table_address(op: Operation) -> int:
+    machine = op.machine
+    table = machine.entry.addresses.jump_table(machine.program.function, _bare(op.immediates[0]))
+    return table.address & ones(op.width)
+
+
+@whole("G_BLOCK_ADDR")
 def label_address(op: Operation) -> int:
-    return op.machine.entry.addresses.symbol(str(op.immediates[0])).address & ones(op.width)
+    addresses, text = op.machine.entry.addresses, _bare(op.immediates[0])
+    label = re.compile(rf"[.-]{re.escape(text.rpartition('%ir-block.')[2].rstrip(')'))}[ :),]")
+    for block in op.machine.program.function.blocks:
+        if block.heading and "address-taken" in block.heading[0] and label.search(block.heading[0]):
+            return addresses.block_address(block)
+    return addresses.symbol(text).address & ones(op.width)
+
+
+@whole("ADRP")
+def page_address(op: Operation) -> int:
+    return _symbol_address(op) & -_PAGE
+
+
+@whole("G_ADD_LOW")
+def add_low_bits(op: Operation, page: Lane) -> Lane:
+    return None if page is None else page + _symbol_address(op) % _PAGE
+
+
+@whole("MOVKXi")
+def replace_half_word(op: Operation, bits: Lane) -> Lane:
+    """llc puts a tagged global's tag in this way. Our addresses have none."""
+    if not isinstance(op.immediates[0], Opaque):
+        op.unsupported("only its use for a tag is known")
+    return bits
+
+
+def _bare(operand: Operand) -> str:
+    return _TARGET_FLAGS.sub("", str(operand))
+
+
+def _symbol_address(op: Operation) -> int:
+    name, sign, offset = [*_bare(op.immediates[0]).split(" "), "+", "0"][:3]
+    return op.machine.entry.addresses.symbol(name).address + int(sign + offset)
 
 
 @whole("G_ADDRSPACE_CAST")
@@ -71,6 +124,8 @@ def cast_address_space(op: Operation, pointers: Value) -> Value:
     )
 
     def cast(pointer: int) -> int:
+        if op.generation and source.address_space == 6 and op.width == 64:
+            return pointer | addresses.high_bits
         if pointer == null:
             return new_null
         return (pointer & ones(32) if inward else pointer | (base or 0)) & ones(op.width)
@@ -78,38 +133,90 @@ def cast_address_space(op: Operation, pointers: Value) -> Value:
     return shaped(op.type, (None if lane is None else cast(lane) for lane in lanes_of(pointers)))
 
 
+@whole("llvm.amdgcn.is.shared", "llvm.amdgcn.is.private")
+def is_in_aperture(op: Operation, pointer: Lane) -> Lane:
+    base = op.machine.entry.addresses.aperture(3 if op.name.endswith("shared") else 5) or 0
+    return None if pointer is None else int(pointer >> 32 == base >> 32)
+
+
 @whole("G_DYN_STACKALLOC")
 def allocate(op: Operation, size: Lane) -> int:
+    """As llc lowers it. AMDGPU's stack grows up, and any other down."""
     if size is None:
         raise UndefinedBehaviour("an allocation of poison size")
-    memory, alignment = op.machine.memory, max(op.immediate(0), 16)
-    start = -(-memory.stack_pointer // alignment) * alignment
-    memory.stack_pointer = start + size
+    machine, alignment = op.machine, max(op.immediate(0), 1)
+    if machine.entry.addresses.stack_space:
+        start = machine.stack_pointer + -machine.stack_pointer % alignment
+        machine.stack_pointer = start + size
+    else:
+        machine.stack_pointer = start = (machine.stack_pointer - size) & -alignment
     return start & ones(op.width)
 
 
 @whole("G_STACKSAVE")
 def save_stack(op: Operation) -> int:
-    return op.machine.memory.stack_pointer & ones(op.width)
+    return op.machine.stack_pointer & ones(op.width)
 
 
 @whole("G_STACKRESTORE")
 def restore_stack(op: Operation, pointer: Lane) -> None:
-    op.machine.memory.stack_pointer = locate(op, pointer, 0)
+    op.machine.stack_pointer = locate(op, pointer, 0)
+
+
+@whole("G_AMDGPU_WAVE_ADDRESS")
+def address_in_lane(op: Operation, offset: Lane) -> Lane:
+    return None if offset is None else offset >> op.machine.entry.addresses.stack_scale
 
 
 def locate(op: Operation, pointer: Lane, operand: int) -> int:
     if pointer is None:
         raise UndefinedBehaviour("an access through a poison pointer")
-    return op.machine.memory.addresses.locate(op.operand_types[operand].address_space, pointer)
+    machine, names = op.machine, op.instruction.uses if op.instruction else ()
+    if operand < len(names) and isinstance(machine.values.get(names[operand]), Undef):
+        machine.note_lapse("an access through an undefined pointer")
+    return machine.memory.addresses.locate(op.operand_types[operand].address_space, pointer)
+
+
+def _note_access(op: Operation, location: int, size: int, *, is_store: bool) -> None:
+    """Records an access, and the undefined behaviour that we let a run go on after."""
+    machine, operands = op.machine, op.instruction.memory if op.instruction else ()
+    claims = [each for each in operands if (each.is_store if is_store else each.is_load)]
+    alignment = _claimed_alignment(claims[0]) if claims else 1
+    if "BUFFER" in op.name.upper():
+        alignment = 0
+    elif location % alignment and location not in machine.memory.addresses.aperture_fields:
+        place = machine.memory.name(location, size)
+        machine.note_lapse(f"{place} is not aligned to the {alignment} bytes that are claimed")
+    widths = (type.width for type in reversed(op.operand_types) if type.is_pointer)
+    width = 32 if location >> 64 else next(widths, 64)
+    if (location & ones(width)) + size >> width:
+        machine.note_lapse("an access that reaches the end of memory")
+    machine.memory.accesses.append(Access(location, size, is_store, alignment, op.instruction))
+
+
+@functools.lru_cache(maxsize=1024)
+def _claimed_alignment(operand: MemoryOperand) -> int:
+    """An offset from the IR's value lowers it."""
+    offset = int(match[1]) if (match := _OFFSET.search(operand.text)) else 0
+    return max(min(operand.alignment, offset & -offset) if offset else operand.alignment, 1)
+
+
+def _is_invariant(op: Operation) -> bool:
+    operands = op.instruction.memory if op.instruction else ()
+    if "S_BUFFER" in op.name or ".s.buffer" in op.name:
+        return True
+    is_constant = op.generation and any(t.address_space in (4, 6) for t in op.operand_types[:1])
+    return bool(is_constant) or any("invariant" in each.flags for each in operands)
 
 
 def _in_memory(op: Operation, type: LLT) -> LLT:
     """The type that a register's value has in memory, where its lanes may be narrower."""
     operands = op.instruction.memory if op.instruction else ()
     size = operands[0].size if operands else None
-    if size is None or size >= type.size:
+    if size is None or size >= type.size or type.is_scalable:
         return type
+    if type.is_vector and type.size - size < 8 and not getattr(operands[0].type, "is_vector", True):
+        return type  # the lanes are not narrower: the last one ends in padding
     if size % type.lanes or not size:
         op.unsupported(f"{size} bits of memory do not divide among the lanes of {type}")
     return type.with_width(size // type.lanes)
@@ -120,14 +227,25 @@ def _in_memory_order(op: Operation, value: Value) -> Value:
 
 
 def fetch(op: Operation, location: int, type: LLT) -> Value:
-    bits, poison = op.machine.memory.load(location, (type.size + 7) // 8)
+    size = (type.size + 7) // 8
+    _note_access(op, location, size, is_store=False)
+    bits, poison = op.machine.memory.load(location, size, is_invariant=_is_invariant(op))
+    if bits >> type.size:  # only a store of the same type may be read, and llc's pads with zeros
+        op.machine.note_lapse(f"a load of {type} whose padding is not zero")
     return _in_memory_order(op, unpack(bits, poison, type))
 
 
 def deposit(op: Operation, location: int, type: LLT, value: Value) -> None:
     cut = tuple(None if lane is None else lane & ones(type.width) for lane in lanes_of(value))
     bits, poison = pack(_in_memory_order(op, cut), type.width)
-    op.machine.memory.store(location, (type.size + 7) // 8, bits, poison)
+    memory, size = op.machine.memory, (type.size + 7) // 8
+    _note_access(op, location, size, is_store=True)
+    memory.store(location, size, bits, poison)
+    if type.size % 8:
+        top = location if op.is_big_endian else location + size - 1
+        memory.padding[top] = 0xFF & ~ones(type.size % 8)
+    if type.is_pointer:
+        memory.hand_out(lane for lane in cut if lane is not None)
 
 
 def _is_in_range(op: Operation, bits: int, width: int) -> bool:
@@ -179,12 +297,34 @@ def store_indexed(op: Operation, value: Value, base: Lane, offset: Lane) -> Lane
     return moved
 
 
+@whole("G_FILD")
+def load_integer_as_float(op: Operation, pointer: Lane) -> Value:
+    integer = _x87_integer(op)
+    convert = Operation("G_SITOFP", op.types, [integer], op.env)
+    return convert.evaluate(fetch(op, locate(op, pointer, 0), integer), chooser=op.chooser)[0]
+
+
+@whole("G_FIST")
+def store_float_as_integer(op: Operation, value: Lane, pointer: Lane) -> None:
+    integer = _x87_integer(op)
+    convert = Operation("G_FPTOSI", [integer], op.operand_types[:1], op.env)
+    deposit(op, locate(op, pointer, 1), integer, convert.evaluate(value, chooser=op.chooser)[0])
+
+
+def _x87_integer(op: Operation) -> LLT:
+    size = op.instruction.memory[0].size if op.instruction else None
+    return LLT(size) if size else op.unsupported("the size of its integer is not known")
+
+
 @whole("G_VAARG")
 def next_argument(op: Operation, argument_list: Lane) -> Value:
     cursor, pointer_type = locate(op, argument_list, 0), op.operand_types[0]
     (pointer,) = lanes_of(fetch(op, cursor, pointer_type))
-    slot = max(op.immediate(0), pointer_type.width // 8)
-    start = -(-locate(op, pointer, 0) // slot) * slot
+    if (cursor | (pointer or 0)) % (pointer_type.width // 8):
+        op.note_lapse("a va_list that is misaligned")
+    slot = pointer_type.width // 8
+    alignment = max(op.immediate(0), slot)
+    start = -(-locate(op, pointer, 0) // alignment) * alignment
     deposit(op, cursor, pointer_type, start + -(-op.type.size // (8 * slot)) * slot)
     return fetch(op, start, op.type)
 
@@ -208,9 +348,9 @@ _FLOAT_UPDATES |= {"FMIN": "G_FMINNUM", "FMAX": "G_FMAXNUM"}
 
 
 @whole(*(f"G_ATOMICRMW_{stem}" for stem in (*_UPDATES, *_FLOAT_UPDATES, "XCHG", "MIN", "MAX")))
-def read_modify_write(op: Operation, pointer: Lane, operand: Value) -> Value:
+def read_modify_write(op: Operation, pointer: Lane, operand: Value, stem: str = "") -> Value:
     location, stored = locate(op, pointer, 0), _in_memory(op, op.type)
-    stem, width = op.name.removeprefix("G_ATOMICRMW_"), stored.width
+    stem, width = stem or op.name.removeprefix("G_ATOMICRMW_"), stored.width
 
     def update(old: Lane, new: Lane) -> Lane:
         if stem == "XCHG":
@@ -254,20 +394,42 @@ def _charged(op: Operation, size: Lane) -> int:
 @whole("G_MEMCPY", "G_MEMCPY_INLINE", "G_MEMMOVE")
 def move_block(op: Operation, destination: Lane, source: Lane, size: Lane) -> None:
     if count := _charged(op, size):
-        data = op.machine.memory.read_bytes(locate(op, source, 1), count)
-        op.machine.memory.write_bytes(locate(op, destination, 0), data)
+        start, end = locate(op, source, 1), locate(op, destination, 0)
+        if "MEMCPY" in op.name and 0 < abs(start - end) < count:
+            op.machine.note_lapse("a copy between blocks that overlap")
+        _note_access(op, start, count, is_store=False)
+        data = op.machine.memory.read_bytes(start, count, is_invariant=_is_invariant(op))
+        _write_block(op, end, data)
+
+
+def _write_block(op: Operation, location: int, data: list[Lane]) -> None:
+    _note_access(op, location, len(data), is_store=True)
+    op.machine.memory.write_bytes(location, data)
 
 
 @whole("G_MEMSET")
 def fill_block(op: Operation, destination: Lane, byte: Lane, size: Lane) -> None:
     if count := _charged(op, size):
-        data = [None if byte is None else byte & 0xFF] * count
-        op.machine.memory.write_bytes(locate(op, destination, 0), data)
+        filler = None if byte is None else byte & 0xFF
+        _write_block(op, locate(op, destination, 0), [filler] * count)
 
 
 @whole("G_BZERO")
 def clear_block(op: Operation, destination: Lane, size: Lane) -> None:
     fill_block(op, destination, 0, size)
+
+
+@whole("llvm.va_copy")
+def copy_argument_list(op: Operation, destination: Lane, source: Lane) -> None:
+    """Most ABIs make a va_list one pointer."""
+    target, word = op.machine.program.function.target, op.operand_types[0].width
+    is_plain = re.search("darwin|apple|windows", target.triple) or word < 64
+    words = 1 if is_plain else {"aarch64": 4, "x86": 3}.get(target.arch, 1)
+    for offset in range(0, words * word // 8, word // 8):
+        start, end = locate(op, source, 1), locate(op, destination, 0)
+        if (start | end) % (word // 8) or 0 < abs(start - end) < words * word // 8:
+            op.machine.note_lapse("a va_list that is misaligned, or overlaps another")
+        deposit(op, end + offset, LLT(word), fetch(op, start + offset, LLT(word)))
 
 
 @whole("G_AMDGPU_ATOMIC_CMPXCHG")

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable
 
 from mir.interpreter.operation import Operation
 from mir.interpreter.registry import Kind, define
-from mir.interpreter.undef import used
+from mir.interpreter.undef import Undef, used
 from mir.interpreter.values import Lane, Value, lanes_of, ones, pack, unpack
 from mir.llt import LLT
 from mir.operands import FloatLiteral, IntLiteral, ShuffleMask
@@ -50,7 +51,21 @@ def _regroup(parts: Iterable[Value], source: LLT, result: LLT) -> Value:
     lanes = tuple(lane for part in parts for lane in lanes_of(part))
     if source.width == result.width and len(lanes) == result.lanes:
         return shaped(result, lanes)
-    return unpack(*pack(used(lanes), source.width), result)
+    value = unpack(*pack(used(lanes), source.width), result)
+    if not any(isinstance(lane, Undef) for lane in lanes):
+        return value
+
+    def as_undefined(index: int, bits: Lane) -> Lane:
+        """A lane that holds undefined bits is as undefined as they were."""
+        first, low = divmod(index * result.width, source.width)
+        pieces = lanes[first : first + -(-(low + result.width) // source.width)]
+        depths = [piece.depth for piece in pieces if isinstance(piece, Undef)]
+        if bits is None or not depths:
+            return bits
+        mask = ones(result.width)
+        return Undef(bits, lambda: pack(used(pieces), source.width)[0] >> low & mask, max(depths))
+
+    return shaped(result, itertools.starmap(as_undefined, enumerate(lanes_of(value))))
 
 
 @define(Kind.MOVE, "COPY", "G_CONSTANT_FOLD_BARRIER")
@@ -170,6 +185,8 @@ def shuffle(op: Operation, a: Value, b: Value) -> Value:
 def compress(op: Operation, vector: Value, mask: Value, rest: Value) -> Value:
     if None in lanes_of(mask):
         return (None,) * op.type.lanes
+    if any(chosen not in (0, 1) for chosen in lanes_of(mask)):
+        op.note_lapse("a mask whose lanes are not 0 or 1")
     rows = zip(lanes_of(vector), lanes_of(mask), strict=True)
     kept = tuple(lane for lane, chosen in rows if chosen and chosen & 1)
     return kept + lanes_of(rest)[len(kept) :]

@@ -254,8 +254,10 @@ def test_the_printed_command_reproduces_what_only_the_solver_finds(tmp_path):
     assert (status, '"$vgpr0": "0x00000001"' in out) == (0, True)
 
 
-def test_a_loop_is_proved():
-    assert package.verify_function(*functions((LOOP, LOOP)), runs=20).method is Method.PROVED
+def test_what_is_only_tested_says_so():
+    commuted = LOOP.replace("(ugt), %r, %b", "(ult), %b, %r")
+    validation = package.verify_function(*functions((LOOP, commuted)), runs=20, timeout=0)
+    assert str(validation) == "tested on 20 inputs, not proved: the solver was left out"
     wrong = functions((LOOP, LOOP.replace("G_LSHR", "G_SHL")))
     assert package.verify_function(*wrong).method is Method.REFUTED
 

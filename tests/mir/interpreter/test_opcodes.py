@@ -204,6 +204,9 @@ def test_random_choices_are_allowed_ones_and_vary():
     assert drawn <= set(range(nearest - 4, nearest + 5))
 
 
-def test_wide_floats_are_named_as_unsupported():
-    with pytest.raises(mir.MirError, match="cannot run G_FADD: 128-bit floats"):
-        operation("G_FADD %a, %b", "s128").evaluate(0, 0)
+def test_wide_floats_are_computed():
+    one, two = 0x3FFF << 112, 0x4000 << 112
+    assert operation("G_FADD %a, %b", "s128").evaluate(one, one) == (two,)
+    one, two = 0x3FFF8 << 60, 0x40008 << 60
+    assert operation("G_FADD %a, %b", "s80").evaluate(one, one) == (two,)
+    assert operation("G_FADD %a, %b", "s80").evaluate(one, 0x3FFF << 64) == (None,)

@@ -1,0 +1,1 @@
+"""Running llc, and reading from LLVM's tests how it is to be run."""

@@ -1,0 +1,45 @@
+"""AMDGPU operations that llc's legalizer and combiners take apart or put together."""
+
+from __future__ import annotations
+
+from mir import softfloat as sf
+from mir.interpreter.opcodes.amdgpu import ALWAYS_FLUSHED, reciprocal
+from mir.interpreter.opcodes.approximate import approximately
+from mir.interpreter.opcodes.moves import copy
+from mir.interpreter.operation import Operation
+from mir.interpreter.registry import Kind, define, float_semantics, semantics
+from mir.interpreter.values import Lane, ones, signed
+
+define(Kind.MOVE, "S_MOV_B32", "S_MOV_B64")(
+    lambda op, *source: copy(op, *source) if source else op.immediate(0) & ones(op.width)
+)
+
+
+@semantics("G_AMDGPU_S_MUL_U64_U32", "G_AMDGPU_S_MUL_I64_I32")
+def multiply_extended(op: Operation, a: int, b: int) -> Lane:
+    """A product whose operands are promised to be extended from 32 bits."""
+    if op.name.endswith("I32"):
+        return signed(a & ones(32), 32) * signed(b & ones(32), 32)
+    return (a & ones(32)) * (b & ones(32))
+
+
+@float_semantics("llvm.amdgcn.rcp.legacy", denormals=lambda op, format: ALWAYS_FLUSHED)
+def legacy_reciprocal(op: Operation, a: int) -> int:
+    """Zero in place of an infinity."""
+    result = approximately(op, reciprocal, a, ulps=1)
+    return result & op.format.sign_bit if sf.is_inf(op.format, result) else result
+
+
+@define(Kind.LANE, "llvm.amdgcn.rsq.clamp")
+def clamped_reciprocal_root(op: Operation, a: int) -> Lane:
+    """The greatest number in place of an infinity. llc's expansion gives it for a NaN too."""
+    format = op.format
+    result: Lane = op.on_lanes("llvm.amdgcn.rsq", operands=1)(a)
+    if result is not None and sf.is_nan(format, result):
+        return op.pick(result, format.infinity - 1)
+    return result - 1 if result is not None and sf.is_inf(format, result) else result
+
+
+@semantics("llvm.amdgcn.make.buffer.rsrc")
+def make_descriptor(op: Operation, base: int, stride: int, records: int, flags: int) -> int:
+    return base & ones(48) | stride << 48 | (records & ones(32)) << 64 | flags << 96
