@@ -6,8 +6,8 @@ import collections
 import json
 import shlex
 
+from gisel.audit.goals import Witness
 from gisel.audit.verdicts import Audit, Canonicalize, Operand, Verdict
-from gisel.audit.witness import Witness
 from mir import Instruction
 from mir.errors import printable
 
@@ -29,7 +29,7 @@ def totals(audit: Audit) -> Totals:
 
 def summary(counts: Totals) -> str:
     def part(key: str, detail: str, wording: str) -> str:
-        return f"{counts[key]} {key}" + f" ({counts[detail]} {wording})" * bool(counts[detail])
+        return f"{counts[key]} {key}" + (f" ({counts[detail]} {wording})" if counts[detail] else "")
 
     verdicts = (
         part("needed", "repeats", "repeated"),
@@ -57,7 +57,8 @@ def as_json(audit: Audit) -> str:
 def _witness_record(key: str, witness: Witness | None) -> dict[str, object]:
     if witness is None:
         return {}
-    return {key: witness.as_json()} | ({"transient": True} if witness.is_transient else {})
+    notes = {"transient": witness.is_transient, "assumes": list(witness.assumes)}
+    return {key: witness.as_json(), **{name: note for name, note in notes.items() if note}}
 
 
 def _canonicalize_record(each: Canonicalize) -> dict[str, object]:
@@ -82,7 +83,10 @@ def as_text(audit: Audit) -> str:
     for each in audit.unquieted:
         rows.append((each.instruction, f"unquieted: {each.register} is an sNaN{_on(each.witness)}"))
     for each in audit.unproven:
-        rows.append((each.instruction, f"unproven: {each.register} is not known to be quiet"))
+        maybe = f": it is an sNaN{_on(each.witness)}" if each.witness else ""
+        rows.append(
+            (each.instruction, f"unproven: {each.register} is not known to be quiet{maybe}")
+        )
     rows.sort(key=lambda row: row[0].line)
     return "".join(printable(f"{_place(instruction)} {text}") + "\n" for instruction, text in rows)
 
@@ -94,7 +98,7 @@ def _place(instruction: Instruction) -> str:
 
 def _canonicalize_text(each: Canonicalize) -> str:
     if each.verdict is Verdict.NEEDED:
-        repeated = f", though {each.repeats} could serve" * bool(each.repeats)
+        repeated = f", though {each.repeats} could serve" if each.repeats else ""
         return f"needed{repeated}: {each.instruction.uses[0]} is an sNaN{_on(each.witness)}"
     if each.kept_for_llc:
         return f"needless, but kept for llc: {each.reason}; {each.kept_for_llc}"
@@ -109,5 +113,6 @@ def _on(witness: Witness | None) -> str:
     settings = [
         f"--set {shlex.quote(f'{name}={value}')}" for name, value in witness.as_json().items()
     ]
-    options = " ".join(settings + ["--trace"] * witness.is_transient)
-    return f" with {options}" if settings else " with all inputs zero"
+    options = " ".join([*settings, "--trace"] if witness.is_transient else settings)
+    proviso = f", {witness.proviso}," if witness.assumes else ""
+    return f"{proviso} with {options if settings else 'all inputs zero'}"

@@ -11,7 +11,8 @@ from mir.interpreter.values import split
 Inputs = Mapping[str, int]
 
 _WORD = 32
-_MOST_TRIES, _MOST_REPLACED = 64, 12
+_NO_ARGUMENTS = "mem32[kernarg+*]"  # keeps a pattern for all memory out of them
+_MOST_TRIES, _MOST_REPLACED, _MOST_LANES = 64, 12, 4
 
 
 def simplified(
@@ -20,8 +21,9 @@ def simplified(
     """Fewer and plainer inputs that still serve. `plain` is the float of `width` bits to use."""
     words = _in_words(inputs, addresses)
     data = {name for name in words if MEMORY_NAME.fullmatch(name) and "kernarg" not in name}
+    pattern = f"mem{width}[*]"
     filled = {name: bits for name, bits in words.items() if name not in data}
-    filled |= {"mem32[kernarg+*]": 0, f"mem{width}[*]": plain}
+    filled |= {_NO_ARGUMENTS: 0, pattern: plain}
     # A pattern needs aligned pointers. They tend to be the first arguments, and null is aligned.
     fills = [_without_arguments_below(filled, end) for end in (0, 8, 16, 24, 32) if data]
     inputs = next(filter(serves, [*fills, words]), inputs)
@@ -33,8 +35,12 @@ def simplified(
             fewer = {name: bits for name, bits in inputs.items() if name not in dropped}
             inputs = fewer if serves(fewer) else inputs
         step //= 2
+    if pattern not in inputs:
+        inputs = {name: bits for name, bits in inputs.items() if name != _NO_ARGUMENTS}
     for name, bits in list(inputs.items())[:_MOST_REPLACED]:
-        plainer = ({**inputs, name: other} for other in (1, 2, 0x1000, plain) if other < bits)
+        lanes = (plain << low for low in range(0, bits.bit_length(), width)[:_MOST_LANES])
+        others = (1, 2, 0x1000, *lanes)
+        plainer = ({**inputs, name: other} for other in others if other < bits)
         inputs = next(filter(serves, plainer), inputs)
     return inputs
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from gisel.audit.slicing import behind
 from gisel.smt.witness import find_snan
 from mir import Builder, Environment, Function, Instruction
 
@@ -18,17 +19,39 @@ def is_never_snan(
     The solver models one thread, but others write memory too. So here a load gives any value.
     """
     twin, probe = _with_probe(function, register, user)
+    _cut_down(twin, probe)
     builder = Builder(twin)
     for instruction in list(twin.instructions()):
-        if instruction.opcode == "G_STORE":
-            builder.erase(instruction)
-        elif any(access.is_load for access in instruction.memory) or "LOAD" in instruction.opcode:
+        if _is_load(instruction):
             if not all(result in twin.types for result in instruction.defs):
                 return False
             for result in instruction.defs:
                 builder.replace_uses(result, _any_value(builder.before(instruction), result))
             builder.erase(instruction)
     return find_snan(twin, probe, env, _SECONDS).impossible
+
+
+def _is_load(instruction: Instruction) -> bool:
+    return any(access.is_load for access in instruction.memory) or "LOAD" in instruction.opcode
+
+
+def _cut_down(function: Function, probe: str) -> None:
+    """Erases the stores, and all else that neither the probe nor a branch rests on."""
+    instructions = list(function.instructions())
+    fixed = (each for each in instructions if not _only_gives_or_stores(function, each))
+    needed = behind(function, [function.definitions[probe], *fixed], _is_load)
+    builder = Builder(function)
+    for instruction in reversed(instructions):
+        if instruction not in needed:
+            builder.erase(instruction)
+
+
+def _only_gives_or_stores(function: Function, instruction: Instruction) -> bool:
+    if not instruction.opcode.startswith("G_") or instruction.implicit_defs:
+        return False
+    if not instruction.defs:
+        return bool(instruction.memory)
+    return all(register in function.types for register in instruction.defs)
 
 
 def with_any_values(function: Function, registers: Iterable[str]) -> Function:

@@ -11,25 +11,19 @@ import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-import networkx as nx
-
+from gisel.audit.runs import Run, work_of
 from gisel.audit.trace import Event, Trace
 from gisel.verify.draws import Draws
-from mir import Environment, Function, Instruction, MirError
+from mir import Environment, FloatFormat, Function, Instruction, MirError
 from mir.interpreter import Ending, Operation, UndefinedBehaviour, Value
 from mir.interpreter.registry import Kind
 from mir.interpreter.values import lanes_of, ones, pack, unpack
 
 _LONGEST_CHAIN, _TRIES = 60, 4
+_SMALL = 1024
 _PACKED_ID_WIDTH = 10  # AMDGPU passes the three work-item ids in one register
 _WIDEST_FIELD_SEARCH = 512
-_ORDINARY_LANES = 16
 _MOST_GUESSED_LANES = 256  # each of a hundred guesses would compute them all
-
-
-def work_of(value: Value) -> int:
-    """What a value costs to compute. An ordinary vector is charged as a scalar."""
-    return len(value) if isinstance(value, tuple) and len(value) > _ORDINARY_LANES else 1
 
 
 class _Wish(NamedTuple):
@@ -40,37 +34,34 @@ class _Wish(NamedTuple):
 class Steering:
     def __init__(self, function: Function, env: Environment, draws: Draws) -> None:
         self._function, self._draws = function, draws
-        self.guesses_tried = 0
+        self.work = 0
         self._operation = functools.cache(lambda each: Operation.of(function, each, env))
-        self._distances = functools.cache(
-            lambda block: nx.single_source_shortest_path_length(
-                function.cfg.reverse(copy=False), block
-            )
-        )
+        self._distances = functools.lru_cache(16)(functools.partial(_distances_to, function))
         self._stored = {e.uses[0] for e in function.instructions() if e.opcode == "G_STORE"}
 
     def towards(
-        self, trace: Trace, place: Instruction, register: str, lanes: Sequence[int]
+        self, run: Run, trace: Trace, place: Instruction, register: str, lanes: Sequence[int]
     ) -> dict[str, int] | None:
-        """The trace's inputs, changed so that the register may hold one of `lanes` at `place`."""
+        """The run's inputs, changed so that the register may hold one of `lanes` at `place`."""
+        self.work += len(trace.events) // 2
         for _ in range(_TRIES):
-            wish = self._first_wish(trace, place, register, lanes)
+            wish = self._first_wish(run, trace, place, register, lanes)
             for _ in range(_LONGEST_CHAIN):
                 if wish and wish.event.inputs:
-                    return _granted(wish, trace.execution.inputs, trace.execution.widths)
+                    return _granted(wish, dict(run.inputs), run.widths)
                 wish = wish and self._passed_back(trace, wish)
         return None
 
     def _first_wish(
-        self, trace: Trace, place: Instruction, register: str, lanes: Sequence[int]
+        self, run: Run, trace: Trace, place: Instruction, register: str, lanes: Sequence[int]
     ) -> _Wish | None:
-        execution, draws = trace.execution, self._draws
-        if execution.ending is Ending.UNDEFINED and execution.instruction:
-            culprits = [e for e in trace.events if e.register in execution.instruction.reads]
+        draws = self._draws
+        if run.ending is Ending.UNDEFINED and run.stopped_at:
+            culprits = [trace.latest[name] for name in run.stopped_at.reads if name in trace.latest]
             return _Wish(draws.pick(culprits[-2:]), draws.between(1, 64)) if culprits else None
-        if not any(event.instruction is place for event in trace.events):
+        if place.block.number not in run.blocks:
             return self._detour(trace, place.block.number)
-        if execution.ending is Ending.STEP_LIMIT and trace.turns:
+        if run.ending is Ending.STEP_LIMIT and trace.turns:
             turn = draws.pick(trace.turns[: draws.pick((8, 32))])
             return _Wish(turn.condition, int(not turn.condition.value))
         events = [event for event in trace.events if event.register == register]
@@ -91,7 +82,8 @@ class Steering:
                 is_wanted = (turn.block, other) == (block, then)
                 if is_wanted or other in distances:
                     distance = -1 if is_wanted else distances[other]
-                    options += [(distance, turn)] * ((turn.block, other) not in taken)
+                    if (turn.block, other) not in taken:
+                        options.append((distance, turn))
         if not options:
             return None
         nearest = min(distance for distance, _ in options) + 3 * self._draws.chance(20)
@@ -113,8 +105,14 @@ class Steering:
             return _Wish(self._draws.pick(poisoned), wish.bits)
         options = list(self._solutions(wish, variables))
         if options:
+            # Small numbers keep loops short, and the witness plain.
+            small = [each for each in options if each.bits < _SMALL]
+            options = small if small and self._draws.chance(85) else options
             chosen = self._draws.pick(options).event
-            return self._draws.pick([each for each in options if each.event is chosen])
+            options = [each for each in options if each.event is chosen]
+            if self._draws.chance(50):
+                return min(options, key=lambda each: abs(each.bits - self._bits(chosen)))
+            return self._draws.pick(options)
         # No one operand is enough, as in `false & false`: begin with any that differs.
         if self._bits(event) ^ wish.bits == 1 >= wish.bits and self._is_effect(instruction):
             options = [_Wish(each, int(not each.value)) for each in variables]
@@ -141,7 +139,7 @@ class Steering:
         for operand in variables:
             type = self._function.types[operand.register]
             others = [self._bits(each) for each in event.operands if each is not operand]
-            guesses = self._guesses(operand, others[:2], self._bits(event), wish.bits)
+            guesses = self._guesses(instruction, operand, others[:2], self._bits(event), wish.bits)
             for bits in dict.fromkeys(guess & ones(type.size) for guess in guesses):
                 value = unpack(bits, 0, type)
                 values = [value if each is operand else each.value for each in event.operands]
@@ -150,7 +148,7 @@ class Steering:
                     yield _Wish(operand, bits)
 
     def _guesses(
-        self, operand: Event, others: Sequence[int], had: int, wanted: int
+        self, user: Instruction, operand: Event, others: Sequence[int], had: int, wanted: int
     ) -> Iterator[int]:
         own, change, size = self._bits(operand), had ^ wanted, self._size(operand)
         yield from (wanted, own ^ change, own + wanted - had, own - wanted + had, -wanted, ~wanted)
@@ -158,6 +156,8 @@ class Steering:
         fields = range(8, min(max(size, change.bit_length()), _WIDEST_FIELD_SEARCH), 8)
         for shift in (*fields, *(other for other in others if other < size)) if change > 1 else ():
             yield from (own ^ change << shift, own ^ change >> shift)
+        if format := self._function.operand_format(user, operand.register):
+            yield from _ordinary_floats(format) if user.operation.startswith("G_F") else ()
         for other in others:
             step = self._draws.pick((2, 5, 70))
             yield from (other, other + 1, other - 1, other + step, max(other - step, 0))
@@ -165,7 +165,7 @@ class Steering:
             yield from (own ^ change << other,) if other < size else ()
 
     def _evaluate(self, instruction: Instruction, values: Sequence[Value], position: int) -> Value:
-        self.guesses_tried += max(map(work_of, values))
+        self.work += max(map(work_of, values))
         try:
             return self._operation(instruction).evaluate(*values)[position]
         except (UndefinedBehaviour, MirError):
@@ -186,11 +186,23 @@ class Steering:
         return pack(event.value, type.width if type else 64)[0]
 
 
+@functools.cache
+def _ordinary_floats(format: FloatFormat) -> list[int]:
+    one, binade = format.bias << format.fraction_bits, 1 << format.fraction_bits
+    return [0, one, one - binade, one + binade, one | format.sign_bit, format.quiet_nan]
+
+
+def _distances_to(function: Function, block: int) -> dict[int, int]:
+    import networkx as nx
+
+    return dict(nx.single_target_shortest_path_length(function.cfg, block))
+
+
 def _granted(wish: _Wish, inputs: dict[str, int], widths: Mapping[str, int]) -> dict[str, int]:
     """The inputs that the wish's event read, lowest first, take its bits."""
     bits, names = wish.bits, wish.event.inputs
     for name in names:
-        width = _PACKED_ID_WIDTH if name.startswith("workitem") else widths[name]
+        width = _PACKED_ID_WIDTH if name.startswith("workitem") else widths.get(name, 0)
         inputs.pop(name, None)  # of two settings that overlap, the later one wins
         inputs[name], bits = bits & ones(width), bits >> width
     return inputs

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 import attrs
 
-from mir import Environment, Function, Instruction, Module
-from mir.interpreter import Execution, Program, Value
-from mir.interpreter.decoding import Code
+from mir import Instruction
+from mir.interpreter import Value
 
 
 @attrs.define(eq=False)
@@ -32,55 +31,47 @@ class Turn(NamedTuple):
     condition: Event
 
 
-@attrs.define
 class Trace:
-    execution: Execution
-    events: list[Event]
-    turns: list[Turn]
+    """`conditions` has the register that each block branches on. Those in `unknown` are inputs."""
 
-
-class Tracer(Program):
-    """A program that notes the blocks it enters, which an observer does not see."""
-
-    def __init__(self, function: Function, env: Environment, module: Module | None) -> None:
-        super().__init__(function, nan_model=env.nan_model, minnum=env.minnum, module=module)
-        self._conditions = {
-            each.block.number: each.reads[0]
-            for each in function.instructions()
-            if each.form.targets and each.reads
-        }
-        self._path: list[int] = []
-        self._turns: list[Turn] = []
-        self._latest: dict[str, Event] = {}
-
-    def code(self, block: int) -> Code:
-        if self._path and (condition := self._latest.get(self._conditions.get(self._path[-1], ""))):
-            self._turns.append(Turn(self._path[-1], block, condition))
-        self._path.append(block)
-        return super().code(block)
-
-    def trace(self, inputs: Mapping[str, int], step_limit: int) -> Trace:
-        self._path, self._turns, self._latest = [], [], {}
-        events: list[Event] = []
+    def __init__(self, conditions: Mapping[int, str], unknown: Collection[str]) -> None:
+        self.events: list[Event] = []
+        self.turns: list[Turn] = []
+        self.latest: dict[str, Event] = {}
+        self._conditions, self._unknown = conditions, unknown
+        self._source = self._block = -1
         # An input is noted only when it is first read, so a second reading looks the first one up.
-        readings: dict[object, list[str]] = {}
-        seen = 0
+        self._readings: dict[object, list[str]] = {}
+        self._inputs_seen = 0
 
-        def observe(instruction: Instruction, register: str, value: Value) -> None:
-            nonlocal seen
-            sources = instruction.reads
-            if instruction.is_phi:
-                sources = tuple(name for name, b in instruction.incoming if b == self._path[-2])[:1]
-            operands = [self._latest[name] for name in sources if name in self._latest]
-            assert self.running.machine
-            read, names = self.running.machine.inputs.read, []
-            if len(read) > seen or instruction.memory or not operands:
-                place = tuple(each.value for each in operands) or instruction.uses
-                names = readings.setdefault((instruction.operation, place), [])
-                names[:] = list(itertools.islice(read, seen, None)) if len(read) > seen else names
-                seen = len(read)
-            self._latest[register] = Event(instruction, register, value, operands, list(names))
-            events.append(self._latest[register])
+    def enter(self, block: int) -> None:
+        self._source, self._block = self._block, block
+        if condition := self.latest.get(self._conditions.get(self._source, "")):
+            self.turns.append(Turn(self._source, block, condition))
 
-        execution = self.run(inputs, observer=observe, step_limit=step_limit)
-        return Trace(execution, events, self._turns)
+    def note(
+        self, instruction: Instruction, register: str, value: Value, read: dict[str, int]
+    ) -> None:
+        """`read` has the inputs that the run has read so far."""
+        sources, names = instruction.reads, []
+        if instruction.is_phi:
+            sources = tuple(name for name, b in instruction.incoming if b == self._source)[:1]
+        operands = [self.latest[name] for name in sources if name in self.latest]
+        new, self._inputs_seen = len(read) - self._inputs_seen, len(read)
+        if register in self._unknown:
+            operands, names = [], [register]
+        elif new or instruction.memory or not operands:
+            key = instruction.operation, tuple(each.value for each in operands) or instruction.uses
+            if new:
+                self._readings[key] = list(itertools.islice(reversed(read), new))[::-1]
+            names = self._readings.get(key, [])
+        self.latest[register] = Event(instruction, register, value, operands, names)
+        self.events.append(self.latest[register])
+
+    def inputs_behind(self, events: Iterable[Event]) -> set[str]:
+        """The inputs that decided these values and the way that the run took."""
+        found = {*events, *(turn.condition for turn in self.turns)}
+        for event in reversed(self.events):
+            if event in found:
+                found.update(event.operands)
+        return {name for event in found for name in event.inputs}

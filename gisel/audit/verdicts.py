@@ -10,8 +10,9 @@ import attrs
 import legalizer
 from analysis import Facts
 from analysis.floats.canonical import is_canonical
-from gisel.audit.witness import Goal, Search, Witness
-from mir import FPClass, Function, GlobalRef, Instruction, Module
+from gisel.audit.goals import Goal, Witness
+from gisel.audit.witness import Search
+from mir import FPClass, Function, Instruction, Module
 
 _NEEDS_QUIET_OPERANDS = ("G_FMINNUM_IEEE", "G_FMAXNUM_IEEE")
 _ARM_FOR_A_NAN = {"floatpred(uno)": 1, "floatpred(ord)": 2}
@@ -47,13 +48,18 @@ class Operand:
     register: str
     witness: Witness | None
 
+    @property
+    def is_shown(self) -> bool:
+        """A finding does not rest on a guess: llc may know that the operation gives no sNaN."""
+        return self.witness is not None and not self.witness.assumes
+
 
 @attrs.frozen
 class Audit:
     function: Function
     canonicalizes: list[Canonicalize]
     unquieted: list[Operand]  # each with a witness
-    unproven: list[Operand]  # neither a witness nor a proof was found
+    unproven: list[Operand]  # no proof was found, and no witness that assumes nothing
 
 
 def audit(facts: Facts, load_module: Callable[[], Module | None] = lambda: None) -> Audit:
@@ -71,9 +77,10 @@ def audit(facts: Facts, load_module: Callable[[], Module | None] = lambda: None)
     witnesses: dict[Goal, Witness] = {}
     impossible: set[Goal] = set()
     obstacle = ""
-    if goals or operands:
-        module = load_module() if _names_a_function(function) else None
-        search = Search(function, facts.env, [*goals.values(), *operands], module)
+    if sought := [
+        g for g in (*goals.values(), *operands) if not _is_undefined(function, g.register)
+    ]:
+        search = Search(facts, sought, load_module)
         witnesses, impossible = search.run(), search.impossible
         obstacle = search.obstacle.cause if search.obstacle else ""
 
@@ -111,8 +118,8 @@ def audit(facts: Facts, load_module: Callable[[], Module | None] = lambda: None)
     return Audit(
         function,
         list(map(judge, canonicalizes)),
-        [operand for operand in doubtful if operand.witness],
-        [operand for operand in doubtful if not operand.witness],
+        [operand for operand in doubtful if operand.is_shown],
+        [operand for operand in doubtful if not operand.is_shown],
     )
 
 
@@ -197,7 +204,7 @@ def _why_needless(facts: Facts, canonicalize: Instruction) -> str:
         flushes = fact.format and facts.env.denormals(fact.format).may_flush
         never = "a NaN" if fact.never_nan else "an sNaN"
         origin = f" comes from {source.operation} and" if source else ""
-        return f"{operand}{origin} is never {never}{', and needs no flushing' * bool(flushes)}"
+        return f"{operand}{origin} is never {never}{', and needs no flushing' if flushes else ''}"
     if "nnan" in canonicalize.flags and is_canonical(fact.without(FPClass.NAN), facts.env):
         return "its nnan flag rules a NaN out"
     return ""
@@ -214,16 +221,21 @@ def _origin(
     return source
 
 
+def _is_undefined(function: Function, register: str) -> bool:
+    source = _origin(function, register)
+    return source is not None and source.opcode == "G_IMPLICIT_DEF"
+
+
 def _why_unknown(facts: Facts, register: str, obstacle: str) -> str:
     fact = facts.fact(register)
     if fact.format is None:
         return f"{fact.width}-bit floats are not modelled"
+    if _is_undefined(facts.function, register):
+        return f"{register} is undefined: it may be an sNaN, but no input makes it one"
     if obstacle:
         return f"no witness could be run: {obstacle}"
-    if (source := _origin(facts.function, register)) and source.opcode == "G_IMPLICIT_DEF":
-        return f"{register} is undefined: it may be an sNaN, but no input makes it one"
     reason = f"the facts allow {register} to be an sNaN, but no input was found that makes it one"
-    if (load := _origin(facts.function, register, _TAKING_APART)) and load.memory:
+    if (load := _origin(facts.function, register, _TAKING_APART)) and "LOAD" in load.operation:
         return f"{reason}; it is loaded, and a witness has no other thread that could store one"
     return reason
 
@@ -243,11 +255,3 @@ def _earlier_canonicalizes(
         else:
             latest[each.uses[0]] = each
     return repeats
-
-
-def _names_a_function(function: Function) -> bool:
-    return any(
-        isinstance(operand, GlobalRef) and function.module_ir.function(operand.name)
-        for instruction in function.instructions()
-        for operand in instruction.immediates
-    )

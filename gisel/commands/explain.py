@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterable, Iterator
+import functools
+import os
+from collections.abc import Callable, Iterable, Iterator
 
 import analysis
+import mir
 from analysis import Facts
 from gisel import options
-from gisel.audit.witness import Goal, Search
+from gisel.batch import open_functions
 from gisel.output import report
 from gisel.remarks import remarks_on
-from gisel.verify.outcome import Counterexample
 from gisel.views import origins
 from gisel.views.derivations import Row, Tree
 from gisel.views.float_uses import float_registers
@@ -24,6 +26,8 @@ gisel explain kernel.mir %5
 gisel explain kernel.mir %best --function reduce --depth 6
 """
 
+_Loader = Callable[[], Module]
+
 _PATH_ENDS = 4  # instructions shown at each end of a long path
 
 
@@ -33,13 +37,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--depth", type=options.positive, default=3, metavar="N", help="levels shown (default: 3)"
     )
+    parser.add_argument(
+        "--thorough", action="store_true", help="look for an input as long as audit does"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
-    module, register = options.load_module(arguments, arguments.file), arguments.register
+    file = arguments.file
+    if arguments.function is not None and file != "-" and os.path.isfile(file):
+        # The other functions are parsed only if a witness must call them.
+        load_module = functools.partial(mir.load, file, **options.target_arguments(arguments))
+        with open_functions(arguments, file) as functions:
+            list(functions.map(functools.partial(_explain, arguments, load_module)))
+        return 0
+    module = options.load_module(arguments, file)
     function = options.choose_function(arguments, module)
     for remark in remarks_on(function):
         report(*remark)
+    _explain(arguments, lambda: module, function)
+    return 0
+
+
+def _explain(arguments: argparse.Namespace, load_module: _Loader, function: Function) -> None:
+    register = arguments.register
     facts = analysis.analyze(function, **options.assumptions(arguments))
     fact, floats, colour = facts.fact(register), float_registers(function, register), wants_colour()
     print(f"{printable(register)} in {printable(function.name)}:", describe(fact, True, colour))
@@ -50,8 +70,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"  {printable(assumption)}")
     if fact.format and not fact.never_snan:
         print()
-        _explain_snan(facts, register, floats, module)
-    return 0
+        _explain_snan(facts, register, floats, load_module, is_thorough=arguments.thorough)
 
 
 def _print_rows(rows: Iterable[Row]) -> None:
@@ -59,7 +78,7 @@ def _print_rows(rows: Iterable[Row]) -> None:
     places, codes = (max(len(row[column]) for row in table) for column in (0, 1))
     print()
     for place, code, note in table:
-        print(f"  {place:{places}}  {code:{codes}}{'  ; ' * bool(note)}{note}".rstrip())
+        print(f"  {place:{places}}  {code:{codes}}{'  ; ' if note else ''}{note}".rstrip())
     print()
 
 
@@ -82,9 +101,10 @@ def _flushing(mode: DenormalMode) -> str:
     return f"in {inputs}, out {outputs}" if mode.may_flush else "kept"
 
 
-def _explain_snan(facts: Facts, register: str, floats: set[str], module: Module) -> None:
-    inputs, evidence = _evidence(facts, register, module)
-    seen = set() if inputs is None else origins.signaling_registers(facts, module, inputs)
+def _explain_snan(
+    facts: Facts, register: str, floats: set[str], load_module: _Loader, *, is_thorough: bool
+) -> None:
+    seen, evidence = _evidence(facts, register, load_module, is_thorough=is_thorough)
     path = origins.path_to_source(facts, register, floats, seen)
     print(printable(f"An sNaN can come from {origins.source_in_words(facts, path[0])}:"))
     rows = [_path_row(facts.function, step) for step in path]
@@ -100,22 +120,30 @@ def _path_row(function: Function, register: str) -> Row:
 
 
 def _evidence(
-    facts: Facts, register: str, module: Module
-) -> tuple[dict[str, int] | None, list[str]]:
-    """Inputs that make the register an sNaN, if any are found, and what to tell the user."""
+    facts: Facts, register: str, load_module: _Loader, *, is_thorough: bool
+) -> tuple[set[str], list[str]]:
+    """The registers that an sNaN was seen to pass through, and what to tell the user."""
+    # The interpreter takes longer to load than most explanations do.
+    from gisel.audit.goals import Goal
+    from gisel.audit.witness import QUICK, THOROUGH, Search
+    from gisel.verify.outcome import Counterexample
+
     goal = Goal(register)
     try:
-        search = Search(facts.function, facts.env, [goal], module)
+        search = Search(facts, [goal], load_module, THOROUGH if is_thorough else QUICK)
     except MirError as error:
-        return None, [f"No input was sought, as the function cannot be run: {error.cause}"]
+        return set(), [f"No input was sought, as the function cannot be run: {error.cause}"]
     if witness := search.run().get(goal):
-        inputs = dict(witness.inputs)
-        run = Counterexample(facts.function, facts.env, inputs, (), register, "", "an sNaN")
-        command = run.command(module.file)
-        return inputs, ["This input shows it:", command + " --trace" * witness.is_transient]
+        run = Counterexample(facts.function, facts.env, witness.inputs, (), register, "", "an sNaN")
+        command = run.command(facts.function.header.file)
+        heading = f"This input shows it{f', {witness.proviso}' if witness.assumes else ''}:"
+        lines = [heading, f"{command} --trace" if witness.is_transient else command]
+        return search.signaling_registers(witness), lines
     if goal in search.impossible:
-        return None, [
+        return set(), [
             "Yet the solver proves that no input does so: the analysis is imprecise here."
         ]
-    obstacle = f": {search.obstacle.cause}" if search.obstacle else "; there may be none."
-    return None, [f"No input that shows it was found{obstacle}"]
+    if search.obstacle:
+        return set(), [f"No input that shows it was found: {search.obstacle.cause}"]
+    advice = "" if is_thorough else " --thorough looks for longer."
+    return set(), [f"No input that shows it was found; there may be none.{advice}"]

@@ -3,26 +3,10 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
 from analysis import Facts
-from mir import FPClass, Instruction, Module
-from mir.interpreter import Program, Value
-
-
-def signaling_registers(facts: Facts, module: Module, inputs: Mapping[str, int]) -> set[str]:
-    """Those that hold an sNaN at some time in a run on these inputs."""
-    function, env, found = facts.function, facts.env, set[str]()
-
-    def observe(_instruction: Instruction, register: str, value: Value) -> None:
-        if format := function.float_format(register):
-            lanes = value if isinstance(value, tuple) else (value,)
-            if any(lane is not None and format.classify(lane) == FPClass.SNAN for lane in lanes):
-                found.add(register)
-
-    program = Program(function, nan_model=env.nan_model, minnum=env.minnum, module=module)
-    program.run(inputs, observer=observe)
-    return found
+from mir import Instruction
 
 
 def path_to_source(
@@ -76,4 +60,4 @@ def source_in_words(facts: Facts, register: str) -> str:
         return "a load"
     if premise and instruction.uses and instruction.uses[0].startswith("$"):
         return f"{instruction.uses[0]} ({premise})"
-    return f"{instruction.operation}{', which has no rule' * (derivation.rule is None)}"
+    return f"{instruction.operation}{'' if derivation.rule else ', which has no rule'}"
