@@ -1,8 +1,8 @@
-"""Audits llc's legalizer and ours on the kernels and OCML, and runs every witness.
+"""Audits llc's legalizer and ours on real code, and runs every witness.
 
-    python -m benchmarks.audit [--kernels]
+    python -m benchmarks.audit [--only kernels|OCML|darktable]
 
-The exit status is 1 if less than 95% is decided, a witness is not confirmed, or we leave a
+The exit status is 1 if too little is decided, a witness is not confirmed, or we leave a
 canonicalize that is needless or an operand that is unquieted.
 """
 
@@ -26,7 +26,12 @@ from gisel.cli import main as gisel
 from mir.interpreter.values import split
 
 _COLUMNS = ("total", "needed", "repeats", "needless", "kept", "unknown", "unquieted", "confirmed")
-_DECIDED = 0.95
+# Each input, with the share of its canonicalizes that must be decided.
+_INPUTS = {
+    "kernels": (corpus.kernels, 0.95),
+    "OCML": (lambda: [corpus.ocml()], 0.95),
+    "darktable": (corpus.darktable, 0.9),
+}
 
 
 def _records(*arguments: str | Path) -> list[dict[str, Any]]:
@@ -88,22 +93,21 @@ def lowered_by_gisel(sample: corpus.Sample) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--kernels", action="store_true", help="leave OCML out")
-    groups = {"kernels": corpus.kernels()}
-    if not parser.parse_args().kernels:
-        groups["OCML"] = [corpus.ocml()]
-    print(f"{'':16}" + "".join(f"{name:>10}" for name in (*_COLUMNS, "decided", "CPU")))
+    parser.add_argument("--only", choices=_INPUTS)
+    only = parser.parse_args().only
+    print(f"{'':17}" + "".join(f"{name:>10}" for name in (*_COLUMNS, "decided", "CPU")))
     has_failed = False
     for author, lower in (("llc-22", lowered_by_llc), ("gisel", lowered_by_gisel)):
-        for name, samples in groups.items():
+        for name in [only] if only else _INPUTS:
+            build, least_decided = _INPUTS[name]
             with tempfile.TemporaryDirectory() as folder:
-                counts = sum((measure(lower(each), Path(folder)) for each in samples), Counter())
+                counts = sum((measure(lower(each), Path(folder)) for each in build()), Counter())
             decided = 1 - counts["unknown"] / counts["total"]
             cells = "".join(f"{counts[column]:10}" for column in _COLUMNS)
             print(
-                f"{author:7} {name:8}{cells}{decided:10.1%}{counts['ms'] / 1000:8.1f} s", flush=True
+                f"{author:7} {name:9}{cells}{decided:10.1%}{counts['ms'] / 1000:8.1f} s", flush=True
             )
-            has_failed |= decided < _DECIDED or counts["confirmed"] < counts["needed"]
+            has_failed |= decided < least_decided or counts["confirmed"] < counts["needed"]
             has_failed |= author == "gisel" and bool(counts["needless"] or counts["unquieted"])
     return int(has_failed)
 

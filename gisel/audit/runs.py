@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Mapping
 
 import attrs
@@ -49,6 +50,17 @@ class Run:
     met: dict[Goal, bool]  # and whether the register ends the run so; empty unless it returned
     ending: Ending
     stopped_at: Instruction | None
+    _missed: dict[int, int] = attrs.Factory(dict)
+
+    def blocks_missed(self, block: int, parents: Mapping[int, int]) -> int:
+        """How many of a block and its dominators the run did not come to."""
+        way = []
+        while block not in self.blocks and block not in self._missed and block in parents:
+            way.append(block)
+            block = parents[block]
+        count = self._missed.get(block, 0)
+        self._missed.update(zip(reversed(way), itertools.count(count + 1)))
+        return count + len(way)
 
 
 class Runner(Program):

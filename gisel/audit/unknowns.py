@@ -9,12 +9,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from analysis import Facts, Lanes
-from mir import Instruction
+from mir import Instruction, Module
 from mir.interpreter import Value
 from mir.interpreter.effects import Role, label_of, role_of
+from mir.interpreter.inputs import is_result
 from mir.interpreter.values import lanes_of
 
 _UNKNOWN = (Role.CALL, Role.EFFECT, Role.READ, Role.FUNCTION)
+_SETTABLE = ("llvm.", "G_AMDGPU_")  # of any other opcode, nothing at all can be assumed
 
 Seen = dict[tuple[object, ...], Value]  # one run's results, by operation and operands
 
@@ -36,7 +38,7 @@ class UnknownResults:
                 if register not in function.types:
                     continue
                 self.bounds[register] = facts.lanes(register)
-                if not is_returned:
+                if role is Role.CALL or instruction.operation.startswith(_SETTABLE):
                     self.widths[register] = function.types[register].size
                 if role is Role.FUNCTION:  # memory may change between two loads
                     self._labels[register] = f"{label_of(instruction)} {index}"
@@ -54,12 +56,17 @@ class UnknownResults:
         operands = (values.get(name, name) for name in instruction.uses)
         return seen.setdefault((self._labels[register], *operands), value) == value
 
-    def guessed_operations(self, inputs: Iterable[str]) -> tuple[str, ...]:
-        """Those that these inputs take to give any value, though they read no memory."""
-        sources = (self._function.definitions[name] for name in inputs if name in self.widths)
-        names = (
-            source.operation
-            for source in sources
-            if not source.memory and role_of(self._function, source) is not Role.CALL
-        )
+    def guessed_operations(self, inputs: Iterable[str], module: Module | None) -> tuple[str, ...]:
+        """Those that these inputs take to give any value, though they read no memory.
+
+        A function from another file is free to return anything. Without the `module`, we cannot
+        tell that it is one.
+        """
+        function, names = self._function, []
+        for name in filter(is_result, inputs):
+            source = function.definition(name)
+            if source is None and (name[0] != "@" or module is None):
+                names.append(name.partition("#")[0])
+            elif source and not source.memory and role_of(function, source) is not Role.CALL:
+                names.append(source.operation)
         return tuple(dict.fromkeys(names))

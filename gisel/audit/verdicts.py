@@ -8,11 +8,11 @@ from collections.abc import Callable, Collection, Iterator
 import attrs
 
 import legalizer
-from analysis import Facts
+from analysis import Fact, Facts
 from analysis.floats.canonical import is_canonical
 from gisel.audit.goals import Goal, Witness
 from gisel.audit.witness import Search
-from mir import FPClass, Function, Instruction, Module
+from mir import Environment, FPClass, Function, Instruction, Module
 
 _NEEDS_QUIET_OPERANDS = ("G_FMINNUM_IEEE", "G_FMAXNUM_IEEE")
 _ARM_FOR_A_NAN = {"floatpred(uno)": 1, "floatpred(ord)": 2}
@@ -94,7 +94,7 @@ def audit(facts: Facts, load_module: Callable[[], Module | None] = lambda: None)
                 each, Verdict.NEEDLESS, reason, kept_for_llc=kept.get(each.defs[0], "")
             )
         goal = goals[each]
-        witness, fact = witnesses.get(goal), facts.fact(goal.register)
+        witness, fact = witnesses.get(goal), facts.at(each, goal.register)
         if witness and goal.classes == FPClass.SNAN:
             return Canonicalize(
                 each, Verdict.NEEDED, witness=witness, repeats=earlier.get(each, "")
@@ -134,7 +134,8 @@ def _doubts_from_llc(facts: Facts, proved: set[Goal]) -> dict[Goal, str]:
 
     def still_holds(goal: Goal) -> bool:
         is_canonicalize = goal.user is not None and goal.user.opcode == "G_FCANONICALIZE"
-        numbers = finished.fact(goal.register).without(FPClass.SNAN)
+        place = finished.function.definitions[goal.place(facts.function).defs[0]]
+        numbers = finished.at(place, goal.register).without(FPClass.SNAN)
         if is_canonicalize and not is_canonical(numbers, facts.env):
             return False
         return is_never_snan(finished.function, goal.register, goal.user, facts.env)
@@ -171,7 +172,7 @@ def _is_reached(instruction: Instruction) -> bool:
 
 def _may_signal(facts: Facts, user: Instruction, register: str) -> bool:
     is_exempt = "nnan" in user.flags or not _is_reached(user)
-    return not is_exempt and not facts.is_known_never_snan(register)
+    return not is_exempt and not facts.at(user, register).never_snan
 
 
 def _is_dropped_for_a_nan(minimum: Instruction, register: str) -> bool:
@@ -197,17 +198,23 @@ def _goal(facts: Facts, canonicalize: Instruction) -> Goal:
 
 def _why_needless(facts: Facts, canonicalize: Instruction) -> str:
     (operand,) = canonicalize.uses
-    fact, source = facts.fact(operand), _origin(facts.function, operand)
-    if not _is_reached(canonicalize):
+    fact, source = facts.at(canonicalize, operand), _origin(facts.function, operand)
+    if not _is_reached(canonicalize) or (fact.is_bottom and not fact.may_be_poison):
         return "it is never reached"
     if facts.is_canonicalized(operand):
-        flushes = fact.format and facts.env.denormals(fact.format).may_flush
-        never = "a NaN" if fact.never_nan else "an sNaN"
         origin = f" comes from {source.operation} and" if source else ""
-        return f"{operand}{origin} is never {never}{', and needs no flushing' if flushes else ''}"
+        return f"{operand}{origin} {_is_never(facts.fact(operand), facts.env)}"
+    if is_canonical(fact, facts.env):
+        return f"under the branches that lead here, {operand} {_is_never(fact, facts.env)}"
     if "nnan" in canonicalize.flags and is_canonical(fact.without(FPClass.NAN), facts.env):
         return "its nnan flag rules a NaN out"
     return ""
+
+
+def _is_never(fact: Fact, env: Environment) -> str:
+    never = "is never a NaN" if fact.never_nan else "is never an sNaN"
+    flushes = fact.format and env.denormals(fact.format).may_flush
+    return f"{never}, and needs no flushing" if flushes else never
 
 
 def _origin(

@@ -19,8 +19,9 @@ from gisel.audit.steering import Steering
 from gisel.audit.trace import Trace
 from gisel.smt import solver_available
 from gisel.verify.draws import Draws
-from mir import FPClass, Function, GlobalRef, MirError, Module
+from mir import FPClass, Function, MirError, Module
 from mir.interpreter import Ending
+from mir.interpreter.effects import Role, callee_of, is_call, role_of
 from mir.interpreter.inputs import Supply
 
 _PLAIN_ATTEMPTS = 2
@@ -60,7 +61,7 @@ class Search:
         self._formats = {
             goal: format for goal in goals if (format := function.float_format(goal.register))
         }
-        module = load_module() if _names_a_function(function) else None
+        module = load_module() if _may_call_the_module(function) else None
         self._runner = Runner(facts, self._formats, module)
         self._random = supplies.RandomInputs(function, self._draws)
         self._steering = Steering(function, facts.env, self._draws)
@@ -190,12 +191,10 @@ class Search:
 
     def _progress(self, goal: Goal, run: Run) -> int:
         """How much of the way to the goal's block a run went, and whether it ended."""
-        block, missed = goal.place(self._function).block.number, 0
-        while block not in run.blocks and block in self._function.dominators.parent:
-            block, missed = self._function.dominators.parent[block], missed + 1
-        return 3 * (len(self._function.blocks) - missed) + (
-            (run.ending is Ending.RETURNED) + (goal in run.met)
-        )
+        function, block = self._function, goal.place(self._function).block.number
+        missed = 0 if block in run.blocks else run.blocks_missed(block, function.dominators.parent)
+        way = len(function.blocks) - missed
+        return 3 * way + (run.ending is Ending.RETURNED) + (goal in run.met)
 
     def _witnesses(self) -> dict[Goal, Witness]:
         """Simplifies and confirms what was found. Each witness serves every goal that it meets."""
@@ -203,25 +202,19 @@ class Search:
         pending, witnesses = dict(self._found), {}
         watched = by_watched_register(pending)
         for goal, found in self._found.items():
-            for inputs in self._candidates(goal, found) if goal in pending else ():
-                run = self._runner.confirm(inputs, watched)
-                assumes = self._runner.unknown.guessed_operations(inputs)
-                for each, lasts in run.met.items() if run else ():
-                    if each in pending and (lasts or not pending[each].met[each]):
-                        witnesses[each] = Witness(inputs, not lasts, assumes)
-                        del pending[each]
-                if goal not in pending:
-                    break
+            if goal not in pending:
+                continue
+            inputs = {name: bits for name, bits in found.inputs.items() if bits}
+            if self._has_work_left:
+                inputs = self._simplified(goal, inputs, must_last=found.met[goal])
+            run = self._runner.confirm(inputs, watched)
+            assumes = self._runner.unknown.guessed_operations(inputs, self._runner.module)
+            for each, lasts in run.met.items() if run else ():
+                is_as_good = each in pending and (lasts or not pending[each].met[each])
+                if is_as_good and (each == goal or not assumes):
+                    witnesses[each] = Witness(inputs, not lasts, assumes)
+                    del pending[each]
         return witnesses
-
-    def _candidates(self, goal: Goal, found: Run) -> Iterable[Mapping[str, int]]:
-        """Inputs that meet the goal, the plainest first."""
-        inputs = {name: bits for name, bits in found.inputs.items() if bits}
-        if self._has_work_left:
-            inputs = self._simplified(goal, inputs, must_last=found.met[goal])
-        yield inputs
-        # `gisel run` does not guess at the result of an opcode that it has never heard of.
-        yield dict.fromkeys(self._runner.unknown.widths, 0) | inputs
 
     def _simplified(self, goal: Goal, inputs: dict[str, int], *, must_last: bool) -> dict[str, int]:
         runner, watched = self._runner, by_watched_register([goal])
@@ -245,9 +238,10 @@ class Search:
         )
 
 
-def _names_a_function(function: Function) -> bool:
+def _may_call_the_module(function: Function) -> bool:
+    """The file may hold any callee, but a function of the math library only if its IR does."""
     return any(
-        isinstance(operand, GlobalRef) and function.module_ir.function(operand.name)
-        for instruction in function.instructions()
-        for operand in instruction.immediates
+        role_of(function, each) is Role.CALL or function.module_ir.function(callee_of(each) or "")
+        for each in function.instructions()
+        if is_call(function, each)
     )

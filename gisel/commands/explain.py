@@ -65,6 +65,9 @@ def _explain(arguments: argparse.Namespace, load_module: _Loader, function: Func
     print(f"{printable(register)} in {printable(function.name)}:", describe(fact, True, colour))
     tree = Tree(facts, floats, colour)
     _print_rows(tree.rows(register, arguments.depth))
+    if guards := list(tree.guard_rows()):
+        print("Guarded by:")
+        _print_rows(guards)
     print("Assumed:")
     for assumption in _assumptions(facts, tree.flags):
         print(f"  {printable(assumption)}")

@@ -8,11 +8,14 @@ from collections.abc import Iterator
 import attrs
 
 from analysis import Facts, Lanes
+from analysis.engine.guards import Condition
 from analysis.queries import Derivation, Use
+from gisel.views import guards
 from gisel.views.wording import describe, source_text
 from mir import Instruction
 
 _MOST_OPERANDS = 4
+_MOST_CONDITIONS, _MOST_GUARDS = 3, 8  # for one operand, and in all
 _ROWS_PER_LEVEL = 8
 _LONGEST_CHAIN = 3  # instructions with one operand each, shown in a row
 _CODE_WIDTH = 64
@@ -38,6 +41,7 @@ class Tree:
     colour: bool
     flags: set[str] = attrs.Factory(set)  # the promises that the instructions shown make
     _shown: set[str] = attrs.Factory(set)
+    _guards: dict[Condition, str] = attrs.Factory(dict)  # each with a register that it narrows
 
     def rows(self, register: str, depth: int) -> Iterator[Row]:
         pending = [(self._grow(register, depth), "", "")]
@@ -47,6 +51,19 @@ class Tree:
             for index, child in enumerate(reversed(node.children)):
                 fork, below = ("|- ", "|  ") if index else ("`- ", "   ")
                 pending.append((child, stem + fork, stem + below))
+
+    def guard_rows(self) -> Iterator[Row]:
+        """The branches that narrowed an operand in `rows`, each above its tests."""
+        for condition, register in list(self._guards.items())[:_MOST_GUARDS]:
+            branch = condition.chooser
+            yield branch, source_text(branch, _CODE_WIDTH), guards.outcome_in_words(condition)
+            tests = guards.tests_behind(self.facts, condition, register)
+            for test in tests:
+                fork = "`- " if test is tests[-1] else "|- "
+                code = source_text(test.instruction, _CODE_WIDTH)
+                yield test.instruction, fork + code, guards.in_words(self.facts, test)
+        if len(self._guards) > _MOST_GUARDS:
+            yield None, f"... {len(self._guards) - _MOST_GUARDS:,} more", ""
 
     def _grow(self, register: str, depth: int) -> _Node:
         """Breadth first, so that what is nearest is what fits."""
@@ -78,6 +95,8 @@ class Tree:
             following = _distinct(self.facts.derivation(use.register))
             if len(following) != 1 or use.register in self._shown or _differ(use, following[0]):
                 break
+            if use.conditions:
+                break
             passed.add(use.register)
             operands = following
         return len(passed), operands
@@ -100,8 +119,14 @@ class Tree:
     def _narrowing(self, use: Use) -> str:
         if not use.conditions:
             return ""
-        tests = " and ".join(f"{c.register} is {str(c.outcome).lower()}" for c in use.conditions)
-        return f"; where {tests}: {self._in_words(use.register, use.lanes)}"
+        shown = use.conditions[:_MOST_CONDITIONS]
+        for condition in shown:
+            if condition.chooser.opcode != "G_SELECT":  # whose test is in the tree
+                self._guards.setdefault(condition, use.register)
+        tests = list(map(guards.outcome_in_words, shown))
+        if len(use.conditions) > len(shown):
+            tests.append(f"{len(use.conditions) - len(shown):,} more")
+        return f"; where {' and '.join(tests)}: {self._in_words(use.register, use.lanes)}"
 
     def _in_words(self, register: str, lanes: Lanes) -> str:
         is_float = register in self.floats

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import functools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from analysis import Fact, Facts
 from analysis.domains.domain import CACHE_SIZE
+from gisel.views.bounds import range_words
 from gisel.views.float_uses import float_registers
-from gisel.views.wording import class_names, describe, source_text
+from gisel.views.wording import class_names, describe, source_text, without_range
 from mir import LLT
 from mir.errors import printable
 from mir.syntax import quote_name
@@ -25,15 +26,29 @@ def text_listing(facts: Facts, *, colour: bool = False) -> str:
     for block in function.blocks:
         rows.append((f"  bb.{block.number}:", ""))
         for instruction in block:
-            results = [name for name in instruction.writes if name in known]
-            notes = [describe(known[name], name in floats, colour) for name in results]
-            if len(set(notes)) > 1:
-                notes = [f"{name}: {note}" for name, note in zip(results, notes, strict=True)]
-            rows.append(("    " + source_text(instruction), "; ".join(dict.fromkeys(notes))))
+            results = {name: known[name] for name in instruction.writes if name in known}
+            rows.append(("    " + source_text(instruction), _note(results, floats, colour)))
     widths = (len(code) for code, note in rows if note and len(code) <= _WIDEST_ALIGNED)
     column = max(widths, default=0)
     lines = [f"{code:{column}}  ; {note}\n" if note else code + "\n" for code, note in rows]
     return f"name: {printable(function.name)}\n{''.join(lines)}"
+
+
+def _note(results: Mapping[str, Fact], floats: set[str], colour: bool) -> str:
+    """The ranges of all the results come last, as fixtures match the text before them."""
+    notes = {describe(fact, name in floats, colour) for name, fact in results.items()}
+    if len(notes) < 2:
+        return "".join(notes)
+    plain = {name: without_range(fact, name in floats, colour) for name, fact in results.items()}
+    if len(set(plain.values())) > 1:
+        parts = [f"{name}: {note}" for name, note in plain.items()]
+    else:
+        parts = list(set(plain.values()))
+    names: dict[str, list[str]] = {}
+    for name, fact in results.items():
+        if fact.value is None and (words := range_words(fact, name in floats)):
+            names.setdefault(words, []).append(name)
+    return "; ".join([*parts, *(f"{', '.join(names[words])} {words}" for words in names)])
 
 
 def json_listing(facts: Facts) -> str:
@@ -62,14 +77,27 @@ def _json_fields(type: LLT, opcode: str | None, fact: Fact) -> str:
         "never_nan": fact.never_nan,
         "never_snan": fact.never_snan,
     }
+    bounds = {"umin": fact.umin, "umax": fact.umax, "smin": fact.smin, "smax": fact.smax}
+    float_bounds = {"fmin": fact.fmin, "fmax": fact.fmax}
     fields = {
         "type": str(type),
         "opcode": opcode,
         "bits": _bits(fact),
         "sign_bits": fact.sign_bits,
         **(floats if type.can_hold_float else dict.fromkeys(floats)),
+        **{key: _pattern(fact, bound) for key, bound in bounds.items()},
+        **{
+            key: _pattern(fact, bound if type.can_hold_float else None)
+            for key, bound in float_bounds.items()
+        },
     }
     return json.dumps(fields).removeprefix("{")
+
+
+def _pattern(fact: Fact, bound: int | None) -> str | None:
+    if bound is None or fact.is_bottom:
+        return None
+    return f"0x{bound & fact.bits.mask:0{-(-fact.width // 4)}x}"
 
 
 def _bits(fact: Fact) -> str:

@@ -43,7 +43,11 @@ def _carriers(
         [name for name in signaling if name in seen_signaling]
         or [name for name in signaling if name in floats]
         # It is put together from other bits, such as the halves of a double.
-        or [name for name, fact in operands.items() if fact.width > 1 and fact.value is None]
+        or [
+            name
+            for name, fact in operands.items()
+            if fact.width > 1 and fact.value is None and not (name in floats and fact.never_snan)
+        ]
     )
 
 

@@ -13,6 +13,7 @@ from analysis.domains.bits import BITS
 from analysis.domains.domain import CACHE_SIZE
 from analysis.domains.fact import telling_parts
 from analysis.domains.ranges import RANGES
+from gisel.views.bounds import range_words
 from mir import FPClass, Instruction
 from mir.errors import printable
 from mir.syntax import without_comment
@@ -21,6 +22,7 @@ from mir.syntax import without_comment
 _LLVM_ORDER = "all nan snan qnan inf ninf pinf zero nzero pzero sub nsub psub norm nnorm pnorm"
 _LONG_RUN = re.compile(r"0{6,}|1{6,}|\?{6,}")
 _INTRINSIC_CALL = re.compile(r"G_INTRINSIC\w* intrinsic\((@[\w.]+)\)")
+_ANYTHING = "anything"
 _MOST_BITS = 40  # characters
 
 
@@ -67,6 +69,18 @@ def abbreviated(bits: str) -> str:
 @functools.lru_cache(CACHE_SIZE)
 def describe(fact: Fact, is_float: bool, colour: bool = False) -> str:
     """What is worth saying of a value that is used as a float, or of one that is not."""
+    return with_range(without_range(fact, is_float, colour), range_words(fact, is_float))
+
+
+def with_range(description: str, words: str) -> str:
+    if not words:
+        return description
+    reads_on = words.startswith(("(", "in ", "<", ">", "!") if description == _ANYTHING else "(")
+    return f"{description}{' ' if reads_on else ', '}{words}"
+
+
+@functools.lru_cache(CACHE_SIZE)
+def without_range(fact: Fact, is_float: bool, colour: bool = False) -> str:
     if fact.is_bottom:
         return "poison" if fact.may_be_poison else "never reached"
     state = NanState.of(fact) if is_float and fact.format else None
@@ -74,7 +88,7 @@ def describe(fact: Fact, is_float: bool, colour: bool = False) -> str:
     if state and fact.classes | FPClass.NAN != FPClass.ALL:
         words[0] += f" ({class_names(fact.classes)})"
     words += _bit_words(fact, is_float=state is not None)
-    text = ", ".join(words) or "anything"
+    text = ", ".join(words) or _ANYTHING
     return f"\x1b[{_ANSI_COLOURS[state]}m{text}\x1b[0m" if colour and words else text
 
 

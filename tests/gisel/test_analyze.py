@@ -51,6 +51,9 @@ def test_json_is_as_documented(file):
         "classes": ["snan", "qnan", "pzero", "psub", "pnorm", "pinf"],
         "never_nan": False,
         "never_snan": False,
+        **dict.fromkeys(("umin", "smin", "fmin"), "0x00000000"),
+        **dict.fromkeys(("umax", "smax"), "0x7fffffff"),
+        "fmax": "0x7f800000",
     }
     assert "%7" not in values
     assert (values["%8"]["type"], values["%8"]["bits"]) == ("<2 x s8>", "00000101")

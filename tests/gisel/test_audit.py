@@ -243,3 +243,66 @@ def test_an_operand_need_not_be_quiet_if_a_nan_there_drops_the_result(
         %r:_(s32) = G_SELECT %t, {arms}""")
     found = json.loads(command("audit", path, *TARGET, "--format=json").out)
     assert [entry["operand"] for entry in found["unquieted"]] == unquieted
+
+
+IMAGE = """%d:_(<8 x s32>) = G_LOAD %p :: (invariant load (<8 x s32>), addrspace 1)
+    %{}:_(<4 x s32>) = G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.image.load.2d), 15, \
+%a, %b, %d, 0, 0 :: (dereferenceable load (<4 x s32>), addrspace 8)"""
+CALL = """%f:_(p0) = G_GLOBAL_VALUE @g
+    $sgpr30_sgpr31 = G_SI_CALL %f, @g, csr_amdgpu, implicit-def $vgpr0
+    %x:_(s32) = COPY $vgpr0"""
+GUESSED = "%{}:_(s32) = G_INTRINSIC intrinsic(@llvm.amdgcn.mystery), %a"
+
+
+@pytest.mark.parametrize(
+    ("code", "witness"),
+    [
+        (
+            IMAGE.format("v")
+            + "\n%r:_(s32), %x:_(s32), %z:_(s32), %w:_(s32) = G_UNMERGE_VALUES %v",
+            {"%v": "0x7f80000100000000"},
+        ),
+        (CALL, {"@g#0": "0x7f800001"}),
+    ],
+)
+def test_a_witness_sets_what_an_image_load_or_a_call_gives(write, no_solver, code, witness):
+    path = write(code + QUIET)
+    (entry,) = audit(path)[1]["canonicalizes"]
+    assert entry == {"reg": "%q", "verdict": "needed", "witness": witness}
+    assert class_under(path, witness, "%x") == FPClass.SNAN
+
+
+def test_a_guess_at_an_intrinsic_is_stated_and_is_no_finding(write, no_solver):
+    path = write(GUESSED.format("x") + QUIET + "%r:_(s32) = G_FMINNUM_IEEE %x, %q")
+    status, record = audit(path)
+    guess = {"witness": {"%x": "0x7f800001"}, "assumes": ["llvm.amdgcn.mystery"]}
+    assert record["canonicalizes"] == [{"reg": "%q", "verdict": "needed", **guess}]
+    assert (status, record["unproven"]) == (0, [{"reg": "%r", "operand": "%x", **guess}])
+    assert "if llvm.amdgcn.mystery can give any value, with" in command("audit", path, *TARGET).out
+
+
+def test_an_unknown_function_gives_equal_results_for_equal_operands(write, no_solver):
+    code = f"{GUESSED.format('y')}\n{GUESSED.format('z')}\n%x:_(s32) = G_XOR %y, %z{QUIET}"
+    assert audit(write(code))[1]["canonicalizes"][0]["verdict"] == "unknown"
+
+
+def test_what_no_goal_rests_on_can_still_spoil_a_witness(write, no_solver):
+    code = f"%x:_(s32) = COPY %a{QUIET}%n:_(s32) = G_UDIV %a, %b"
+    (entry,) = audit(path := write(code))[1]["canonicalizes"]
+    assert class_under(path, entry["witness"], "%x") == FPClass.SNAN
+
+
+@pytest.mark.parametrize(("predicate", "verdict"), [("ord", "needless"), ("uno", "needed")])
+def test_one_is_judged_under_the_branches_that_guard_it(write, no_solver, predicate, verdict):
+    code = f"""%t:_(s1) = G_FCMP floatpred({predicate}), %a, %a
+        G_BRCOND %t, %bb.2
+        G_BR %bb.3
+        bb.2:
+        %q:_(s32) = G_FCANONICALIZE %a
+        %r:_(s32) = G_FMINNUM_IEEE %q, %a
+        bb.3:"""
+    _, record = audit(write(code))
+    (entry,) = record["canonicalizes"]
+    assert (entry["verdict"], len(record["unquieted"])) == (verdict, int(verdict == "needed"))
+    assert "unproven" not in record
+    assert verdict == "needed" or entry["reason"].startswith("under the branches that lead here")

@@ -126,11 +126,49 @@ body: |
 
 
 def test_the_search_for_an_input_counts_each_lane_of_a_wide_vector(explain, monkeypatch):
-    from gisel.audit import witness
+    from gisel.audit.runs import Runner
 
-    runs, execute = [], witness.Search._execute
-    monkeypatch.setattr(witness, "_WORK", 5000)
-    monkeypatch.setattr(witness, "solver_available", lambda: False)
-    monkeypatch.setattr(witness.Search, "_execute", lambda *a: runs.append(a) or execute(*a))
+    runs, attempt = [], Runner.attempt
+    monkeypatch.setattr("gisel.audit.witness.solver_available", lambda: False)
+    monkeypatch.setattr(Runner, "attempt", lambda *a, **k: runs.append(a) or attempt(*a, **k))
     out = explain("%2:_(<4096 x s32>) = G_IMPLICIT_DEF\n%3:_(<4096 x s32>) = G_FREEZE %2", "%3")
     assert ("No input that shows it was found" in out, len(runs)) == (True, 1)
+
+
+def test_only_a_thorough_search_takes_a_large_function_to_the_solver(explain):
+    filler = "".join(f"%f{n}:_(s32) = G_FNEG %0\n" for n in range(200))
+    body = (
+        filler
+        + """%2:_(s32) = G_FADD %0, %0
+        %3:_(s32) = G_XOR %2, %1
+        %4:_(s32) = G_XOR %3, %1"""
+    )
+    assert "--thorough looks for longer" in explain(body, "%4")
+    assert "the solver proves" in explain(body, "%4", "--thorough")
+
+
+def test_an_snan_that_integer_arithmetic_makes_starts_there(explain):
+    body = "%2:_(s32) = G_FADD %0, %1\n%3:_(s32) = G_CONSTANT i32 -1\n%4:_(s32) = G_ADD %2, %3"
+    assert "An sNaN can come from G_ADD:" in explain(body, "%4")
+
+
+def test_shows_the_branch_and_the_test_behind_a_fact(tmp_path):
+    (tmp_path / "a.mir").write_text(f"""bb.0:\n{ARGUMENTS}%half:_(s32) = G_FCONSTANT float 0.5
+        %small:_(s1) = G_FCMP floatpred(ule), %0, %half
+        %other:_(s1) = G_ICMP intpred(eq), %1, %half
+        %either:_(s1) = G_OR %small, %other
+        G_BRCOND %either, %bb.2
+        bb.1:
+        G_BR %bb.3
+        bb.2:
+        bb.3:
+        %x:_(s32) = G_PHI %0, %bb.1, %half, %bb.2\n""")
+    rows = [
+        " ".join(row.split()) for row in gisel("explain", tmp_path / "a.mir", "%x").out.split("\n")
+    ]
+    assert rows[0].endswith(", >= 0.5")
+    assert rows[rows.index("Guarded by:") + 2 :][:3] == [
+        "line 8 G_BRCOND %either, %bb.2 ; %either is false",
+        "line 5 `- %small:_(s1) = G_FCMP floatpred(ule), %0, %half ; %0 ule 0.5 is false",
+        "",
+    ]
