@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 
 import attrs
@@ -9,6 +10,7 @@ import attrs
 import mir
 from mir.llc_flags import FLAGS
 
+NO_BACKTRACE = {"LLVM_DISABLE_SYMBOLIZATION": "1"}  # which makes a crash take seconds
 _LONGEST_ERROR = 300
 
 
@@ -41,7 +43,13 @@ class PassRun:
         command = [llc, "-x", "mir", *self.arguments, "-global-isel-abort=0", "-o", "-"]
         try:
             done = subprocess.run(
-                command, input=text, capture_output=True, text=True, timeout=timeout, check=False
+                command,
+                input=text,
+                env=os.environ | NO_BACKTRACE,
+                capture_output=True,
+                text=True,
+                timeout=timeout,
+                check=False,
             )
         except subprocess.TimeoutExpired:
             raise mir.MirError(f"{llc} did not finish within {timeout:g} s") from None

@@ -19,6 +19,7 @@ from mir.interpreter.effects import Role
 from mir.interpreter.events import Step, Values, as_access, event_step
 from mir.interpreter.lifting import Compute, lift
 from mir.interpreter.machine import LEAVE, Observer
+from mir.interpreter.neighbours import CROSSING, with_neighbours
 from mir.interpreter.operation import Operation
 from mir.interpreter.registry import IGNORED, Kind
 from mir.interpreter.runtime import LibraryCall
@@ -157,6 +158,8 @@ def _step(program: Program, instruction: Instruction, env: Environment) -> Step 
         return event_step(program, instruction, role)
     if instruction.operation in IGNORED:
         return None
+    if instruction.operation in CROSSING and instruction.form.is_plain:
+        return with_neighbours(program, instruction, _known_step(program, instruction, env))
     is_call = effects.is_call(function, instruction)
     if libcall := effects.libcall_of(function, instruction) if is_call else None:
         op = Operation.of(function, instruction, program.env)

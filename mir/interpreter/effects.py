@@ -47,12 +47,12 @@ class Role(enum.Enum):
 # Where the hardware's behaviour is not settled. A difference that rests on the choices of one of
 # these is our own doubt, and no fault of the code.
 UNSETTLED = {
-    "G_AMDGPU_CLAMP": "what it makes of -0, and on gfx12 of a NaN",
-    "G_AMDGPU_FMAX_LEGACY": "which of two equal operands it gives",
-    "G_AMDGPU_FMED3": "what it makes of a signaling NaN on gfx12",
-    "llvm.amdgcn.fmed3": "what it makes of a signaling NaN on gfx12",
-    "llvm.amdgcn.fract": "what it gives on gfx6 and gfx7 for an infinity, or just below 1",
-    "llvm.amdgcn.frexp.mant": "what it makes of an infinity on gfx6",
+    "G_AMDGPU_CLAMP": "what {} makes of -0, and on gfx12 of a NaN",
+    "G_AMDGPU_FMAX_LEGACY": "which of two equal operands {} gives",
+    "G_AMDGPU_FMED3": "what {} makes of a signaling NaN on gfx12",
+    "llvm.amdgcn.fmed3": "what {} makes of a signaling NaN on gfx12",
+    "llvm.amdgcn.fract": "what {} gives on gfx6 and gfx7 for an infinity, or just below 1",
+    "llvm.amdgcn.frexp.mant": "what {} makes of an infinity on gfx6",
 }
 # One thread's semantics cannot tell these from a copy, so a proof takes them as a FUNCTION.
 CROSS_LANE = frozenset(
@@ -98,7 +98,9 @@ def doubt_about(function: Function, instruction: Instruction) -> str:
     if operation in _NEARLY_EXACT_ON_HALVES and function.float_format(instruction.defs[0]) == HALF:
         return f"it is not known whether {operation} ever misrounds a half"
     return (
-        f"it is not known of {operation} {UNSETTLED[operation]}" if operation in UNSETTLED else ""
+        f"it is not known {UNSETTLED[operation].format(operation)}"
+        if operation in UNSETTLED
+        else ""
     )
 
 

@@ -88,6 +88,7 @@ class Machine:
         self.depth = 0  # of calls
         self.target: int | None = None  # where the instruction just run sends control
         self.wave = [self]
+        self.neighbours: dict[int, dict[str, Value]] = {}  # the values of lanes that are imagined
         self.is_active = True
         self.usual_lane: int | None = None
         self.touched_memory: Memory | None = None

@@ -72,7 +72,7 @@ class Program:
         An input that is read but not given is `supply(name, width)`, or else zero.
         """
         machine = Machine(self, inputs, supply, step_limit)
-        return self._attempt([machine], chooser, lambda: self._follow(machine, observer))[0]
+        return self._attempt([machine], chooser, lambda: self.follow(machine, observer))[0]
 
     def run_lockstep(
         self,
@@ -130,7 +130,8 @@ class Program:
             ending, reason = Ending.STEP_LIMIT, str(fault)
         return [Execution(m, running.choices, ending, reason, running.stopped_at) for m in wave]
 
-    def _follow(self, machine: Machine, observer: Observer | None) -> None:
+    def follow(self, machine: Machine, observer: Observer | None = None) -> None:
+        """Takes a machine from the first block to the end."""
         self.running.machine = machine
         values, blocks = machine.values, self.function.blocks
         source, number = LEAVE, blocks[0].number if blocks else LEAVE
@@ -178,7 +179,7 @@ class Program:
         returned, exit = list(machine.returned), machine.exit
         machine.program, machine.values, machine.depth = programs[callee], {}, machine.depth + 1
         try:
-            machine.program._follow(machine, None)
+            machine.program.follow(machine, None)
         finally:
             machine.program, machine.values, machine.depth = self, values, machine.depth - 1
             machine.registers.results, machine.returned, machine.exit = results, returned, exit

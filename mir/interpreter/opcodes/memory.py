@@ -189,7 +189,8 @@ def _note_access(op: Operation, location: int, size: int, *, is_store: bool) -> 
         machine.note_lapse(f"{place} is not aligned to the {alignment} bytes that are claimed")
     widths = (type.width for type in reversed(op.operand_types) if type.is_pointer)
     width = 32 if location >> 64 else next(widths, 64)
-    if (location & ones(width)) + size >> width:
+    end = (location & ones(width)) + size
+    if end + -end % (alignment or 1) >> width:  # as far as a load may be widened
         machine.note_lapse("an access that reaches the end of memory")
     machine.memory.accesses.append(Access(location, size, is_store, alignment, op.instruction))
 
