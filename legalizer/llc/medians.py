@@ -1,7 +1,7 @@
 """Keeps llc from going wrong where it makes one instruction of a minimum and a maximum.
 
 After register banks are chosen, llc turns min(max(x, low), high) and max(min(x, high), low) with
-constant bounds into med3(x, low, high), or for 0 and 1 into clamp(x). It has five faults there:
+constant bounds into med3(x, low, high), or for 0 and 1 into clamp(x). It has six faults there:
 
 1. The new instruction takes the outer one's flags, which then speak of x. But `nnan` may be true
    of the outer operation only because the inner one has turned a NaN into a bound.
@@ -11,6 +11,7 @@ constant bounds into med3(x, low, high), or for 0 and 1 into clamp(x). It has fi
 3. It takes bounds to be in order if they are not out of order, as a NaN and two zeros never are.
 4. A med3 of -0 with the upper bound +0 is +0, where the minimum is -0.
 5. It crashes on a med3 with 0 and 1, which it makes unless it can see that x is quiet.
+6. It crashes on a med3 with a bound that is also returned, or passed to a call.
 
 No cure changes what the function computes, and each is made only once.
 """
@@ -127,11 +128,14 @@ class _Inspector:
         return flag not in nest.inner.flags and self._fact(nest.x).may_be(_RULED_OUT[flag])
 
     def _may_be_wrong(self, outer: Instruction, nest: _Nest) -> bool:
-        """Faults 2 to 4."""
+        """Faults 2 to 4, and 6."""
         # Only the plain forms run in the scalar unit. In the vector unit llc would not fuse these.
         is_scalar = self._has_scalar_floats and outer.opcode not in _IEEE_FORMS
         if nest.inner is outer or (is_scalar and self._is_untrue("nnan", nest)):
             return True
+        origins = self._origin(nest.bound), self._origin(nest.inner_bound)
+        if not self._handed_out.isdisjoint(origins) and not self._may_crash(outer, nest):
+            return True  # a clamp has no bounds among its operands, and is seen to below
         bounds = self._fact(nest.bound), self._fact(nest.inner_bound)
         if any(bound.may_be(FPClass.NAN) for bound in bounds):
             return True
@@ -145,6 +149,14 @@ class _Inspector:
         return high.may_be(FPClass.PZERO) or (
             low.may_be(FPClass.NZERO) and self._may_be_negated(outer)
         )
+
+    @functools.cached_property
+    def _handed_out(self) -> set[Lane]:
+        """The lanes that are copied to physical registers."""
+        copies = (each for each in self._function.instructions() if each.opcode == "COPY")
+        sources = (each.uses[0] for each in copies if each.defs[0].startswith("$"))
+        typed = (register for register in sources if register in self._function.types)
+        return {self._origin(lane) for each in typed for lane in self._hazards.moves.lanes(each)}
 
     def _may_be_negated(self, outer: Instruction) -> bool:
         """llc moves a negation inwards, from the result to x and the bounds."""

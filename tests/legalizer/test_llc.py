@@ -300,3 +300,16 @@ def test_no_median_is_made_of_bounds_for_which_it_is_wrong(low, high):
 def test_a_clamp_of_an_operand_that_nothing_defines_is_hidden():
     case = clamp("", "s32", "G_FMAXNUM_IEEE undef %v:_(s32), %zero", "G_FMINNUM_IEEE %m, %one")
     assert "G_CONSTANT i32 1065353216" in legalized(*case, "gfx900")
+
+
+@pytest.mark.parametrize(("low", "high"), [(2.0, 4.0), (0.0, 1.0)])
+def test_a_bound_may_also_be_returned(low, high):
+    body = f"""{constant("low", "s32", low)}{constant("high", "s32", high)}
+        %m:_(T) = G_FMAXNUM %x, %low
+        %r:_(T) = G_FMINNUM %m, %high
+        $vgpr1 = COPY %high"""
+    assembly = finish(legalized(body, "s32", "gfx900"), triple=TRIPLE)
+    assert (" clamp" in assembly) == (high == 1.0)
+    if high != 1.0:
+        with pytest.raises(AssertionError, match="RegBankCombiner"):
+            finish(legalized(body, "s32", "gfx900", workarounds=()), triple=TRIPLE)
