@@ -25,8 +25,9 @@ def simplified(
     filled = {name: bits for name, bits in words.items() if name not in data}
     filled |= {_NO_ARGUMENTS: 0, pattern: plain}
     # A pattern needs aligned pointers. They tend to be the first arguments, and null is aligned.
-    fills = [_without_arguments_below(filled, end) for end in (0, 8, 16, 24, 32) if data]
-    inputs = next(filter(serves, [*fills, words]), inputs)
+    fills = [_without_arguments_below(filled, end) for end in (0, 8, 16, 24, 32)]
+    fills.append({name: bits & -16 if name[0] == "$" else bits for name, bits in filled.items()})
+    inputs = next(filter(serves, [*fills, words] if data else [words]), inputs)
     step = len(inputs)
     while step and len(inputs) <= _MOST_TRIES * step:
         names = list(inputs)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from mir import Function, Instruction
+from mir.graphs import ssa_graph
 from mir.interpreter.effects import Role, role_of
 from mir.interpreter.registry import SEMANTICS, Kind
 
@@ -27,6 +28,38 @@ def behind(
                 found.add(definition)
                 pending.append(definition)
     return found
+
+
+def nearest_steps(function: Function, register: str, most: int) -> list[Instruction]:
+    """The last instructions on the way to a value, each after those that it reads.
+
+    None is a phi, so all of them speak of one trip through any loop.
+    """
+    import networkx as nx
+
+    steps: dict[Instruction, None] = {}
+    names = [register]
+    for name in names:
+        source = function.definition(name)
+        if source is None or source in steps or not _is_arithmetic(function, source):
+            continue
+        if len(steps) < most or not source.reads:
+            steps[source] = None
+            names += source.reads
+    ordered = map(function.definition, nx.topological_sort(ssa_graph(steps)))
+    return list(dict.fromkeys(each for each in ordered if each and each in steps))
+
+
+def _is_arithmetic(function: Function, instruction: Instruction) -> bool:
+    """Whether it rests on its operands' values alone. A freeze also sees if they are poison."""
+    semantics = SEMANTICS.get(instruction.operation)
+    return (
+        semantics is not None
+        and semantics.kind is not Kind.EFFECT
+        and not (instruction.is_phi or instruction.opcode == "G_FREEZE")
+        and "CONVERGENT" not in instruction.opcode
+        and all(name in function.types for name in instruction.defs + instruction.uses)
+    )
 
 
 def to_run(function: Function, wanted: Iterable[Instruction]) -> set[Instruction]:

@@ -1,24 +1,60 @@
-"""The two questions that the search puts to the solver. This module needs the `prove` extra."""
+"""The questions that the search puts to the solver. This module needs the `prove` extra."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 
-from gisel.audit.slicing import behind
+import attrs
+
+from analysis import Facts
+from gisel.audit.slicing import behind, nearest_steps
 from gisel.smt.witness import find_snan
 from mir import Builder, Environment, Function, Instruction
 
 _SECONDS = 2.0
+_WINDOW = 40  # instructions
 
 
-def is_never_snan(
-    function: Function, register: str, user: Instruction | None, env: Environment
-) -> bool:
+def is_made_quiet(facts: Facts, register: str) -> bool:
+    """Whether it is proved that the last few steps to a value give no sNaN, whatever they are fed.
+
+    This knows of no branch, so it works in a loop, and in a function of any size.
+    """
+    function = facts.function
+    steps = nearest_steps(function, register, _WINDOW)
+    names = dict.fromkeys(name for step in steps for name in step.virtuals)
+    if not steps or any(facts.fact(name).may_be_undef for name in names):
+        return False  # each use of an undefined value may see another
+    window = Function(
+        function.name,
+        function.header,
+        function.target,
+        function.mode,
+        function.ir,
+        function.module_ir,
+    )
+    window.types = {name: function.types[name] for name in names}
+    window.next_register = function.next_register
+    block = window.append_block(0, ["  bb.0:"], 0)
+    for step in steps:
+        twin = attrs.evolve(step, block=block)
+        block.link(twin, block.last)
+        window.definitions.update(dict.fromkeys(twin.writes, twin))
+    builder = Builder(window)
+    for name in names:
+        if name not in window.definitions:
+            builder.build("COPY", name, _any_value(builder.at_start(block), name))
+    return find_snan(window, register, facts.env, _SECONDS).impossible
+
+
+def is_never_snan(facts: Facts, register: str, user: Instruction | None) -> bool:
     """Whether it is proved that the register is no sNaN wherever `user` reads it.
 
     The solver models one thread, but others write memory too. So here a load gives any value.
     """
-    twin, probe = _with_probe(function, register, user)
+    if is_made_quiet(facts, register):
+        return True
+    twin, probe = _with_probe(facts.function, register, user)
     _cut_down(twin, probe)
     builder = Builder(twin)
     for instruction in list(twin.instructions()):
@@ -28,7 +64,7 @@ def is_never_snan(
             for result in instruction.defs:
                 builder.replace_uses(result, _any_value(builder.before(instruction), result))
             builder.erase(instruction)
-    return find_snan(twin, probe, env, _SECONDS).impossible
+    return find_snan(twin, probe, facts.env, _SECONDS).impossible
 
 
 def _is_load(instruction: Instruction) -> bool:

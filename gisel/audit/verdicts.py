@@ -138,7 +138,7 @@ def _doubts_from_llc(facts: Facts, proved: set[Goal]) -> dict[Goal, str]:
         numbers = finished.at(place, goal.register).without(FPClass.SNAN)
         if is_canonicalize and not is_canonical(numbers, facts.env):
             return False
-        return is_never_snan(finished.function, goal.register, goal.user, facts.env)
+        return is_never_snan(finished, goal.register, goal.user)
 
     return {
         goal: unkept[_nearest(facts.function, goal.register, unkept)]

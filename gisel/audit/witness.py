@@ -57,7 +57,7 @@ class Search:
         """`load_module` gives the functions that a witness may call. It is seldom needed."""
         self.impossible: set[Goal] = set()
         function = self._function = facts.function
-        self._env, self._draws = facts.env, Draws.seeded(0)
+        self._facts, self._env, self._draws = facts, facts.env, Draws.seeded(0)
         self._formats = {
             goal: format for goal in goals if (format := function.float_format(goal.register))
         }
@@ -92,7 +92,7 @@ class Search:
         for goal in self._for_solver(_MOST_PROOFS, self._effort.largest_for_proof):
             from gisel.audit.solving import is_never_snan
 
-            if is_never_snan(self._function, goal.register, goal.user, self._env):
+            if is_never_snan(self._facts, goal.register, goal.user):
                 self.impossible.add(goal)
         self._search(range(_FIRST_ATTEMPTS, _ATTEMPTS))
         for goal in self._for_solver(_MOST_SOLVED, self._effort.largest_for_solving):
@@ -218,10 +218,15 @@ class Search:
 
     def _simplified(self, goal: Goal, inputs: dict[str, int], *, must_last: bool) -> dict[str, int]:
         runner, watched = self._runner, by_watched_register([goal])
+        answers: dict[tuple[tuple[str, int], ...], bool] = {}
 
         def serves(candidate: Mapping[str, int]) -> bool:
-            if not self._has_work_left:
-                return False
+            key = tuple(candidate.items())
+            if key not in answers:
+                answers[key] = self._has_work_left and meets_goal(candidate)
+            return answers[key]
+
+        def meets_goal(candidate: Mapping[str, int]) -> bool:
             run = runner.attempt(candidate, watched, patience)
             return run is not None and goal in run.met and (run.met[goal] or not must_last)
 

@@ -3,10 +3,12 @@ import shlex
 
 import pytest
 
+import analysis
 import gisel.audit.witness
 import mir
 from benchmarks import audit as benchmark
 from benchmarks import corpus
+from gisel.audit.solving import is_made_quiet
 from mir import FPClass
 from tests.support import gisel as command
 
@@ -306,3 +308,28 @@ def test_one_is_judged_under_the_branches_that_guard_it(write, no_solver, predic
     assert (entry["verdict"], len(record["unquieted"])) == (verdict, int(verdict == "needed"))
     assert "unproven" not in record
     assert verdict == "needed" or entry["reason"].startswith("under the branches that lead here")
+
+
+@pytest.mark.parametrize(("start", "is_proved"), [("COPY %a", True), ("G_IMPLICIT_DEF", False)])
+def test_the_solver_proves_it_in_a_loop_unless_each_use_may_differ(write, start, is_proved):
+    code = f"""%start:_(s32) = {start}
+        %t:_(s1) = G_TRUNC %b
+        bb.1:
+        %v:_(s32) = G_PHI %start, %bb.0, %next, %bb.1
+        %next:_(s32) = G_ADD %v, %b
+        {BEYOND_THE_FACTS.replace("%a", "%v")}G_BRCOND %t, %bb.1
+        bb.2:"""
+    (function,) = mir.load(write(code), cpu="gfx900")
+    assert is_made_quiet(analysis.analyze(function), "%x") == is_proved
+
+
+def test_one_short_witness_serves_many_loads(write, no_solver):
+    code = "".join(
+        f"""%o{n}:_(s64) = G_CONSTANT i64 {4 * n}
+        %p{n}:_(p1) = G_PTR_ADD %p, %o{n}
+        %x{n}:_(s32) = {LOAD.replace("%p", f"%p{n}")}
+        %q{n}:_(s32) = G_FCANONICALIZE %x{n}\n"""
+        for n in range(50)
+    )
+    witnesses = [entry["witness"] for entry in audit(write(code))[1]["canonicalizes"]]
+    assert witnesses == [{"mem32[*]": "0x7f800001"}] * 50
