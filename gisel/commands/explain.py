@@ -17,7 +17,7 @@ from gisel.remarks import remarks_on
 from gisel.views import origins
 from gisel.views.derivations import Row, Tree
 from gisel.views.float_uses import float_registers
-from gisel.views.wording import describe, source_text, wants_colour
+from gisel.views.wording import source_text, wants_colour
 from mir import DOUBLE, FLOAT, DenormalMode, Function, MirError, Module
 from mir.errors import printable
 
@@ -62,8 +62,8 @@ def _explain(arguments: argparse.Namespace, load_module: _Loader, function: Func
     register = arguments.register
     facts = analysis.analyze(function, **options.assumptions(arguments))
     fact, floats, colour = facts.fact(register), float_registers(function, register), wants_colour()
-    print(f"{printable(register)} in {printable(function.name)}:", describe(fact, True, colour))
-    tree = Tree(facts, floats, colour)
+    tree = Tree(facts, floats, float_registers(function), colour)
+    print(f"{printable(register)} in {printable(function.name)}:", tree.describe(register, fact))
     _print_rows(tree.rows(register, arguments.depth))
     if guards := list(tree.guard_rows()):
         print("Guarded by:")

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 
 import attrs
 
-from analysis import Facts, Lanes
+from analysis import Fact, Facts, Lanes
 from analysis.engine.guards import Condition
 from analysis.queries import Derivation, Use
 from gisel.views import guards
-from gisel.views.wording import describe, source_text
+from gisel.views.bounds import range_words
+from gisel.views.wording import source_text, with_range, without_range
 from mir import Instruction
 
 _MOST_OPERANDS = 4
@@ -37,7 +38,8 @@ class _Node:
 @attrs.define
 class Tree:
     facts: Facts
-    floats: set[str]
+    floats: set[str]  # those whose classes are shown
+    used_as_floats: set[str]  # those whose ranges are shown as floats too
     colour: bool
     flags: set[str] = attrs.Factory(set)  # the promises that the instructions shown make
     _shown: set[str] = attrs.Factory(set)
@@ -129,10 +131,13 @@ class Tree:
         return f"; where {' and '.join(tests)}: {self._in_words(use.register, use.lanes)}"
 
     def _in_words(self, register: str, lanes: Lanes) -> str:
-        is_float = register in self.floats
         if lanes.is_uniform or len(lanes) > _MOST_OPERANDS:
-            return describe(lanes.common, is_float, self.colour)
-        return f"<{' | '.join(describe(lane, is_float, self.colour) for lane in lanes)}>"
+            return self.describe(register, lanes.common)
+        return f"<{' | '.join(self.describe(register, lane) for lane in lanes)}>"
+
+    def describe(self, register: str, fact: Fact) -> str:
+        classes = without_range(fact, register in self.floats, self.colour)
+        return with_range(classes, range_words(fact, register in self.used_as_floats))
 
 
 def _distinct(derivation: Derivation) -> list[Use]:

@@ -172,3 +172,8 @@ def test_shows_the_branch_and_the_test_behind_a_fact(tmp_path):
         "line 5 `- %small:_(s1) = G_FCMP floatpred(ule), %0, %half ; %0 ule 0.5 is false",
         "",
     ]
+
+
+def test_an_integer_s_range_is_not_shown_as_floats(explain):
+    out = explain("%2:_(s32) = G_CONSTANT i32 10\n%3:_(s32) = G_UREM %0, %2", "%3")
+    assert out.splitlines()[0].endswith(", in [0, 9]")
