@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import functools
-import math
 
+from gisel.views.decimals import in_decimal, shortest
 from mir import FloatFormat, Function, Instruction, softfloat
 from mir.errors import printable
 from mir.interpreter import Ending, Execution, Value
 from mir.interpreter.registry import SEMANTICS
 from mir.interpreter.values import Lane, lanes_of, spell
-from mir.literals import read_float
 
 _MOVES = {"COPY", "G_PHI", "G_SELECT", "G_FREEZE"}
 
@@ -31,13 +30,8 @@ def _as_float(format: FloatFormat, bits: Lane) -> str:
     """The shortest decimal that reads back as these bits."""
     if bits is None:
         return "poison"
-    sign = "-" if bits & format.sign_bit else ""
-    if not softfloat.is_finite(format, bits):
-        return sign + ("inf" if softfloat.is_inf(format, bits) else format.classify(bits).names[0])
-    size = softfloat.magnitude(format, bits)
-    number = math.ldexp(*softfloat.decode(format, size))
-    decimals = (f"{number:.{digits}e}" for digits in range(17))
-    return sign + repr(float(next(d for d in decimals if read_float(format.name, d) == size)))
+    is_finite = softfloat.is_finite(format, bits)
+    return repr(shortest(format, bits)) if is_finite else in_decimal(format, bits)
 
 
 class Listing:
