@@ -267,16 +267,23 @@ class _Encoder:
         """Values of AFTER's that a wide choice may have to be."""
         found = []
         for width in sorted({choice.size() for choice in self.choices}):
-            # The high bits of an extension are a choice of their own.
-            tops = [
-                terms.field(x, x.size() - width, width) for x in self._targets if x.size() >= width
-            ]
+            shaped = [each for target in self._targets for each in _reshaped(target, width)]
             rest = [
                 x for x in (*reversed(self._values_of_after), *self.variables) if x.size() == width
             ]
-            own = {term.get_id(): term for term in (*tops, *rest)}
+            own = {term.get_id(): term for term in (*shaped, *rest)}
             found += list(own.values())[:_MOST_HINTS]
         return found
+
+
+def _reshaped(target: Term, width: int) -> list[Term]:
+    """What a choice would be if the target were made of it by moving bits, or by a negation."""
+    size = target.size()
+    if size == width:
+        return [target, target ^ (1 << (width - 1))]
+    if size > width:  # the high bits of an extension come first
+        return [terms.field(target, low, width) for low in range(size - width, -1, -width)][:8]
+    return [terms.resize(terms.concatenate([target] * -(-width // size)), width)]
 
 
 def _is_member(lane: Lane, fact: Fact) -> Term:

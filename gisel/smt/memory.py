@@ -17,7 +17,6 @@ from gisel.smt.terms import FALSE, TRUE, Term, all_of, any_of, differ, field, ne
 
 _LOCATION = 72  # an address, below the number of its address space if that is a memory of its own
 _MOST_BYTES = 512  # every access is compared with every store before it
-_READABLE, _WRITABLE, _CONSTANT = 1, 2, 4
 
 INITIAL = "memory"
 
@@ -35,7 +34,7 @@ class Address:
         pointer = resize(resize(pointer, 64), _LOCATION)
         if self.space.own is not None:
             return pointer | self.space.own << 64
-        location = pointer
+        location = pointer = pointer | self.space.high_bits if self.space.high_bits else pointer
         for inner, start in self.space.apertures:
             within = resize(field(pointer, 0, 32), _LOCATION) | inner << 64
             location = terms.select(field(pointer, 32, 32) == start >> 32, within, location)
@@ -74,20 +73,20 @@ class World:
 
     def faults(self, access: Access, start: Address, scratch: Ranges, *, is_source: bool) -> Term:
         """Whether an access is undefined. The solver says which bytes exist, and how."""
-        needs = _READABLE | _WRITABLE * access.is_store | _CONSTANT * access.is_invariant
+        # A store that is not in BEFORE between the same two events could race with another thread.
+        needs = ["readable"] if access.period is None else ["readable", f"writable.{access.period}"]
+        if access.is_invariant:
+            needs.append("constant")
         places = [attrs.evolve(start, offset=at) for at in range(access.size)]
-        allowed = [self.ask("permission", 3, place) & needs == needs for place in places]
+        allowed = [all_of(*(self.ask(need, 1, place) == 1 for need in needs)) for place in places]
         is_added = [place.is_in(scratch) for place in places]
         if is_source:
             is_fine = all_of(*allowed, *map(negation, is_added))
         else:  # one byte of an aligned block is enough for a load
-            block, owned = (
-                1 if access.is_store else access.alignment,
-                [*map(any_of, allowed, is_added)],
-            )
-            is_fine = all_of(
-                *(any_of(*owned[at : at + block]) for at in range(0, access.size, block))
-            )
+            block = access.alignment if access.period is None else 1
+            owned = [any_of(*pair) for pair in zip(allowed, is_added, strict=True)]
+            blocks = (owned[at : at + block] for at in range(0, access.size, block))
+            is_fine = all_of(*(any_of(*each) for each in blocks))
         wraps = z3.ULT(start.base + (access.size - 1), start.base)
         return any_of(negation(is_fine), wraps, start.base & (access.alignment - 1) != 0)
 

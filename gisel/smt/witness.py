@@ -51,7 +51,7 @@ def find_snan(function: Function, register: str, env: Environment, timeout: floa
         for guard, lanes in run.values.get(register, ()):
             clauses += [Clause("holds", (guard, lane), quiet) for lane in lanes]
         nodes = in_order((node for each in clauses for node in each.nodes), lambda node: node.args)
-        question, index = pose(inputs, clauses, {node for node in nodes if node.args}, {})
+        question, index = pose(inputs, clauses, {x for x in nodes if x.is_computed}, {})
         found = refute(question, deadline)
     except (UnencodableError, UndecidedError):
         return Search()

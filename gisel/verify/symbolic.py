@@ -100,21 +100,14 @@ def _at_once(before: Lifted, after: Lifted, deadline: Deadline, obstacle: str) -
     nodes = in_order((node for each in clauses for node in each.nodes), lambda node: node.args)
     if len(nodes) > _MOST_NODES:
         return Proof(obstacle)
-    inner = {node for node in nodes if node.args}
-    question, index = pose(inputs, clauses, inner, tokens, {x for x in inner if x.is_source})
-    found = refute(question, deadline, inputs.given_bytes.items())
-    if found is None:
-        return Proof() if is_complete else Proof(obstacle)
-    shows_more = any(event.writes is None for event in before.events)  # than the interpreter may
-    is_exact = is_complete and found.is_exact and inputs.is_exact and not shows_more
-    return Proof(obstacle, (spell(inputs, index, found),), is_exact)
-
-
-def find_difference(
-    before: Function, after: Function, nan_model: NanModel, minnum: MinnumModel, timeout: float
-) -> dict[str, int] | None:
-    """Inputs on which the two seem to differ, or None if AFTER is proved to refine BEFORE."""
-    proof = prove(before, after, nan_model=nan_model, minnum=minnum, timeout=timeout)
-    if proof.obstacle and not proof.suspects:
-        raise UndecidedError
-    return dict(proof.suspects[0]) if proof.suspects else None
+    inner = {node for node in nodes if node.is_computed}
+    open_nodes = {node for node in inner if node.is_source}
+    # The interpreter is more lenient about which memory is touched, so that is asked about last.
+    lenient = [x for x in clauses if x.kind != "avoids" or x.nodes[0].kind != "access"]
+    for asked in (lenient, clauses) if lenient != clauses else (lenient,):
+        question, index = pose(inputs, asked, inner, tokens, open_nodes)
+        if found := refute(question, deadline, inputs.given_bytes.items()):
+            only_returns = all(event.writes is not None for event in before.events)
+            is_exact = is_complete and only_returns and found.is_exact and inputs.is_exact
+            return Proof(obstacle, (spell(inputs, index, found),), is_exact and asked is lenient)
+    return Proof() if is_complete else Proof(obstacle)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from analysis import Context
 from gisel.smt.dataflow.nodes import Inputs, Node, Value, builtin
-from gisel.smt.dataflow.operations import resize, unknown_function
+from gisel.smt.dataflow.operations import resize
 from gisel.smt.step import UnencodableError
 from mir import LLT, Instruction
 
@@ -23,6 +23,7 @@ class Space(NamedTuple):
     own: int | None  # its number, if it is a memory of its own
     apertures: tuple[tuple[int, int], ...]  # otherwise, each such space with its flat address
     is_big_endian: bool
+    high_bits: int = 0  # that its narrow pointers leave out
 
 
 class Access(NamedTuple):
@@ -31,7 +32,7 @@ class Access(NamedTuple):
     space: Space
     size: int  # in bytes
     alignment: int
-    is_store: bool
+    period: int | None  # of a store: how many events have shown memory before it
     is_invariant: bool
 
 
@@ -40,7 +41,8 @@ def space_of(inputs: Inputs, number: int) -> Space:
     if addresses.aperture(number) is not None:
         return Space(number, (), is_big_endian)
     apertures = ((each, addresses.aperture(each)) for each in _SPACES)
-    return Space(None, tuple((each, base) for each, base in apertures if base), is_big_endian)
+    known = tuple((each, base) for each, base in apertures if base)
+    return Space(None, known, is_big_endian, addresses.locate(number, 0))
 
 
 def split_address(inputs: Inputs, pointer: Node) -> tuple[Node, int]:
@@ -56,7 +58,8 @@ def split_address(inputs: Inputs, pointer: Node) -> tuple[Node, int]:
 
 def _in_memory(inst: Instruction, type: LLT) -> LLT:
     size = min(inst.memory[0].size or type.size, type.size) if inst.memory else type.size
-    if size % type.lanes:
+    is_scalar = inst.memory and inst.memory[0].type and not inst.memory[0].type.is_vector
+    if size % type.lanes or (type.is_vector and is_scalar and size < type.size):
         raise UnencodableError("an access that does not divide among its lanes")
     return type.with_width(size // type.lanes)
 
@@ -72,7 +75,8 @@ def _address(
     is_invariant = any("invariant" in each.flags for each in inst.memory)
     if is_invariant and not lifter.graph.is_source:  # the interpreter takes no note of it
         inputs.is_exact = False
-    access = Access(space, size, alignment, op.operation == "G_STORE", is_invariant)
+    period = lifter.period if op.operation == "G_STORE" else None
+    access = Access(space, size, alignment, period, is_invariant)
     lifter.hazard(builtin("access", 1, access), pointer)
     base, offset = split_address(inputs, pointer)
     return space, base, offset
@@ -84,13 +88,21 @@ def load(lifter: Lifter, op: Context, inst: Instruction, pointers: Value) -> lis
     space, base, offset = _address(lifter, op, inst, pointers, size)
     if stored.width % 8:
         padded = _fetch(lifter, space, base, offset, 8 * size)
-        (lanes,) = unknown_function(graph, Context("", (stored,)), f"unpack {stored}", [padded])
+        bits = graph.apply(builtin("in.range", 8 * size, (0, 1 << stored.size)), padded)
+        bits = bits if stored.size % 8 else padded
+        lanes = graph.regroup([bits], [stored.width] * stored.lanes)[:: _order(lifter, space)]
     else:
         offsets = range(offset, offset + size, stored.width // 8)
         lanes = [_fetch(lifter, space, base, at, stored.width) for at in offsets]
     if inst.memory and (ranges := lifter.function.range_of(inst.memory[0], stored.width)):
         lanes = [graph.apply(builtin("in.range", stored.width, *ranges), lane) for lane in lanes]
     return [[resize(graph, lane, op.width, _EXTENSIONS[op.operation]) for lane in lanes]]
+
+
+def _order(lifter: Lifter, space: Space) -> int:
+    """Of lanes that share bytes. A store pads them with zeros, and a load counts on that."""
+    lifter.inputs.is_exact = False  # the interpreter lets the padding be anything
+    return -1 if space.is_big_endian else 1
 
 
 def _fetch(lifter: Lifter, space: Space, base: Node, offset: int, width: int) -> Node:
@@ -104,7 +116,7 @@ def _fetch(lifter: Lifter, space: Space, base: Node, offset: int, width: int) ->
             if where != space or -width // 8 < offset - at < lane.width // 8:
                 break
             memory = earlier
-        start = inputs.addresses.locate(space.own or 0, offset)
+        start = inputs.addresses.locate(space.own or 0, offset | space.high_bits)
         data = [inputs.given_bytes.get(start + at, -1) for at in range(width // 8)]
         if memory is inputs.memory and -1 not in data:
             bits = int.from_bytes(data, "big" if space.is_big_endian else "little")
@@ -120,7 +132,8 @@ def store(
     space, base, offset = _address(lifter, op, inst, pointers, size)
     lanes = [graph.use(graph.slice(lane, 0, stored.width)) for lane in value]
     if stored.width % 8:
-        (lanes,) = unknown_function(graph, Context("", (LLT(8 * size),)), f"pack {stored}", lanes)
+        packed = graph.concatenate(lanes[:: _order(lifter, space)])
+        lanes = [resize(graph, packed, 8 * size, "G_ZEXT")]
     for index, lane in enumerate(lanes):
         at = (offset + index * lane.width // 8) % (1 << base.width)
         put = builtin("store", 0, space, at)

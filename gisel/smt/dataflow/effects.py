@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 from analysis import Context
 from gisel.smt.dataflow import accesses
 from gisel.smt.dataflow.nodes import WORD, Node, Value, builtin
-from gisel.smt.dataflow.operations import compute, resize, unknown_function
+from gisel.smt.dataflow.operations import resize, unknown_function
 from gisel.smt.step import UnencodableError
-from mir import LLT, GlobalRef, Instruction, StackRef, calls
-from mir.interpreter import gpu
-from mir.interpreter.effects import is_tail_call, label_of
+from mir import LLT, GlobalRef, Instruction, StackRef
+from mir.interpreter.effects import label_of
+from mir.interpreter.initializers import read_jump_table
+from mir.operands import Predicate
 from mir.work_groups import group_size
 
 if TYPE_CHECKING:
@@ -62,6 +63,21 @@ def _branch(lifter: Lifter, _: Context, inst: Instruction, *conditions: Value) -
     if conditions:
         taken = _decision(lifter, lifter.graph.slice(conditions[0][0], 0, 1))
     lifter.branch(inst.form.targets[0], taken)
+    return []
+
+
+@_effect("G_BRJT")
+def _switch(lifter: Lifter, op: Context, _: Instruction, __: Value, indices: Value) -> list[Value]:
+    graph, index = lifter.graph, lifter.graph.use(indices[0])
+    _, blocks = read_jump_table(lifter.function, str(op.immediates[0]))
+    known = graph.apply(builtin("in.range", index.width, (0, len(blocks))), index)
+    lifter.hazard(builtin("poison", 1), known)
+    types = (LLT(index.width),) * 2
+    equal = Context("G_ICMP", (LLT(1),), types, lifter.env, (Predicate("eq", False),))
+    for number, block in enumerate(blocks[:-1]):
+        lifter.branch(block, graph.apply(equal, index, lifter.inputs.constant(number, index.width)))
+    for block in blocks[-1:]:
+        lifter.branch(block, lifter.inputs.true)
     return []
 
 
@@ -132,7 +148,7 @@ def _rejoin(lifter: Lifter, _: Context, __: Instruction, mask: Value) -> list[Va
 def _frame_index(lifter: Lifter, op: Context, _: Instruction) -> list[Value]:
     reference, region = op.immediates[0], None
     if isinstance(reference, StackRef):
-        region = lifter.inputs.addresses.stack_object(lifter.function, reference, 0)
+        region = lifter.addresses.stack_object(lifter.function, reference, 0)
     if region is None:
         raise UnencodableError("an object that is not in the frame")
     return [[lifter.inputs.constant(region.address, op.width)]]
@@ -143,19 +159,18 @@ def _global_value(lifter: Lifter, op: Context, inst: Instruction) -> list[Value]
     named, inputs = op.immediates[0], lifter.inputs
     if not isinstance(named, GlobalRef):
         return unknown_function(lifter.graph, op, label_of(inst), [])
-    region = inputs.addresses.symbol(f"@{named.name}", op.type.address_space)
+    region = lifter.addresses.symbol(f"@{named.name}", op.type.address_space)
     if region.constant:  # the solver is not told what it holds
         inputs.is_exact = False
     return [[inputs.constant(region.address + named.offset, op.width)]]
 
 
 def _segment(lifter: Lifter, name: str) -> Node:
-    graph, function = lifter.graph, lifter.inputs.function
-    if home := gpu.read_homes(function).get(_SEGMENT_HOMES[name]):
+    graph, size = lifter.graph, lifter.addresses.implicit_offset
+    if home := lifter.inputs.homes.get(_SEGMENT_HOMES[name]):
         return graph.concatenate(lifter.registers.initial(home[0], 64))
-    size = str(function.header.get("machineFunctionInfo", "explicitKernArgSize"))
-    if name == "implicitarg" and size.isdecimal():
-        pointer, offset = LLT.parse("p4"), lifter.inputs.constant((int(size) + 7) & -8, 64)
+    if name == "implicitarg" and size is not None:
+        pointer, offset = LLT.parse("p4"), lifter.inputs.constant(size, 64)
         add = Context("G_PTR_ADD", (pointer,), (pointer, LLT(64)), lifter.env)
         return graph.apply(add, _segment(lifter, "kernarg"), offset)
     return lifter.inputs.constant(lifter.inputs.addresses.regions[name].address, 64)
@@ -175,7 +190,7 @@ def _thread_id(lifter: Lifter, op: Context, _: Instruction) -> list[Value]:
     is_item, axis = name.startswith("workitem"), name[-1]
     limit = group_size(inputs.function, axis) if is_item else 1 << WORD
     key = f"work{'Item' if is_item else 'Group'}ID{axis.upper()}"
-    home = gpu.read_homes(inputs.function).get(key)
+    home = inputs.homes.get(key)
     if home is None or name in inputs.given:
         inputs.is_exact &= home is None
         number = inputs.number(name, limit)
@@ -185,31 +200,3 @@ def _thread_id(lifter: Lifter, op: Context, _: Instruction) -> list[Value]:
         inputs.bounds[word].add((mask, limit))
         number = graph.slice(word, low, mask.bit_length() - low)
     return [[resize(graph, number, op.width, "G_ZEXT")]]
-
-
-def call_library(lifter: Lifter, call: Instruction) -> bool:
-    """Does the operation of a function of the math library, if this calls a simple one."""
-    callee = calls.library_callee(lifter.function, call)
-    if callee is None or callee.stored or is_tail_call(call):
-        return False
-    graph, registers = lifter.graph, lifter.registers
-    op = Context(callee.operation, tuple(callee.results), tuple(callee.operands), lifter.env)
-    if call.opcode == calls.VIRTUAL_CALL:
-        if not calls.has_virtual_operands(call, callee):
-            return False
-        operands = [[graph.use(lane) for lane in lifter.read(name)] for name in call.implicit_uses]
-        lifter.write(call.implicit_defs[0], *compute(graph, op, operands))
-        return True
-    if call.opcode not in calls.VGPR_CALLS:
-        return False
-    operands = []
-    for type, names in zip(callee.operands, calls.vgprs(callee.operands), strict=True):
-        pieces = [piece for name in names for piece in registers.read(name, min(type.size, WORD))]
-        operands.append(graph.regroup(pieces, [type.width] * type.lanes))
-    (result,), (names,) = compute(graph, op, operands), calls.vgprs(callee.results)
-    if op.type.size < WORD:
-        result = [resize(graph, graph.concatenate(result), WORD)]
-    registers.hand_over([*call.implicit_uses, *names])
-    for index, name in enumerate(names):
-        registers.write(name, graph.pieces(result, WORD * index, WORD), is_result=False)
-    return True

@@ -15,8 +15,9 @@ import attrs
 
 from analysis import Context
 from gisel.smt.dataflow import operations
-from gisel.smt.dataflow.effects import EFFECTS, call_library
+from gisel.smt.dataflow.effects import EFFECTS
 from gisel.smt.dataflow.flow import Edge, Flow, Loop, Visit, schedule
+from gisel.smt.dataflow.libraries import call_library
 from gisel.smt.dataflow.nodes import (
     WORD,
     Carried,
@@ -92,6 +93,8 @@ class Lifter:
     ) -> None:
         self.function, self.env, self.graph, self.inputs = function, env, graph, graph.inputs
         self.registers, self.memory = Registers(graph, function.target.arch), self.inputs.memory
+        self.addresses = self.inputs.source_addresses if graph.is_source else self.inputs.addresses
+        self.period = 0  # how many events so far have shown memory
         self.lifted = Lifted(function, env, graph, self.registers)
         self._undefs, self._flow = undefs, Flow(graph)
         self._latest_effect: Node | None = None  # the token of what may have set the rounding mode
@@ -231,6 +234,7 @@ class Lifter:
         graph, lifted = self.graph, self.lifted
         used, token = [graph.use(lane) for lane in operands or ()], graph.variable("token", WORD)
         memory = self.memory if shows_memory else None
+        self.period += shows_memory
         lifted.events.append(Event(label, graph.guard, used, memory, token, len(lifted.hazards)))
         if not shows_memory and self.function.target.arch == "amdgcn":
             for half in ("exec_lo", "exec_hi"):
@@ -273,11 +277,11 @@ class Lifter:
             if len(results) == 1:
                 results = [operations.with_flags(self.graph, op, results[0])]
         else:
-            results = self._compute(op, operands)
+            results = self.compute(op, operands)
         for register, value in zip(inst.defs, results, strict=True):
             self.write(register, value)
 
-    def _compute(self, op: Context, operands: list[Value]) -> list[Value]:
+    def compute(self, op: Context, operands: list[Value]) -> list[Value]:
         graph = self.graph
         if _DIVISION.match(op.operation):
             operands = [[graph.use(lane) for lane in value] for value in operands]

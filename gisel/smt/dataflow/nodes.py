@@ -18,13 +18,14 @@ import attrs
 from analysis import Context
 from gisel.smt.dataflow.concrete import fold
 from mir import LLT, Function
-from mir.frame import read_frame
+from mir.interpreter import gpu
 from mir.interpreter.addresses import AddressMap
 
 WORD = 32
 
 Ranges = tuple[tuple[int, int], ...]  # of locations: each one's first, and how many
 
+_GIVEN = frozenset(["constant", "undef", "input", "memory", "token", "carried"])
 _CONTROL = frozenset(["not", "and", "or"])  # of conditions; these ignore poison
 _FIXING = frozenset(["use", "G_FREEZE"])  # the result is one value, even if the operand is undef
 # Two of these with the same operands have the same result. Any other may choose apart.
@@ -63,6 +64,11 @@ class Node:
     @property
     def kind(self) -> str:
         return self.op.operation
+
+    @property
+    def is_computed(self) -> bool:
+        """Whether it is the result of an operation, which need have no arguments."""
+        return self.op.operation not in _GIVEN
 
     @property
     def value(self) -> int | None:
@@ -104,8 +110,9 @@ class Inputs:
     def __init__(
         self, before: Function, after: Function, given: Mapping[str, int] | None = None
     ) -> None:
-        self.function, self.addresses, self.given = before, AddressMap(after), given or {}
-        self.after = after
+        self.function, self.after, self.given = before, after, given or {}
+        self.addresses = AddressMap(after)
+        self.source_addresses = AddressMap(before, leader=self.addresses)
         self.orders = itertools.count()
         self.named: dict[str, tuple[Value, int]] = {}  # each one's words, and its first bit in them
         self.bounds: dict[Node, set[tuple[int, int]]] = collections.defaultdict(set)  # mask, limit
@@ -141,10 +148,13 @@ class Inputs:
     @functools.cached_property
     def scratch(self) -> Ranges:
         """The stack objects that AFTER has added. Nothing of BEFORE's can point to them."""
-        known, frame = read_frame(self.function.header), read_frame(self.after.header)
-        added = [each for each in frame if each not in known and not each.is_fixed]
-        regions = (self.addresses.stack_object(self.after, each, 0) for each in added)
-        return tuple((region.start, region.size) for region in regions if region)
+        added = (each for each in self.source_addresses.foreign if "fixed" not in each.name)
+        return tuple(sorted((region.start, region.size) for region in added))
+
+    @functools.cached_property
+    def homes(self) -> dict[str, tuple[str, int]]:
+        """Where a GPU puts a thread's ids and its kernel's pointers."""
+        return gpu.shared_homes(self.function, self.after)
 
     @functools.cached_property
     def given_bytes(self) -> dict[int, int]:
@@ -258,12 +268,26 @@ class Graph:
             return self.inputs.undef(width)
         if node.kind == "slice":
             return self.slice(node.args[0], node.op.immediates[0] + low, width)
+        if node.kind == "G_LSHR" and not node.op.flags and node.args[1].value is not None:
+            start = low + node.args[1].value
+            if start + width <= node.width:
+                return self.slice(node.args[0], start, width)
+        if node.kind == "concat" and all(map(_is_never_poison, node.args)):
+            return self.concatenate(self.pieces(node.args, low, width))
         return self.apply(builtin("slice", width, low), node)
 
     def concatenate(self, pieces: Sequence[Node]) -> Node:
         """The first piece is the lowest."""
         if len(pieces) == 1:
             return pieces[0]
+        if all(piece.kind == "undef" for piece in pieces):
+            return self.inputs.undef(size_of(pieces))
+        if pieces[0].kind == "slice" and not pieces[0].is_undef:
+            whole, (low,) = pieces[0].args, pieces[0].op.immediates
+            lows = itertools.accumulate((piece.width for piece in pieces), initial=low)
+            expected = [("slice", whole, (at,)) for at in lows][:-1]
+            if [(each.kind, each.args, each.op.immediates) for each in pieces] == expected:
+                return self.slice(whole[0], low, size_of(pieces))
         return self.apply(builtin("concat", size_of(pieces)), *pieces)
 
     def pieces(self, value: Sequence[Node], low: int, width: int) -> Value:
@@ -290,6 +314,11 @@ class Graph:
 @functools.cache
 def _select(width: int) -> Context:
     return Context("G_SELECT", (LLT(width),), (LLT(1), LLT(width), LLT(width)))
+
+
+def _is_never_poison(node: Node) -> bool:
+    plain = node.args[0] if node.kind == "slice" else node
+    return plain.kind in ("input", "constant", "undef")
 
 
 def size_of(value: Sequence[Node]) -> int:

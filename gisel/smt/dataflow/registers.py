@@ -50,6 +50,8 @@ class Registers:
         inputs, pieces = self._graph.inputs, list[Node]()
         if (self._arch, name) in _ZERO_REGISTERS:
             return [inputs.constant(0, size)]
+        if name.startswith(("$exec", "$src_")) or name in STACK_POINTERS.get(self._arch, ()):
+            inputs.is_exact = False  # the interpreter gives these their values
         slices = slices_of(self._arch, name, size)
         for unit, start, length in slices:
             writes, edges = self._visible(unit, start, length, count), {start, start + length}

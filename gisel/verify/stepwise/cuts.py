@@ -53,7 +53,7 @@ class Cut:
         pending, seen, weight = collections.deque(roots), set[Node](), 0
         while pending:
             node = self.resolve(pending.popleft())
-            if node not in seen and node.args and (node in self.inner or is_wanted(node)):
+            if node not in seen and node.is_computed and (node in self.inner or is_wanted(node)):
                 seen.add(node)
                 weight += 1 if node.kind in _LIGHT else _HEAVY
                 if weight > _MOST_WEIGHT:
@@ -66,7 +66,7 @@ class Cut:
         roots = list(self.roots if roots is None else roots)
         for _ in range(levels):
             for node in self.edge(roots):
-                if node.args and node.kind not in _OPAQUE:
+                if node.is_computed and node.kind not in _OPAQUE:
                     self.expand(node)
 
     def converge(self, sources: list[Node], targets: list[Node], settled: Container[Node]) -> None:

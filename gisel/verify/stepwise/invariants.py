@@ -53,6 +53,7 @@ def _weakenings(fact: Fact) -> tuple[Fact | None, ...]:
 class Invariants:
     def __init__(self, before: Lifted, after: Lifted, deadline: Deadline) -> None:
         self._sides, self._deadline = (after, before), deadline
+        self.stalls = 0  # how many questions have run out of time
         self._facts: dict[bool, analysis.Facts] = {}
         self._checked: dict[Node, int] = {}  # the level up to which each is shown
         self._ceilings: dict[Node, int] = {}  # the level above which each could not be
@@ -139,18 +140,18 @@ class Invariants:
                 facts: Mapping[Node, Fact], clauses: list[Clause] = clauses, cut: Cut = cut
             ) -> bool:
                 question, _ = pose(inputs, clauses, cut.inner, {}, facts=facts)
-                return ask(question, self._deadline)
+                return self.ask(question)
 
             others = [each for each in cut.nodes() if not (is_own and each is node)]
             if (found := self.premises(others, level, suffice)) is not None:
                 return found
         return None
 
-
-def ask(question: Question, deadline: Deadline) -> bool:
-    """Whether it is shown to be valid. Raises UndecidedError only once all time is spent."""
-    share = deadline.share(_SHARE)
-    try:
-        return is_valid(question, share)
-    except UndecidedError:
-        return False
+    def ask(self, question: Question) -> bool:
+        """Whether it is shown to be valid. Raises UndecidedError only once all time is spent."""
+        share = self._deadline.share(_SHARE)
+        try:
+            return is_valid(question, share)
+        except UndecidedError:
+            self.stalls += share.has_passed()
+            return False

@@ -18,7 +18,7 @@ from gisel.smt.dataflow.nodes import without_flags
 from gisel.smt.questions import Clause, in_order, pose
 from gisel.smt.solver import Deadline
 from gisel.verify.stepwise.cuts import Cut
-from gisel.verify.stepwise.invariants import CLASSES, NOTHING, QUIET, WHOLE, Invariants, ask
+from gisel.verify.stepwise.invariants import CLASSES, NOTHING, QUIET, WHOLE, Invariants
 from gisel.verify.stepwise.samples import Samples
 from mir import LLT
 
@@ -74,7 +74,7 @@ class Matching:
             return (*node.args, node.guard) if node.guard else node.args
 
         for node in sorted(in_order(roots, arguments), key=lambda node: node.order):
-            if node.is_source and node.args and node not in self._visited:
+            if node.is_source and node.is_computed and node not in self._visited:
                 self._visited.add(node)
                 if node not in self.matches and (target := self._like(node) or self._equal(node)):
                     self.record(node, target)
@@ -104,7 +104,9 @@ class Matching:
         if namesake in found and self._renamed <= 0:
             return namesake
         guard = node.guard and self.resolve(node.guard)
-        return min(found, key=lambda each: (each.guard is not guard, each.serial != node.serial))
+        return min(
+            found, key=lambda x: (x.guard is not guard, x in self.known, x.serial != node.serial)
+        )
 
     def _equal(self, node: Node) -> Node | None:
         tried: list[Node] = []
@@ -228,10 +230,13 @@ class Matching:
                 *goal,
             ]
             open_nodes = self._open(cut, sources[0], targets[0], conditions) if may_choose else ()
+            stalls = self.pair.invariants.stalls
             if self._follows(clauses, cut, open_nodes, level):
                 self._spent.update(self._unmatched_behind(sources))
                 self.questions += 1
                 return True
+            if self.pair.invariants.stalls > stalls and level == NOTHING:
+                break  # a larger question will be no easier
         return False
 
     def _follows(
@@ -241,7 +246,7 @@ class Matching:
 
         def suffice(facts: Mapping[Node, Fact]) -> bool:
             question, _ = pose(pair.inputs, clauses, cut.inner, self.matches, chosen, facts)
-            return ask(question, pair.deadline)
+            return pair.invariants.ask(question)
 
         nodes = [node for node in cut.nodes() if node not in cut.inner]
         for _ in range(_ROUNDS_OF_PREMISES):

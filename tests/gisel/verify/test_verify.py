@@ -8,7 +8,7 @@ import gisel.smt.solver
 import gisel.verify
 import mir
 from gisel.verify import Method
-from gisel.verify.symbolic import find_difference
+from gisel.verify.symbolic import prove
 from tests.support import GFX900, function_of, llc
 from tests.support import gisel as command
 
@@ -157,7 +157,7 @@ def test_the_min_lowering_is_proved_in_other_modes(denormals, nan_model, minnum)
     pair = functions((NESTED, NESTED_IEEE))
     for function in pair:
         function.mode = mir.FPMode(float_denormals=mir.DenormalMode.parse(denormals))
-    assert find_difference(*pair, nan_model, minnum, timeout=60) is None
+    assert not prove(*pair, nan_model=nan_model, minnum=minnum, timeout=60).obstacle
 
 
 def test_the_nan_model_decides_whether_arithmetic_quiets():
