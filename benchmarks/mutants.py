@@ -1,6 +1,7 @@
 """Holds `proved` to the interpreter, on mutants of what the legalizer makes of real functions.
 
-    python -m benchmarks.mutants [kernels|ocml|darktable|random]... [--mutants N] [--runs N] [--seed S]
+    python -m benchmarks.mutants [kernels|ocml|darktable|random]...
+        [--mutants N] [--runs N] [--seed S]
 
 Each mutant goes to the prover alone, with no testing first. One that is proved is then run on many
 inputs. The exit status is 1 if any of those differs from the original.

@@ -70,6 +70,10 @@ def _address(
     if len(pointers) > 1:
         raise UnencodableError(f"{op.operation} through a vector")
     inputs, pointer = lifter.inputs, lifter.graph.use(pointers[0])
+    if pointers[0].is_undef:  # the interpreter takes any such access to be undefined
+        inputs.is_exact = False
+        if pointers[0].kind == "undef":
+            pointer = lifter.graph.apply(builtin("in.range", pointer.width), pointer)  # poison
     space = space_of(inputs, op.operand_types[-1].address_space)
     alignment = min(inst.memory[0].alignment, 4096) if inst.memory else 1
     is_invariant = any("invariant" in each.flags for each in inst.memory)

@@ -287,6 +287,8 @@ class Lifter:
             operands = [[graph.use(lane) for lane in value] for value in operands]
             for lanes in zip(*operands, strict=True):
                 self.hazard(builtin("division", 1, op.operation.startswith("G_S")), *lanes)
+        if op.operation == "G_PTRMASK" and op.operand_types[1].width < op.width:
+            self.inputs.is_exact = False  # the interpreter takes it to be undefined
         if op.operation.startswith("G_STRICT_"):
             mode = self.inputs.number("rounding", _ROUNDING_MODES)
             if self._latest_effect:
