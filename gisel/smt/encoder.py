@@ -29,14 +29,16 @@ from gisel.smt.dataflow.nodes import without_flags
 from gisel.smt.memory import Address, Memory, World, strays
 from gisel.smt.quantifiers import fails_for_every_choice
 from gisel.smt.questions import Item, Question
+from gisel.smt.roots import Roots, is_lowered_root
 from gisel.smt.semantics.moves import regroup
 from gisel.smt.solver import Deadline, UndecidedError
-from gisel.smt.step import Choices, Lane, Setting, Step, UnencodableError
+from gisel.smt.step import Choices, Lane, Setting, Step, UnencodableError, apply
 from gisel.smt.terms import FALSE, Term, all_of, any_of, negation
 from mir import DenormalMode, FloatFormat, Flush
 
 _MOST_EVALUATIONS = 10_000
 _DEEPEST_UNDEF = 150
+_STRATEGIES, _STRATEGIES_WITH_STAND_INS = 64, 6
 _MOST_HINTS = 48  # of each width
 _AS_TWIN = -1  # the use of an undef leaf that its twin was made from
 
@@ -83,7 +85,10 @@ def refute(
     places = [term for pair in encoder.world.initial for term in pair]
     known = [*encoder.inputs.values(), *places, *encoder.variables, *encoder.world.asked.values()]
     choices, guesses = encoder.choices, encoder.guesses()
-    found = fails_for_every_choice(fails, choices, known, encoder.hints(), deadline, guesses)
+    # An unknown function can seem to serve on one input after another.
+    patience = _STRATEGIES_WITH_STAND_INS if encoder.has_stand_ins else _STRATEGIES
+    hints = encoder.hints()
+    found = fails_for_every_choice(fails, choices, known, hints, guesses, patience, deadline)
     if found is None:
         return None
     data = found[len(encoder.inputs) :][: len(places)]
@@ -114,6 +119,8 @@ class _Encoder:
         self._is_chosen: list[bool] = []  # for each item, whether it may depend on `choices`
         self._uses: collections.Counter[int] = collections.Counter()  # of what may be undef
         self._evaluations = 0
+        sides = ([x.op for x in self._items if x.is_source == side] for side in (True, False))
+        self._roots = Roots() if is_lowered_root(*sides) else None
         self._sites: dict[Hashable, int] = {}
         self._targets: list[Term] = []
         self._values_of_after: list[Term] = []
@@ -123,10 +130,15 @@ class _Encoder:
 
     def failure(self) -> Term:
         for index, item in enumerate(self._items):
-            self._is_chosen.append(item.is_open or any(self._is_chosen[arg] for arg in item.args))
+            self._is_chosen.append(any(self._is_chosen[arg] for arg in item.args))
+            made = len(self.choices)
             if not item.is_undef:
                 self._values[index] = self._evaluate(index, 0, item.is_open, 0)
+            self._is_chosen[index] |= len(self.choices) > made or (item.is_undef and item.is_open)
         clauses = [self._clause(*clause) for clause in self._question.clauses]
+        if self._roots:
+            ops = (item.op for item in self._items if item.op.operation == "constant")
+            self.assumed += self._roots.theorems([op.immediates[0] for op in ops if op.width == 32])
         fails = FALSE
         for is_assumed, term in reversed(clauses):
             fails = all_of(term, fails) if is_assumed else any_of(term, fails)
@@ -217,6 +229,8 @@ class _Encoder:
             return builtins.unknown(step, lanes, tuple(read))
         if kind in ("load", "store", "access"):
             return self._access(item, step, args)
+        if self._roots and self._roots.covers(item.op):
+            return apply(step, self._roots.compute, args)[0]
         lanes = builtins.evaluate(step, args)
         return lanes[0] if len(lanes) == 1 else lanes
 

@@ -15,7 +15,6 @@ from gisel.smt.solver import Deadline, UndecidedError, solve
 from gisel.smt.terms import TRUE, Term, all_of, any_of, constant, negation
 
 _WIDEST_ENUMERATED = 3
-_MOST_STRATEGIES = 64
 
 
 def fails_for_every_choice(
@@ -23,12 +22,14 @@ def fails_for_every_choice(
     choices: Sequence[Term],
     given: Sequence[Term],
     hints: Sequence[Term],
-    deadline: Deadline,
     guesses: Sequence[Term | None],
+    patience: int,
+    deadline: Deadline,
 ) -> list[int] | None:
     """Values of `given`, which should determine all else, at which no choices avoid `fails`.
 
     `guesses` are the first strategy, where there is one. No hint or guess may mention a choice.
+    It gives up after `patience` strategies.
     """
     if not choices:
         return solve(fails, given, deadline)
@@ -49,7 +50,7 @@ def fails_for_every_choice(
         for choice, own, guess in zip(choices, hinted, guesses, strict=True)
     ]
     defeated, tried = TRUE, dict[tuple[int, ...], list[Term]]()
-    while len(tried) < _MOST_STRATEGIES and (ids := _ids(strategy)) not in tried:
+    while len(tried) < patience and (ids := _ids(strategy)) not in tried:
         tried[ids] = strategy
         defeated = all_of(defeated, z3.substitute(fails, *zip(choices, strategy, strict=True)))
         known = [*given, *hints]

@@ -69,7 +69,7 @@ def _branch(lifter: Lifter, _: Context, inst: Instruction, *conditions: Value) -
 @_effect("G_BRJT")
 def _switch(lifter: Lifter, op: Context, _: Instruction, __: Value, indices: Value) -> list[Value]:
     graph, index = lifter.graph, lifter.graph.use(indices[0])
-    _, blocks = read_jump_table(lifter.function, str(op.immediates[0]))
+    blocks = read_jump_table(lifter.function, str(op.immediates[0]))[1]
     known = graph.apply(builtin("in.range", index.width, (0, len(blocks))), index)
     lifter.hazard(builtin("poison", 1), known)
     types = (LLT(index.width),) * 2

@@ -32,7 +32,7 @@ _LADDER = (
     (1, WHOLE, True),
     (3, WHOLE, True),
 )
-_SHARE = 0.2  # of the time that is left, for one question
+_SHARE = 0.4  # of the time that is left, for one question
 
 
 @functools.lru_cache(maxsize=4096)
