@@ -74,8 +74,9 @@ def main() -> int:
     for title, rows in (("all", results), ("changed", [row for row in results if row[1]])):
         if times := [seconds for _, _, seconds in rows]:
             counts = Counter(verdict for verdict, _, _ in rows).most_common()
+            tally = ", ".join(f"{count} {verdict}" for verdict, count in counts)
             print(
-                f"{title}: {len(rows)} functions, {', '.join(f'{n} {name}' for name, n in counts)};",
+                f"{title}: {len(rows)} functions, {tally};",
                 f"median {statistics.median(times):.2f} s, longest {max(times):.1f} s,",
                 f"{sum(times):.0f} s in all",
             )

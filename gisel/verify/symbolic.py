@@ -22,7 +22,7 @@ from mir.environment import MinnumModel, NanModel
 
 _STEPWISE_SHARE = 0.75  # of the time
 _TRIPS, _TRIPS_OF_ONE_INPUT = 2, 64
-_MOST_NODES = 600  # in the one question
+_MOST_NODES, _MOST_ON_FLOATS = 600, 60  # in the one question; past these it is hopeless
 
 
 def prove(
@@ -98,7 +98,8 @@ def _at_once(before: Lifted, after: Lifted, deadline: Deadline, obstacle: str) -
         clauses += [Clause("excuse", (x,)) for x in before.hazards[counts[0] :]]
         clauses += [Clause("avoids", (x,)) for x in after.hazards[counts[1] :]]
     nodes = in_order((node for each in clauses for node in each.nodes), lambda node: node.args)
-    if len(nodes) > _MOST_NODES:
+    on_floats = sum(node.kind.startswith(("G_F", "G_STRICT_F")) for node in nodes)
+    if len(nodes) > _MOST_NODES or on_floats > _MOST_ON_FLOATS:
         return Proof(obstacle)
     inner = {node for node in nodes if node.is_computed}
     open_nodes = {node for node in inner if node.is_source}

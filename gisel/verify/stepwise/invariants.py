@@ -25,7 +25,7 @@ NOTHING, QUIET, SIGNS, CLASSES, WHOLE = range(5)
 
 Premises = dict[Node, int]
 
-_COARSE = (FPClass.SNAN, FPClass.NAN, FPClass.NEGATIVE, FPClass.POSITIVE)
+_COARSE = (FPClass.SNAN, FPClass.NAN, FPClass.SUB, FPClass.NEGATIVE, FPClass.POSITIVE)
 # How deep to look, how much to assume there, and whether to mind the branches above.
 _LADDER = (
     *((0, level, False) for level in range(WHOLE + 1)),

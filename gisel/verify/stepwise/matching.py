@@ -10,6 +10,7 @@ and only if what it must suit is not of a loop that it precedes. Elsewhere it ma
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
 from analysis import Fact
@@ -109,18 +110,17 @@ class Matching:
         )
 
     def _equal(self, node: Node) -> Node | None:
-        tried: list[Node] = []
-        for candidate in self._candidates(node) if node.width else ():
-            if candidate not in tried:
-                tried.append(candidate)
-                if self.relates("refines", node, candidate, node.guard, ladder=_QUICK):
+        """A node that the solver shows to be a match. All get a quick try, and then the best more."""
+        refines = functools.partial(self.relates, "refines", node, guard=node.guard)
+        for group in self._candidates(node) if node.width else ():
+            for candidate in group:
+                if refines(candidate, ladder=_QUICK):
                     return candidate
                 if self._is_twin(node, candidate):
                     return None
-            if len(tried) == _CANDIDATES:
-                break
-        thorough = functools.partial(self.relates, "refines", node, ladder=_THOROUGH)
-        return next((each for each in tried[:-1] or tried if thorough(each, node.guard)), None)
+            if found := next((each for each in group[:2] if refines(each, ladder=_THOROUGH)), None):
+                return found
+        return None
 
     def quieting(self, node: Node) -> Hashable:
         """The detail of a `quiets` clause; None if the node cannot be one float."""
@@ -143,9 +143,9 @@ class Matching:
         self.add_twin(source, target)
         return True
 
-    def _candidates(self, node: Node) -> Iterator[Node]:
-        if self._renamed <= 0 and (namesake := self.namesake(node)):
-            yield namesake
+    def _candidates(self, node: Node) -> Iterator[list[Node]]:
+        namesake = self.namesake(node) if self._renamed <= 0 else None
+        yield [namesake] if namesake else []
         samples = self.pair.samples
         near = max((self.resolve(arg).order for arg in node.args if arg in self.matches), default=0)
         operands = {self.resolve(arg) for arg in node.args}
@@ -160,9 +160,10 @@ class Matching:
         related = (
             each
             for each in ranked[: 8 * _CANDIDATES]
-            if each.value is not None or each in operands or self._share_a_value(node, each)
+            if each is not namesake
+            and (each.value is not None or each in operands or self._share_a_value(node, each))
         )
-        yield from related
+        yield list(itertools.islice(related, _CANDIDATES))
 
     def _share_a_value(self, source: Node, target: Node) -> bool:
         cut = self._cut([source], [target], 0)
