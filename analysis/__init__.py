@@ -3,10 +3,11 @@
 import types
 
 from analysis import idioms, rules, targets  # noqa: F401  (importing them registers their rules)
+from analysis.derivations import Derivation
 from analysis.domains.fact import Fact
 from analysis.domains.known_bits import KnownBits
 from analysis.domains.lanes import Lanes
-from analysis.queries import Derivation, Facts, analyze
+from analysis.queries import Facts, analyze
 from analysis.rulebook.context import Context
 from analysis.rulebook.deviations import Deviation
 from analysis.rulebook.registry import RulesInForce, inverse, override, recognizer, rule, transfer

@@ -4,46 +4,24 @@ from __future__ import annotations
 
 import functools
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, cast
 
-import attrs
-
+from analysis.derivations import Derivation, derive, suppose
 from analysis.domains.fact import Fact
 from analysis.domains.known_bits import KnownBits
 from analysis.domains.lanes import Lanes
 from analysis.engine.edits import LiveFixpoint
-from analysis.engine.guards import Condition
 from analysis.floats.canonical import is_canonical
-from analysis.rulebook.bound import BoundRules
+from analysis.rulebook.bound import BoundRules, uniform
 from analysis.rulebook.context import Context
 from analysis.rulebook.deviations import Deviations
 from analysis.rulebook.registry import IN_FORCE, current_book
-from mir import Environment, FPClass, Function, Instruction
+from mir import Block, Environment, FPClass, Function, Instruction
 from mir.environment import MinnumModel, NanModel
 from mir.errors import suggestion
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
-
-
-@attrs.frozen
-class Use:
-    """An operand as a rule saw it."""
-
-    register: str
-    lanes: Lanes
-    conditions: tuple[Condition, ...] = ()  # those that narrowed it, if any did
-
-
-@attrs.frozen
-class Derivation:
-    """How a register got its facts."""
-
-    instruction: Instruction | None  # None if SSA form gives it no one definition
-    operation: str | None = None  # whose rule was applied: for a library call, what it computes
-    rule: str | None = None  # that rule's name; None if there is no rule
-    operands: tuple[Use, ...] = ()
-    premise: str | None = None  # what is taken as given, such as "argument" or "never reached"
 
 
 def _query(method: _Method) -> _Method:
@@ -113,21 +91,35 @@ class Facts:
     def is_known_never_snan(self, register: str) -> bool:
         return self.lanes(register).common.never_snan
 
-    def is_canonicalized(self, register: str) -> bool:
-        """Whether a G_FCANONICALIZE of the value would change nothing."""
+    def is_canonicalized(self, register: str, at: Instruction | None = None) -> bool:
+        """Whether a G_FCANONICALIZE of the value would change nothing, anywhere or at a place."""
         source = self.function.definition(register)
-        return is_canonical(
-            self.fact(register), self.env, made_by=source.opcode if source else None
-        )
+        fact = self.at(at, register) if at else self.fact(register)
+        return is_canonical(fact, self.env, made_by=source.opcode if source else None)
+
+    def at(self, instruction: Instruction, register: str) -> Fact:
+        """A register's fact where the instruction stands, under the branches that dominate it."""
+        return self.lanes_at(instruction, register).common
 
     @_query
-    def at(self, instruction: Instruction, register: str) -> Fact:
-        """A register's fact where the instruction stands, given the branches that lead there."""
+    def lanes_at(self, instruction: Instruction, register: str) -> Lanes:
         lanes = self.lanes(register)
-        guard = self._fixpoint.dependencies.guard(instruction.block, register)
-        if guard:
-            lanes = guard.narrow(register, self._rules, self._values([register, *guard.reads]))
-        return lanes.common
+        if not self.is_reached(instruction.block):
+            return uniform(self.function, register, Fact.bottom)
+        reading = self._fixpoint.dependencies.reading(instruction, register)
+        if reading.name == register and reading.source is None:
+            return lanes
+        values = {name: self._fixpoint.value(name) for name in reading.names}
+        return reading.lanes(self._rules, values)
+
+    @_query
+    def is_reached(self, block: Block) -> bool:
+        """False if no path leads to the block, or if the facts rule out each that does."""
+        dependencies = self._fixpoint.dependencies
+        if block not in dependencies.places.ranks:
+            return False
+        gate = dependencies.gate(block)
+        return gate is None or not self._fixpoint.value(gate).common.is_bottom
 
     @_query
     def context(self, instruction: Instruction) -> Context | None:
@@ -142,14 +134,12 @@ class Facts:
 
         Conditions narrow the assumed facts as they do the real ones. Nothing is remembered.
         """
-        equation = self._fixpoint.dependencies.equation(instruction)
-        values = self._values(equation.reads)
+        supposed = {}
         for register, fact in (assumed or {}).items():
-            if register in values:
-                real = values[register]
-                lanes = Lanes.splat(fact, len(real)) if isinstance(fact, Fact) else fact
-                values[register] = lanes.as_format(real.common.format)
-        return tuple(equation.results(self._rules, values))
+            if type := self.function.types.get(register):
+                lanes = Lanes.splat(fact, type.lanes) if isinstance(fact, Fact) else fact
+                supposed[register] = lanes.as_format(self.function.float_format(register))
+        return suppose(self._fixpoint, instruction, supposed)
 
     @_query
     def derivation(self, register: str) -> Derivation:
@@ -157,23 +147,7 @@ class Facts:
         instruction = self.function.definition(register)
         if instruction is None:
             return Derivation(None, premise="no single definition")
-        equation = self._fixpoint.dependencies.equation(instruction)
-        promise = equation.promise[0] if equation.promise else None
-        if equation.given:
-            return Derivation(instruction, premise=promise or equation.given[0])
-        values = self._values(equation.reads)
-        inputs = equation.inputs(self._rules, values)
-        guards = equation.guards or [None] * len(inputs)
-        uses = (
-            Use(name, lanes, guard.conditions if guard and lanes is not values[name] else ())
-            for name, lanes, guard in zip(equation.operands, inputs, guards, strict=True)
-        )
-        operation = (equation.equivalent or instruction).operation
-        rule = self._rules.book.rules.get(operation)
-        return Derivation(instruction, operation, rule.name if rule else None, tuple(uses), promise)
-
-    def _values(self, registers: Iterable[str]) -> dict[str, Lanes]:
-        return {register: self._fixpoint.value(register) for register in registers}
+        return derive(self._fixpoint, instruction)
 
 
 def analyze(

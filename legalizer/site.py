@@ -101,8 +101,8 @@ class Site:
         return self.function.types[register]
 
     def fact(self, register: str) -> Fact:
-        """What holds of every lane of an operand, less what this instruction's flags rule out."""
-        fact = self.facts.fact(register)
+        """What holds here of an operand's lanes, less what this instruction's flags rule out."""
+        fact = self.facts.at(self.instruction, register)
         if "nnan" in self.flags:
             fact = fact.without(FPClass.NAN)
         return fact.without(FPClass.INF) if "ninf" in self.flags else fact

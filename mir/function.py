@@ -158,6 +158,25 @@ class Function:
             self._dominators = graphs.Dominators.of(self)
         return self._dominators
 
+    def reverse_postorder(self) -> list[Block]:
+        """The blocks that the entry reaches, each after its predecessors but for loops."""
+        if len(self.blocks) < 2:
+            return list(self.blocks)
+        import networkx as nx
+
+        postorder = nx.dfs_postorder_nodes(self.cfg, self.blocks[0].number)
+        return [self.block(number) for number in postorder][::-1]
+
+    def jump_table(self, branch: Instruction) -> list[int]:
+        """The number of the block that a G_BRJT goes to, for each index."""
+        number = str(branch.immediates[0]).rpartition(".")[2] if branch.immediates else None
+        for table in self.header.get("jumpTable", "entries") or ():
+            if isinstance(table, dict) and table.get("id") == number:
+                return [
+                    int(each) for each in re.findall(r"%bb\.(\d{1,9})", str(table.get("blocks")))
+                ]
+        return []
+
     def predecessors(self, block: Block) -> list[Block]:
         if self._predecessors is None:
             found: dict[Block, list[Block]] = {each: [] for each in self.blocks}

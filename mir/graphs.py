@@ -80,6 +80,10 @@ class Dominators:
         """The reachable blocks, each after all that dominate it."""
         return list(self._span)
 
+    def subtree(self, block: int) -> range:
+        """The preorder numbers of a reachable block and of all that it dominates."""
+        return self._span[block]
+
     def is_reachable(self, block: int) -> bool:
         return block in self._span
 

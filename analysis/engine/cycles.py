@@ -1,51 +1,81 @@
-"""Solves the equations on one cycle of the SSA graph: up from bottom, and then down again."""
+"""Solves the equations of one cycle: up from bottom, and then down again."""
 
 from __future__ import annotations
 
+import functools
 import heapq
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Collection, Iterable, Mapping
 
-from analysis.domains.domain import PATIENCE, Ascent
+from analysis.domains.domain import LANDMARK_LIMIT, PATIENCE, Ascent
 from analysis.domains.fact import Fact, widened
+from analysis.domains.known_bits import low_mask, signed
 from analysis.domains.lanes import Lanes, lanewise
-from analysis.engine.equations import Equation
-from analysis.rulebook.bound import BoundRules, anything, uniform
+from analysis.engine.equations import Application, Crossing, Equation
+from analysis.engine.places import Places
+from analysis.rulebook.bound import BoundRules, uniform
 
 _NARROWINGS = 4  # changes of one equation's results on the way down
+# In SSA form every cycle has a phi at a loop's head. One that edits have left without still ends.
+_LAST_RESORT = 16 * PATIENCE
 
 # From an equation's place in the cycle, its old result, its new one and how often that has changed.
 _Update = Callable[[int, Lanes, Lanes, int], Lanes]
 
 
 def solve_cycle(
-    cycle: Sequence[Equation], rules: BoundRules, solved: Mapping[str, Lanes]
+    cycle: Collection[Equation], rules: BoundRules, places: Places, solved: Mapping[str, Lanes]
 ) -> dict[str, Lanes]:
     """The facts of the cycle's results. `solved` has all else that it reads, and is left alone,
     so that no guess outlives a rule that raises."""
-    solver = _CycleSolver(cycle, rules, solved)
+    solver = _CycleSolver(_operands_first(cycle, places), rules, places, solved)
     solver.sweep(range(len(cycle)), solver.ascend)
     solver.sweep(solver.overshot, _descend)
     return solver.values
 
 
+def _operands_first(cycle: Collection[Equation], places: Places) -> list[Equation]:
+    """Widening makes the result depend on the order, which therefore follows the code alone."""
+
+    def position(equation: Equation) -> tuple[int, int, tuple[str, ...]]:
+        line = equation.instruction.line if isinstance(equation, Application) else 0
+        return places.ranks[equation.block], line, equation.defs
+
+    defining = {name: equation for equation in cycle for name in equation.defs}
+    first = min(cycle, key=position)
+    order, seen, path = [], {first}, [(first, iter(first.reads))]
+    while path:
+        unseen = (each for each in map(defining.get, path[-1][1]) if each and each not in seen)
+        if following := next(unseen, None):
+            seen.add(following)
+            path.append((following, iter(following.reads)))
+        else:
+            order.append(path.pop()[0])
+    return order
+
+
 class _CycleSolver:
     def __init__(
-        self, cycle: Sequence[Equation], rules: BoundRules, solved: Mapping[str, Lanes]
+        self, cycle: list[Equation], rules: BoundRules, places: Places, solved: Mapping[str, Lanes]
     ) -> None:
-        self._cycle, self._rules = cycle, rules
+        self._cycle, self._rules, function = cycle, rules, rules.function
         self.overshot: set[int] = set()  # the phis that were widened
         self.values: dict[str, Lanes] = {}
         self._readers: dict[str, list[int]] = {}
-        function = rules.function
-        # Without a phi, a cycle has no first value to start from.
-        is_grounded = any(equation.instruction.is_phi for equation in cycle)
+        is_head = functools.cache(places.is_loop_head)
+        self._heads = {at for at, each in enumerate(cycle) if each.is_phi and is_head(each.block)}
+        # Without a phi, a cycle of registers has no first value to start from.
+        is_grounded = any(equation.is_phi for equation in cycle)
         for place, equation in enumerate(cycle):
-            for name in equation.instruction.defs:
-                is_open = is_grounded and name not in function.not_ssa
-                self.values[name] = uniform(function, name, Fact.bottom if is_open else anything)
+            self.values.update(zip(equation.defs, equation.nothing(rules), strict=True))
+            for name in equation.defs if isinstance(equation, Application) else ():
+                if not is_grounded or name in function.not_ssa:
+                    self.values[name] = uniform(function, name)
             for name in equation.reads:
                 self._readers.setdefault(name, []).append(place)
-        self.values.update((name, solved[name]) for name in self._readers.keys() - self.values)
+        given = {name: solved[name] for name in self._readers if name not in self.values}
+        self.values.update(given)
+        self._landmarks = functools.cache(functools.partial(_at_width, _landmarks(cycle, given)))
 
     def sweep(self, starts: Iterable[int], update: _Update) -> None:
         """Goes round in order, and revisits only the equations whose inputs have changed."""
@@ -57,7 +87,7 @@ class _CycleSolver:
             queued.remove(place)
             equation = self._cycle[place]
             results = equation.results(self._rules, values)
-            for name, result in zip(equation.instruction.defs, results, strict=True):
+            for name, result in zip(equation.defs, results, strict=True):
                 new = update(place, values[name], result, changes[place])
                 if new is values[name]:
                     continue
@@ -70,14 +100,42 @@ class _CycleSolver:
 
     def ascend(self, place: int, old: Lanes, result: Lanes, changes: int) -> Lanes:
         new = old.join(result)
-        if new is old or not self._cycle[place].instruction.is_phi:
+        if new is old or (place not in self._heads and changes < _LAST_RESORT):
             return new
         if changes >= PATIENCE:  # or each of many lanes could take its own turn
             old, new = (Lanes.splat(lanes.common, lanes.count) for lanes in (old, new))
-        wide = new.join(lanewise(lambda now, was: widened(was, now, Ascent(changes + 1)), new, old))
+        ascent = Ascent(changes + 1, self._landmarks(new.common.width))
+        wide = new.join(lanewise(lambda now, was: widened(was, now, ascent), new, old))
         if wide is not new:
             self.overshot.add(place)
         return wide
+
+
+def _landmarks(cycle: list[Equation], given: Mapping[str, Lanes]) -> list[int]:
+    """The ends of the values that enter the cycle: first those that its branches test, each with
+    its neighbours, since a counter stops at its limit or next to it."""
+    found: dict[int, None] = {}
+    for equation in sorted(cycle, key=lambda each: not isinstance(each, Crossing)):
+        offsets = (0, -1, 1) if isinstance(equation, Crossing) else (0,)
+        for fact in [given[name].common for name in equation.reads if name in given]:
+            ends = _ends(fact) if fact.width > 1 and not fact.is_bottom else []
+            found.update((end + offset, None) for end in ends for offset in offsets)
+    telling = (each for each in found if not -1 <= each <= 1)  # a cell ends at those anyway
+    return list(itertools.islice(telling, LANDMARK_LIMIT))
+
+
+def _ends(fact: Fact) -> list[int]:
+    """Those that are not simply the ends of its type, read signed."""
+    anything, ends = Fact.top(fact.width, fact.format), []
+    for reading in ("smin", "smax", "umin", "umax", "fmin", "fmax"):
+        end = getattr(fact, reading)
+        if end is not None and end != getattr(anything, reading):
+            ends.append(signed(end & fact.bits.mask, fact.width))
+    return ends
+
+
+def _at_width(landmarks: list[int], width: int) -> list[int]:
+    return sorted({each & low_mask(width) for each in landmarks})
 
 
 def _descend(place: int, old: Lanes, result: Lanes, changes: int) -> Lanes:

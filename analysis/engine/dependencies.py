@@ -1,57 +1,113 @@
-"""Finds each instruction's equation: the registers that its facts depend on, and how."""
+"""Finds the equation for each name: the facts that it depends on, and how."""
 
 from __future__ import annotations
 
 import functools
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from analysis.domains.fact import Fact
 from analysis.domains.lanes import Lanes
 from analysis.engine.arguments import Promises, Source, source_of
-from analysis.engine.conditions import GuardFinder
-from analysis.engine.equations import Equation
-from analysis.engine.guards import NEVER, Guard
-from analysis.engine.reachability import ControlFlow, label
+from analysis.engine.choices import incoming_values, select_operands
+from analysis.engine.equations import Application, Arrival, Crossing, Equation, Input
+from analysis.engine.places import Edge, Places, Reading, label
+from analysis.engine.relations import RELATED, find_relation
 from analysis.rulebook.applying import excluded_by
-from analysis.rulebook.book import RuleBook
-from analysis.rulebook.bound import anything, is_well_typed, uniform
+from analysis.rulebook.bound import BoundRules, anything, is_well_typed, uniform
 from analysis.rulebook.context import Context
-from mir import Block, FloatFormat, Function, Instruction
+from mir import Block, FloatFormat, Instruction
 
 _CHOOSERS = ("G_SELECT", "G_PHI", "PHI")
 _COMPARES = ("G_ICMP", "G_FCMP")
 
 
 class Dependencies:
-    """Looks at the shape of one function's code, never at facts."""
+    """Looks at the shape of one function's code, never at facts. Valid as long as `Places` is."""
 
-    def __init__(self, function: Function, book: RuleBook) -> None:
-        self._function, self._book = function, book
-        self._promises = Promises(function) or None
-        self.flow = ControlFlow(function)
-        self.follow_edits()
+    def __init__(self, rules: BoundRules) -> None:
+        self._rules, self._function = rules, rules.function
+        self._recognizers = rules.book.recognizers
+        self._promises = Promises(rules.function) or None
+        self.places = Places(rules)
 
-    def follow_edits(self) -> None:
-        self._finder = GuardFinder(self._function, self._book)
+    def equation(self, name: str) -> Equation | None:
+        """The one that defines a name. None for a register without a single definition."""
+        instruction = self._function.definition(name)
+        if instruction is not None:
+            return self.application(instruction) if name in instruction.defs else None
+        places = self.places
+        place = places.named.get(name.rpartition("@")[2])
+        if isinstance(place, Edge):
+            scope = places.scopes[place.source]
+            readings = [places.reading(register, scope) for register in place.test.registers]
+            reads = [label(place.source), *(name for each in readings for name in each.names)]
+            return Crossing(place.source, place.names, reads, edge=place, readings=readings)
+        if place is not None:
+            ways_in = places.ways_in(place) if place is not places.order[0] else []
+            return Arrival(place, (name,), [places.gate(source, place) for source in ways_in])
+        return None
+
+    def gate(self, block: Block) -> str | None:
+        """The name that says whether a block is reached, unless that is beyond doubt."""
+        return label(block) if self.places.edges and block is not self.places.order[0] else None
 
     def is_ordinary(self, instruction: Instruction) -> bool:
         """Whether, where it is reached, its equation does nothing but apply a rule to operands."""
-        form = instruction.form
-        is_special = form.operation in self._book.recognizers or form.opcode in _CHOOSERS
-        return form.is_whole and not (is_special or self._promises or self._function.not_ssa)
+        form, places = instruction.form, self.places
+        is_special = form.operation in self._recognizers or form.opcode in _CHOOSERS
+        if is_special or not form.is_whole or self._promises or self._function.not_ssa:
+            return False
+        scope = places.scopes.get(instruction.block)
+        if (
+            form.opcode in RELATED
+            and places.has_compares
+            and find_relation(instruction, places, scope)
+        ):
+            return False
+        return scope is None or not places.narrows(instruction.uses, scope)
 
-    def equation(self, instruction: Instruction) -> Equation:
-        if instruction.block in self.flow.unreachable:
+    def application(self, instruction: Instruction) -> Application:
+        block, places = instruction.block, self.places
+        if block not in places.ranks:
             return self._given(instruction, "never reached", Fact.bottom)
         equation = self._reached(instruction)
         if self._promises and len(instruction.defs) == 1:
             equation.promise = self._promises.promise(instruction)
+        if equation.given is None:
+            self._narrow_operands(equation)
+        equation.gate = self.gate(block)
+        reads = [name for each in equation.inputs for name in each.names] or [*equation.operands]
+        reads += equation.equivalent.via if equation.equivalent else ()
+        reads += equation.relation.names if equation.relation else ()
+        equation.reads = [equation.gate, *reads] if equation.gate else reads
         return equation
 
-    def guard(self, block: Block, register: str) -> Guard | None:
-        """What is known of a register in a block, beyond what is known of it everywhere."""
-        return NEVER if block in self.flow.unreachable else self._finder.at(block, register)
+    def reading(self, instruction: Instruction, register: str) -> Reading:
+        """A cross-lane operation may read a lane for which no condition speaks."""
+        is_cross_lane = "CONVERGENT" in instruction.form.opcode
+        scope = None if is_cross_lane else self.places.scopes.get(instruction.block)
+        return self.places.reading(register, scope)
+
+    def _narrow_operands(self, equation: Application) -> None:
+        instruction, places = equation.instruction, self.places
+        opcode, scope = instruction.form.opcode, places.scopes.get(instruction.block)
+        inputs: Sequence[Input] = ()
+        if (
+            opcode in _CHOOSERS
+            and not equation.equivalent
+            and is_well_typed(self._function, instruction)
+        ):
+            if instruction.is_phi:
+                inputs = incoming_values(instruction, places)
+            else:
+                equation.seen = seen = list[str]()
+                inputs = select_operands(instruction, self._rules, places, scope, seen)
+        elif scope and not instruction.is_phi and places.narrows(equation.operands, scope):
+            inputs = [self.reading(instruction, register) for register in equation.operands]
+        equation.inputs = inputs
+        if opcode in RELATED and places.has_compares:
+            equation.relation = find_relation(instruction, places, scope)
 
     def faulty(self, register: str) -> Lanes:
         """The value of a register that has no one sound definition.
@@ -72,19 +128,18 @@ class Dependencies:
     def _definition_counts(self) -> Counter[str]:
         return Counter(name for each in self._function.instructions() for name in each.writes)
 
-    def _reached(self, instruction: Instruction) -> Equation:
-        form, uses = instruction.form, instruction.uses
-        for recognize in self._book.recognizers.get(form.operation, ()):
+    def _reached(self, instruction: Instruction) -> Application:
+        equation = Application(instruction.block, instruction.defs, (), instruction=instruction)
+        for recognize in self._recognizers.get(instruction.form.operation, ()):
             if equivalent := recognize(self._function, instruction):
-                reads = equivalent.operands + equivalent.via
-                return Equation(instruction, equivalent.operands, reads, equivalent)
-        if not form.is_whole:
+                equation.operands, equation.equivalent = equivalent.operands, equivalent
+                return equation
+        if not instruction.form.is_whole:
             return self._unusual(instruction)
-        if form.opcode in _CHOOSERS and is_well_typed(self._function, instruction):
-            return self._choice(instruction)
-        return Equation(instruction, uses, uses)
+        equation.operands = instruction.uses
+        return equation
 
-    def _unusual(self, instruction: Instruction) -> Equation:
+    def _unusual(self, instruction: Instruction) -> Application:
         uses = instruction.uses
         if instruction.opcode != "COPY" or len(uses) != 1 or uses[0][0] != "$":
             return self._given(instruction, "operand without a generic value", anything)
@@ -100,19 +155,9 @@ class Dependencies:
 
         return self._given(instruction, source.value, make)
 
-    def _given(self, instruction: Instruction, reason: str, make: Callable[..., Fact]) -> Equation:
+    def _given(
+        self, instruction: Instruction, reason: str, make: Callable[..., Fact]
+    ) -> Application:
         results = tuple([uniform(self._function, name, make) for name in instruction.defs])
-        seen = [label(instruction.block)]
-        return Equation(instruction, (), (), seen=seen, given=(reason, results))
-
-    def _choice(self, instruction: Instruction) -> Equation:
-        seen: list[str] = []
-        operands, guards = instruction.uses, self._finder.guards(instruction, seen)
-        if self.flow.unreachable and instruction.is_phi:
-            sources = [self._function.numbered_blocks.get(n) for _, n in instruction.incoming]
-            taken = [source not in self.flow.unreachable for source in sources]
-            guards = [guard if live else NEVER for guard, live in zip(guards, taken, strict=True)]
-        if not any(guards):
-            return Equation(instruction, operands, operands, seen=seen)
-        reads = [*operands, *(name for guard in guards if guard for name in guard.reads)]
-        return Equation(instruction, operands, tuple(reads), None, guards, seen)
+        block, given = instruction.block, (reason, results)
+        return Application(block, instruction.defs, (), instruction=instruction, given=given)

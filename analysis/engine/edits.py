@@ -2,7 +2,8 @@
 
 After an edit, facts are recomputed in the order of their ranks until they stop changing. Whatever
 is on a cycle, or might now be, is forgotten with all that depends on it, and solved again when it
-is asked for. So the facts are always those of a fresh analysis.
+is asked for. An edit of control flow can change which conditions hold anywhere, and starts
+afresh. So the facts are always those of a fresh analysis.
 """
 
 from __future__ import annotations
@@ -11,9 +12,8 @@ import heapq
 import weakref
 from collections.abc import Iterable, Iterator
 
-from analysis.engine.equations import Equation
+from analysis.engine.equations import Application, Equation
 from analysis.engine.fixpoint import Fixpoint
-from analysis.engine.reachability import label
 from analysis.rulebook.bound import BoundRules
 from analysis.rulebook.rule import RECOGNIZER_REACH
 from mir import Block, Instruction
@@ -21,6 +21,7 @@ from mir.function import Edit
 
 _RANK_GAP = 2**-20  # leaves room for a long sequence in place of one instruction
 _RERANK_LIMIT = 200
+_FARTHEST_LOOK = 5  # from an instruction to a definition, in a search for a guard or a relation
 
 
 class LiveFixpoint(Fixpoint):
@@ -30,13 +31,16 @@ class LiveFixpoint(Fixpoint):
         super().__init__(rules)
         function = rules.function
         self._edits: list[Edit] = []
-        self._edited: set[Instruction] = set()
-        self._watchers: dict[str, set[str]] = {}  # indirect equations by register, once edits begin
         function.observers.append(self._edits.append)
         weakref.finalize(self, function.observers.remove, self._edits.append).atexit = False
 
+    def _start_afresh(self) -> None:
+        super()._start_afresh()
+        self._edited: set[Instruction] = set()
+        self._watchers: dict[str, set[str]] = {}  # indirect equations by name, once edits begin
+
     def _rank(self, equation: Equation) -> float:
-        if equation.instruction not in self._edited:
+        if not isinstance(equation, Application) or equation.instruction not in self._edited:
             return super()._rank(equation)
         # As low as can be, so that it can come before instructions that are solved already.
         rank = max(map(self._ranks.__getitem__, equation.reads), default=0) + _RANK_GAP
@@ -48,17 +52,23 @@ class LiveFixpoint(Fixpoint):
             return
         edits = self._edits.copy()
         self._edits.clear()
+        if any(edit.blocks for edit in edits):
+            self._start_afresh()
+            return
         self._index_indirect_equations()
-        self.dependencies.follow_edits()
-        blocks = {block for edit in edits for block in edit.blocks}
-        changed = set(self._changed_by_control_flow(blocks) if blocks else ())
-        changed.update(register for edit in edits for register in edit.registers)
+        changed = {register for edit in edits for register in edit.registers}
         edited = {edit.instruction for edit in edits if edit.instruction}
         self._edited |= edited
         for instruction in edited:
             changed.update(self._tied_to(instruction, edited))
+        places = self.dependencies.places
+        void, retested = places.follow_edits(changed)
+        self._forget(void)
         # An equation may have looked at a definition itself, and not just at its facts.
-        suspects = changed.union(*map(self._dependents, changed))
+        suspects = frontier = changed | retested
+        for _ in range(_FARTHEST_LOOK if places.edges else 1):
+            frontier = set[str]().union(*map(self._dependents, frontier)) - suspects
+            suspects = suspects | frontier
         self._repair(suspects)
 
     def _repair(self, suspects: set[str]) -> None:
@@ -70,15 +80,14 @@ class LiveFixpoint(Fixpoint):
             if register not in queued or register not in values:
                 queued.discard(register)
                 continue
-            source = self.function.definition(register)
-            defs = source.defs if source and register in source.defs else (register,)
+            equation = self.dependencies.equation(register)
+            defs = equation.defs if equation else (register,)
             queued.difference_update(defs)
             if not self._on_cycles.isdisjoint(defs):
                 self._forget(defs)
                 continue
             rank, old = ranks[register], {name: values.pop(name, None) for name in defs}
             self._solve(register)
-            equation = self._equation(register)
             floor = max(map(ranks.__getitem__, equation.reads if equation else ()), default=0)
             if not self._rerank(defs, max(rank, floor + _RANK_GAP)):
                 self._forget(defs)
@@ -118,23 +127,15 @@ class LiveFixpoint(Fixpoint):
 
     def _dependents(self, register: str) -> list[str]:
         self._index_indirect_equations()
-        users = [name for user in self.function.users(register) for name in user.defs]
-        return [*users, *self._watchers.get(register, ())]
+        block = self.dependencies.places.named.get(register)
+        users = block if isinstance(block, Block) else self.function.users(register)
+        return [*(name for user in users for name in user.defs), *self._watchers.get(register, ())]
 
     def _index_indirect_equations(self) -> None:
         while self._indirect:
             equation = self._indirect.pop()
-            defs = equation.instruction.defs
             for register in (*equation.reads, *equation.seen):
-                self._watchers.setdefault(register, set()).update(defs)
-
-    def _changed_by_control_flow(self, edited: set[Block]) -> Iterator[str]:
-        flow = self.dependencies.flow
-        for block in flow.follow(edited):
-            yield from self._watchers.pop(label(block), ())
-        for block in flow.unreachable:
-            for instruction in block:
-                yield from instruction.writes
+                self._watchers.setdefault(register, set()).update(equation.defs)
 
     def _tied_to(self, start: Instruction, edited: set[Instruction]) -> Iterator[str]:
         """The results that a recognizer or the search for a source may have tied to it."""

@@ -1,49 +1,48 @@
-"""Solves the equations. This knows no opcode but the phi and no domain, and never recurses.
+"""Solves the equations. This knows no opcode and no domain, and never recurses.
 
-Facts are computed on demand, operands first. Only the registers on a cycle of the SSA graph are
-iterated: from bottom upwards, so the result is the most optimistic one that is consistent.
+Facts are computed on demand, operands first. Only the equations on a cycle are iterated.
 
-Every solved register has a rank, which is greater than the ranks of all that it reads, unless they
+Every solved name has a rank, which is greater than the ranks of all that it reads, unless they
 share a cycle.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import Any
 
 from analysis.domains.lanes import Lanes
 from analysis.engine.cycles import solve_cycle
 from analysis.engine.dependencies import Dependencies
 from analysis.engine.equations import Equation
 from analysis.rulebook.bound import BoundRules
-from mir.graphs import ssa_graph
-
-if TYPE_CHECKING:
-    import networkx as nx
 
 
 class Fixpoint:
     def __init__(self, rules: BoundRules) -> None:
         self.function, self.rules = rules.function, rules
-        self.dependencies = Dependencies(rules.function, rules.book)
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self.dependencies = Dependencies(self.rules)
         self.values: dict[str, Lanes] = {}
         self._ranks: dict[str, float] = {}
         self._top_rank = 0.0
         self._on_cycles: set[str] = set()
         self._indirect: list[Equation] = []  # those that depend on more than their operands
 
-    def value(self, register: str) -> Lanes:
-        if register not in self.values:
-            self._solve(register)
-        return self.values[register]
+    def value(self, name: str) -> Lanes:
+        if name not in self.values:
+            self._solve(name)
+        return self.values[name]
 
     def solve_all(self) -> None:
         """In control-flow order, most instructions find their operands solved and need no more."""
         types, values, ranks = self.function.types, self.values, self._ranks
         is_ordinary, transfer = self.dependencies.is_ordinary, self.rules.transfer
-        for block in self.dependencies.flow.order():
-            for instruction in block:
+        for block in self.dependencies.places.order:
+            gate = self.dependencies.gate(block)
+            for instruction in block if not gate or not self.value(gate).common.is_bottom else ():
                 defs = instruction.defs
                 if len(defs) == 1 and defs[0] not in values and is_ordinary(instruction):
                     operands: list[Any] = list(map(values.get, instruction.uses))
@@ -58,30 +57,33 @@ class Fixpoint:
             if register not in values:
                 self._solve(register)
 
-    def _solve(self, register: str) -> None:
-        values, stack = self.values, [register]
+    def _solve(self, name: str) -> None:
+        values, stack = self.values, [name]
         waiting: dict[str, Equation] = {}
         while stack:
-            register = stack[-1]
-            if register in values:
+            name = stack[-1]
+            if name in values:
                 stack.pop()
-            elif equation := waiting.get(register) or self._equation(register):
+            elif equation := waiting.get(name) or self._equation(name):
                 missing = [read for read in equation.reads if read not in values]
                 if not missing:
                     self._evaluate(equation)
-                elif register in waiting:  # met again on the way to what it reads
-                    self._solve_cycles(register, waiting)
+                elif name in waiting:  # met again on the way to what it reads
+                    self._solve_cycles(name, waiting)
                 else:
-                    waiting[register] = equation
+                    waiting.update(dict.fromkeys(self._defined_by(equation), equation))
                     stack += missing
 
-    def _equation(self, register: str) -> Equation | None:
+    def _equation(self, name: str) -> Equation | None:
         """None, with the register solved, if SSA form gives it no one definition."""
-        instruction = self.function.definition(register)
-        if instruction is not None and register in instruction.defs:
-            return self.dependencies.equation(instruction)
-        self.values[register], self._ranks[register] = self.dependencies.faulty(register), 0
-        return None
+        equation = self.dependencies.equation(name)
+        if equation is None:
+            self.values[name], self._ranks[name] = self.dependencies.faulty(name), 0
+        return equation
+
+    def _defined_by(self, equation: Equation) -> Iterable[str]:
+        not_ssa = self.function.not_ssa
+        return [name for name in equation.defs if name not in not_ssa] if not_ssa else equation.defs
 
     def _rank(self, equation: Equation) -> float:
         self._top_rank += 1
@@ -91,64 +93,45 @@ class Fixpoint:
         self._record(equation, equation.results(self.rules, self.values), self._rank(equation))
 
     def _record(self, equation: Equation, results: Iterable[Lanes], rank: float) -> None:
-        instruction, not_ssa = equation.instruction, self.function.not_ssa
-        for register, lanes in zip(instruction.defs, results, strict=True):
-            if register not in not_ssa:
-                self.values[register], self._ranks[register] = lanes, rank
+        not_ssa = self.function.not_ssa
+        for name, lanes in zip(equation.defs, results, strict=True):
+            if name not in not_ssa:
+                self.values[name], self._ranks[name] = lanes, rank
         if equation.is_indirect:
             self._indirect.append(equation)
 
-    def _solve_cycles(self, register: str, waiting: dict[str, Equation]) -> None:
-        """Solves all that a register depends on, one strongly connected component at a time."""
+    def _solve_cycles(self, name: str, waiting: dict[str, Equation]) -> None:
+        """Solves all that a name depends on, one strongly connected component at a time."""
         import networkx as nx
 
-        equations = self._unsolved_cone(register, waiting)
-        distinct = dict.fromkeys(equations.values())
-        graph = ssa_graph(equation.instruction for equation in distinct if not equation.is_indirect)
-        # An equation also reads the conditions that guard its operands, and a call's arguments.
-        indirect = [(name, each) for name, each in equations.items() if each.is_indirect]
-        graph.add_nodes_from(name for name, _ in indirect)
-        graph.add_edges_from((read, name) for name, equation in indirect for read in equation.reads)
-        # Tarjan's algorithm finds a component after all that it leads to.
-        for component in reversed(list(nx.strongly_connected_components(graph))):
-            first = min(component)
-            if first in equations and first not in self.values:
-                if len(component) > 1 or graph.has_edge(first, first):
-                    self._iterate([equations[name] for name in _operands_first(graph, first)])
-                else:
-                    self._evaluate(equations[first])
-            graph.remove_nodes_from(component)
+        equations = self._unsolved_cone(name, waiting)
+        graph: nx.DiGraph[Equation] = nx.DiGraph()
+        graph.add_nodes_from(equations.values())
+        graph.add_edges_from(
+            (equation, equations[read])
+            for equation in list(graph)
+            for read in equation.reads
+            if read in equations
+        )
+        # Tarjan's algorithm finds a component after all that it leads to: here, all that it reads.
+        for component in nx.strongly_connected_components(graph):
+            first = next(iter(component))
+            if len(component) == 1 and not graph.has_edge(first, first):
+                self._evaluate(first)
+                continue
+            solution = solve_cycle(component, self.rules, self.dependencies.places, self.values)
+            self._top_rank += 1
+            for equation in component:
+                self._record(equation, map(solution.__getitem__, equation.defs), self._top_rank)
+                self._on_cycles.update(equation.defs)
 
-    def _unsolved_cone(self, register: str, waiting: dict[str, Equation]) -> dict[str, Equation]:
+    def _unsolved_cone(self, name: str, waiting: dict[str, Equation]) -> dict[str, Equation]:
         equations: dict[str, Equation] = {}
-        pending = [register]
+        pending = [name]
         while pending:
-            register = pending.pop()
-            if (
-                register not in equations
-                and register not in self.values
-                and (equation := waiting.get(register) or self._equation(register))
-            ):
-                equations.update(
-                    (name, equation)
-                    for name in equation.instruction.defs
-                    if name not in self.function.not_ssa
-                )
+            name = pending.pop()
+            is_open = name not in equations and name not in self.values
+            if is_open and (equation := waiting.get(name) or self._equation(name)):
+                equations.update(dict.fromkeys(self._defined_by(equation), equation))
                 pending += equation.reads
         return equations
-
-    def _iterate(self, cycle: list[Equation]) -> None:
-        cycle = list(dict.fromkeys(cycle))
-        solution = solve_cycle(cycle, self.rules, self.values)
-        self._top_rank += 1
-        for equation in cycle:
-            defs = equation.instruction.defs
-            self._record(equation, map(solution.__getitem__, defs), self._top_rank)
-            self._on_cycles.update(defs)
-
-
-def _operands_first(graph: nx.DiGraph[str], start: str) -> Iterator[str]:
-    """An order that depends only on the component, and not on which query led to it."""
-    import networkx as nx
-
-    return nx.dfs_postorder_nodes(graph.reverse(copy=False), start)

@@ -1,4 +1,4 @@
-"""Narrows a register's facts by conditions that are known to hold."""
+"""A guard is a condition that is known to hold, with the code that computed it."""
 
 from __future__ import annotations
 
@@ -10,59 +10,118 @@ from analysis.algebra.compare import assume_truth
 from analysis.domains.domain import CACHE_SIZE
 from analysis.domains.fact import Fact
 from analysis.domains.lanes import Lanes, lanewise
-from analysis.rulebook.bound import BoundRules, uniform
+from analysis.engine.structured import Alias, structured_alias
+from analysis.rulebook.bound import BoundRules, is_well_typed
 from mir import Instruction
+
+_TEST_SIZE = 16  # instructions behind one condition
+_CONSTANTS = ("G_CONSTANT", "G_FCONSTANT")
 
 
 class Condition(NamedTuple):
-    """A register that was true, or false, wherever `chooser` took some way."""
+    """What a register was wherever `chooser` took some way."""
 
     register: str
-    outcome: bool
+    outcome: bool | Fact  # true or false; for the index of a jump table, its values
     chooser: Instruction  # a select or a branch
 
 
-class Guard(NamedTuple):
-    """How conditions bear on one operand."""
+class Test(NamedTuple):
+    """All that can be reached backwards from a condition.
 
-    conditions: tuple[Condition, ...]
-    tests: tuple[Instruction, ...] = ()  # to run backwards, from the conditions down
-    arm: tuple[Instruction, ...] = ()  # to run forwards, from what they test up to the operand
+    It depends only on the shape of the code. SSA form guarantees that the condition saw the same
+    execution of each register as the code that it guards does, since no step is a phi.
+    """
 
-    @property
-    def reads(self) -> list[str]:
-        """The registers whose facts `narrow` needs, besides the operand's."""
-        found = [condition.register for condition in self.conditions]
-        for instruction in self.tests + self.arm:
-            found += instruction.virtuals
-        return found
+    steps: tuple[Instruction | Alias, ...]  # from the condition down
+    registers: tuple[str, ...]  # all that the steps read and write
+    variables: tuple[str, ...]  # those that are not constants
+    seen: tuple[str, ...]  # those whose definitions were looked at besides
+    compares: tuple[Instruction, ...]  # the steps that put two integer variables in order
 
-    def narrow(self, operand: str, rules: BoundRules, values: Mapping[str, Lanes]) -> Lanes:
-        known: dict[str, Lanes] = {}
-        for register, outcome, _ in self.conditions:
-            before = known.get(register, values[register])
-            if not before.common.may_be_undef:
-                known[register] = _assuming(before, outcome)
-        if self is NEVER or any(lanes.common.is_bottom for lanes in known.values()):
-            return uniform(rules.function, operand, Fact.bottom)
-        for test in self.tests:
-            result = known.get(test.defs[0])
-            if result is not None and result is not values[test.defs[0]]:
-                operands = [known.get(name, values[name]) for name in test.uses]
-                for name, left in zip(test.uses, rules.narrow(test, result, operands), strict=True):
-                    earlier = known.get(name)
-                    known[name] = lanewise(Fact.meet, earlier, left) if earlier else left
-        for link in self.arm:
-            if any(known.get(name, values[name]) is not values[name] for name in link.uses):
-                operands = [known.get(name, values[name]) for name in link.uses]
-                for name, lanes in zip(link.defs, rules.transfer(link, operands), strict=True):
-                    known[name] = lanewise(Fact.meet, known.get(name, values[name]), lanes)
-        return known.get(operand, values[operand])
+    @staticmethod
+    def behind(condition: str, rules: BoundRules) -> Test:
+        function = rules.function
+        steps: list[Instruction | Alias] = []
+        registers, variables, seen = [condition], [], list[str]()
+        for register in registers:
+            source = function.definition(register)
+            if is_constant(source):
+                continue
+            variables.append(register)
+            if source is None or len(steps) >= _TEST_SIZE:
+                continue
+            step = source if _is_invertible(source, rules) else None
+            if found := step or structured_alias(function, register, seen):
+                steps.append(found)
+                registers += [use for use in dict.fromkeys(found.uses) if use not in registers]
+        # With a flag a compare may be poison, and then its fact says nothing of its operands.
+        compares = [
+            step
+            for step in steps
+            if isinstance(step, Instruction) and step.opcode == "G_ICMP" and not step.flags
+            if len(set(step.uses).intersection(variables)) == 2
+        ]
+        return Test(tuple(steps), tuple(registers), tuple(variables), tuple(seen), tuple(compares))
+
+    def narrow(
+        self, outcome: bool | Fact, rules: BoundRules, values: Mapping[str, Lanes]
+    ) -> dict[str, Lanes] | None:
+        """The registers' facts once the condition has had this outcome; None if it cannot."""
+        known, condition = dict(values), self.registers[0]
+        known[condition] = _assuming(values[condition], outcome)
+        if known[condition].common.is_bottom:
+            return None
+        for step in self.steps:
+            result = known[step.defs[0]]
+            if result is values[step.defs[0]]:
+                continue
+            operands = [known[name] for name in step.uses]
+            if isinstance(step, Alias):
+                said = step.outcome(result.common)
+                left = operands if said is None else [_assuming(operands[0], said)]
+            else:
+                left = list(rules.narrow(step, result, operands))
+            for name, lanes in zip(step.uses, left, strict=True):
+                if lanes is not known[name]:
+                    known[name] = lanewise(Fact.meet, known[name], lanes)
+                    if known[name].common.is_bottom:
+                        return None
+        return known
 
 
-NEVER = Guard(())  # of a value that comes from a block which is never reached
+def is_constant(instruction: Instruction | None) -> bool:
+    return instruction is not None and instruction.form.opcode in _CONSTANTS
+
+
+def is_local(instruction: Instruction, rules: BoundRules, is_per_lane: bool = False) -> bool:
+    """Whether a result depends only on a few values, for which a condition speaks.
+
+    An intrinsic may read other threads' values, and a vector operation other lanes.
+    """
+    form = instruction.form
+    rule = rules.book.rules.get(form.opcode)
+    if rule is None or not form.is_whole or instruction.is_phi or form.memory:
+        return False
+    is_small = 0 < len(instruction.uses) <= _TEST_SIZE
+    return is_small and (rule.lanewise or not is_per_lane or form.opcode == "COPY")
+
+
+def _is_invertible(instruction: Instruction, rules: BoundRules) -> bool:
+    """Whether it has an inverse rule, and each lane of its result comes from that lane."""
+    form = instruction.form
+    if form.operation not in rules.book.inverses or not form.is_whole:
+        return False
+    function = rules.function
+    if len(instruction.defs) != 1 or not is_well_typed(function, instruction):
+        return False
+    return len({function.types[name].lanes for name in instruction.virtuals}) == 1
 
 
 @functools.lru_cache(CACHE_SIZE)
-def _assuming(condition: Lanes, outcome: bool) -> Lanes:
+def _assuming(condition: Lanes, outcome: bool | Fact) -> Lanes:
+    if condition.common.may_be_undef:  # what one use has shown says nothing of the next
+        return condition
+    if isinstance(outcome, Fact):
+        return condition.map(lambda fact: fact.meet(outcome))
     return condition.map(lambda fact: assume_truth(fact, outcome))

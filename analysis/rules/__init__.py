@@ -14,5 +14,6 @@ from analysis.rules import (  # noqa: F401
     inverses,
     memory,
     moves,
+    searched_inverses,
     vectors,
 )

@@ -8,7 +8,7 @@ from analysis.domains.fact import Fact
 from analysis.rulebook.context import Context
 from analysis.rulebook.registry import rule
 
-_FIRST_WINS = {"G_UMIN": "ule", "G_UMAX": "uge", "G_SMIN": "sle", "G_SMAX": "sge"}
+FIRST_WINS = {"G_UMIN": "ule", "G_UMAX": "uge", "G_SMIN": "sle", "G_SMAX": "sge"}
 
 
 @rule("G_ICMP")
@@ -27,9 +27,9 @@ def three_way_compare(op: Context, lhs: Fact, rhs: Fact) -> Fact:
     return union(op.width, (Fact.constant(op.width, value) for value in possible))
 
 
-@rule(*_FIRST_WINS)
+@rule(*FIRST_WINS)
 def extremum(op: Context, lhs: Fact, rhs: Fact) -> Fact:
-    return winner(_FIRST_WINS[op.operation], lhs, rhs)
+    return winner(FIRST_WINS[op.operation], lhs, rhs)
 
 
 def winner(predicate: str, lhs: Fact, rhs: Fact) -> Fact:

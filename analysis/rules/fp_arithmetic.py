@@ -15,6 +15,7 @@ from analysis.rulebook.floats import (
     KEEP_OR_FLUSH,
     any_flushing,
     anything,
+    fact_of,
     finish,
     float_rule,
     floats_of,
@@ -81,8 +82,19 @@ def fadd(op: Context, x: Fact, y: Fact) -> Fact:
 
 
 @float_rule("G_FSUB", "G_STRICT_FSUB")
-def fsub(op: Context, x: Fact, y: Fact) -> Fact:
-    return _sum(op, x, y, reals.negate)
+def fsub(op: Context, x: Fact, y: Fact, *floored: Fact) -> Fact:
+    """With a third operand, y is the floor of that."""
+    result = _sum(op, x, y, reals.negate)
+    # Fused with the product that made x, the difference would see other digits than the floor did.
+    if not floored or not op.same(0, 2) or not op.flags.isdisjoint(("contract", "reassoc")):
+        return result
+    # The fraction of a tiny negative number rounds up to 1. If only the floor has flushed that
+    # number, it stays as it is. No infinity has a fraction.
+    format, mode = format_of(op), op.env.denormals(format_of(op))
+    least = ~format.fraction_mask if mode.may_flush else 0
+    fractions = floats_of(result).between(least, format.bias << format.fraction_bits)
+    nans = floats_of(result).nans if x.may_be(FPClass.NAN | FPClass.INF) else 0
+    return result.meet(fact_of(fractions.with_nans(nans)))
 
 
 @functools.lru_cache(CACHE_SIZE)

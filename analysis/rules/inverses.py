@@ -1,20 +1,24 @@
 """Rules that run backwards: what is left of the operands once more is known of the result.
 
-They carry a select's or a branch's condition down to the values that it tests. Sums have
-none: so many conditions test one that following them costs more time than it gains facts.
+They carry a select's or a branch's condition down to the values that it tests. A scalar that a
+condition has narrowed is no poison, so it has kept the promises of its flags.
 """
 
 from __future__ import annotations
 
 from analysis.algebra import compare
+from analysis.algebra.bounds import by_sign, union, within
 from analysis.algebra.compare import assume_truth
 from analysis.algebra.masks import kept_classes
 from analysis.domains.fact import Fact
+from analysis.domains.intervals import Interval
 from analysis.domains.known_bits import KnownBits
-from analysis.floats.signs import negated
 from analysis.rulebook.context import Context
 from analysis.rulebook.registry import inverse
+from analysis.rules import fp_signs
+from analysis.rules.comparison import FIRST_WINS
 from analysis.rules.fp_compare import assume_fcmp
+from analysis.targets.generic import apply
 from mir.floats import FPClass
 
 
@@ -66,19 +70,53 @@ def freeze(op: Context, result: Fact, source: Fact) -> tuple[Fact]:
 
 @inverse("G_ZEXT", "G_SEXT", "G_ANYEXT")
 def extend(op: Context, result: Fact, source: Fact) -> tuple[Fact]:
-    return (source.meet(result.bits.trunc(source.width)),)
+    if _may_be_unused_poison(op):
+        return (source.meet(result.bits.trunc(source.width)),)
+    if op.operation != "G_ANYEXT":
+        signed = op.operation == "G_SEXT"
+        result = within(result, Interval.of_type(source.width, signed), signed)
+    return (source.meet(apply("G_TRUNC", result, width=source.width)),)
 
 
 @inverse("G_TRUNC")
 def truncate(op: Context, result: Fact, source: Fact) -> tuple[Fact]:
+    for signed, extension in ((False, "G_ZEXT"), (True, "G_SEXT")):
+        if Interval.of_type(op.width, signed).covers(Interval.of(source, signed)):
+            source = source.meet(apply(extension, result, width=source.width))
     return (source.meet(result.bits.anyext(source.width)),)
+
+
+@inverse("G_ADD")
+def add(op: Context, result: Fact, lhs: Fact, rhs: Fact) -> tuple[Fact, Fact]:
+    if _may_be_unused_poison(op):
+        return lhs, rhs
+    return lhs.meet(apply("G_SUB", result, rhs)), rhs.meet(apply("G_SUB", result, lhs))
+
+
+@inverse("G_SUB")
+def subtract(op: Context, result: Fact, lhs: Fact, rhs: Fact) -> tuple[Fact, Fact]:
+    if _may_be_unused_poison(op):
+        return lhs, rhs
+    return lhs.meet(apply("G_ADD", result, rhs)), rhs.meet(apply("G_SUB", lhs, result))
+
+
+@inverse("G_UMIN", "G_UMAX", "G_SMIN", "G_SMAX")
+def extremum(op: Context, result: Fact, lhs: Fact, rhs: Fact) -> tuple[Fact, Fact]:
+    predicate = FIRST_WINS[op.operation]
+    return compare.assume(predicate, result, lhs)[1], compare.assume(predicate, result, rhs)[1]
+
+
+@inverse("G_ABS")
+def integer_absolute(op: Context, result: Fact, source: Fact) -> tuple[Fact]:
+    negated = apply("G_SUB", Fact.constant(op.width, 0), result)
+    return (source.meet(result).join(source.meet(negated)),)
 
 
 @inverse("G_FNEG")
 def negate(op: Context, result: Fact, source: Fact) -> tuple[Fact]:
     if not source.format or "nsz" in op.flags:
         return (source,)
-    return (source.meet(result.bits.flip(result.bits.sign_bit)).meet(negated(result.classes)),)
+    return (source.meet(fp_signs.negated(result)),)
 
 
 @inverse("G_FABS")
@@ -90,28 +128,32 @@ def absolute(op: Context, result: Fact, source: Fact) -> tuple[Fact]:
 
 @inverse("G_AND")
 def bitwise_and(op: Context, result: Fact, lhs: Fact, rhs: Fact) -> tuple[Fact, Fact]:
-    ones = KnownBits(op.width, one=result.bits.one)
-    return _sharing(lhs, result, rhs.bits.one).meet(ones), _sharing(rhs, result, lhs.bits.one).meet(
-        ones
-    )
+    # Clearing bits never makes a number larger.
+    above = Fact.between(op.width, result.umin, result.bits.mask)
+    above = above.meet(KnownBits(op.width, one=result.bits.one))
+    left, right = _sharing(lhs, result, rhs.bits.one), _sharing(rhs, result, lhs.bits.one)
+    return left.meet(above), right.meet(above)
 
 
 @inverse("G_OR")
 def bitwise_or(op: Context, result: Fact, lhs: Fact, rhs: Fact) -> tuple[Fact, Fact]:
-    zeros = KnownBits(op.width, zero=result.bits.zero)
-    return _sharing(lhs, result, rhs.bits.zero).meet(zeros), _sharing(
-        rhs, result, lhs.bits.zero
-    ).meet(zeros)
+    greatest = result.bits.mask if _may_be_unused_poison(op) else result.umax
+    below = Fact.between(op.width, 0, greatest).meet(KnownBits(op.width, zero=result.bits.zero))
+    left, right = _sharing(lhs, result, rhs.bits.zero), _sharing(rhs, result, lhs.bits.zero)
+    return left.meet(below), right.meet(below)
 
 
 @inverse("G_XOR")
 def bitwise_xor(op: Context, result: Fact, lhs: Fact, rhs: Fact) -> tuple[Fact, Fact]:
-    return lhs.meet(result.bits ^ rhs.bits), rhs.meet(result.bits ^ lhs.bits)
+    return lhs.meet(apply("G_XOR", result, rhs)), rhs.meet(apply("G_XOR", result, lhs))
 
 
 def _sharing(source: Fact, result: Fact, shared: int) -> Fact:
     """What is left of `source`, given that it agrees with `result` on some bits."""
     bits = result.bits
+    if not ~shared & (bits.mask >> 1):  # all but perhaps the sign
+        flipped = apply("G_XOR", result, Fact.constant(bits.width, bits.sign_bit))
+        source = source.meet(result).join(source.meet(flipped))
     classes = kept_classes(result, shared) if source.format == result.format else FPClass.ALL
     return source.meet(KnownBits(bits.width, bits.zero & shared, bits.one & shared)).meet(classes)
 
@@ -141,11 +183,15 @@ def shift(op: Context, result: Fact, source: Fact, amount: Fact) -> tuple[Fact, 
         return source, amount
     if op.operation == "G_SHL":
         return source.meet(KnownBits(op.width, zero >> distance, one >> distance)), amount
-    mask = source.bits.mask
-    return source.meet(KnownBits(op.width, zero << distance & mask, one << distance & mask)), amount
+    signed, mask = op.operation == "G_ASHR", source.bits.mask
+    parts = (Interval.of(part, signed) for part in by_sign(result))
+    ends = (Interval(low << distance, ((high + 1) << distance) - 1) for low, high in parts)
+    source = source.meet(union(op.width, (within(source, each, signed) for each in ends)))
+    shifted = KnownBits(op.width, (zero << distance) & mask, (one << distance) & mask)
+    return source.meet(shifted), amount
 
 
-@inverse("G_FMA", "G_FSQRT", "G_FCANONICALIZE", "G_FPEXT", "G_FPTRUNC")
+@inverse("G_FMA", "G_FMUL", "G_FDIV", "G_FSQRT", "G_FCANONICALIZE")
 def spreads_nan(op: Context, result: Fact, *operands: Fact) -> tuple[Fact, ...]:
     """A NaN operand gives a NaN, unless a flag lets the result be that of another computation."""
     is_rewritable = not op.flags.isdisjoint(("afn", "reassoc"))

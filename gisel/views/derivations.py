@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import attrs
 
 from analysis import Fact, Facts, Lanes
+from analysis.derivations import Derivation, Use
 from analysis.engine.guards import Condition
-from analysis.queries import Derivation, Use
 from gisel.views import guards
 from gisel.views.bounds import range_words
 from gisel.views.wording import source_text, with_range, without_range

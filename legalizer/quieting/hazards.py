@@ -36,17 +36,23 @@ class Hazards:
     def in_register(self, register: str) -> list[Lane]:
         return [lane for lane in self.moves.lanes(register) if lane in self]
 
+    def at(self, user: Instruction, register: str) -> list[Lane]:
+        """The lanes of an operand that may hold the hazard, given the guards above its user."""
+        here = self.facts.lanes_at(user, register)
+        return [
+            lane for lane in self.in_register(register) if self._arrives(lane, here[lane.number])
+        ]
+
+    def _arrives(self, lane: Lane, narrowed: Fact) -> bool:
+        fact = narrowed.as_format(self.function.types[lane.register].float_format)
+        return fact.may_be(self._classes) or (fact.may_be(self._disguise) and lane in self)
+
     def inputs(self, lane: Lane) -> list[Input] | None:
         """The inputs of a move through which the hazard may come; None if it is no move."""
         inputs = self.moves.inputs(lane)
         if inputs is None:
             return None
-        arrivals = ((each, self._as_chosen(lane, each)) for each in inputs)
-        return [
-            each
-            for each, fact in arrivals
-            if fact.may_be(self._classes) or (fact.may_be(self._disguise) and each.lane in self)
-        ]
+        return [each for each in inputs if self._arrives(each.lane, self._as_chosen(lane, each))]
 
     def culprit(self, lane: Lane) -> Instruction | None:
         """An instruction whose folding would bring the lane what the facts rule out."""
@@ -112,10 +118,11 @@ class Hazards:
         return [Lane(register, _ANY_LANE) for register in anything]
 
     def _as_chosen(self, lane: Lane, input: Input) -> Fact:
-        """An input's fact, narrowed by the condition under which a select or a phi takes it."""
+        """An input's fact, narrowed by the conditions under which the move takes it."""
         move, fact = self.function.definitions[lane.register], self.moves.fact(input.lane)
         if move.opcode not in ("G_SELECT", "G_PHI"):
-            return fact
+            here = self.facts.lanes_at(move, input.lane.register)
+            return here[input.lane.number].as_format(fact.format)
         if move not in self._narrowed:
             operands = self.facts.derivation(lane.register).operands
             self._narrowed[move] = [use.lanes for use in operands]

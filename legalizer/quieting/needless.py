@@ -117,7 +117,7 @@ def _needless(facts: Facts, backend: Backend) -> Iterator[tuple[Instruction, Ins
             or format != function.float_format(operand)
             or instruction.undef_uses
             or not function.dominators.is_reachable(instruction.block.number)
-            or not facts.is_canonicalized(operand)
+            or not facts.is_canonicalized(operand, at=instruction)
         ):
             continue
         hazards = [signaling, subnormal] if facts.env.denormals(format).may_flush else [signaling]

@@ -30,7 +30,7 @@ def quiet_operands(job: Job, backend: Backend) -> None:
     is_first = True
     while True:
         hazards, positions = Hazards(job.facts, backend.folds), Positions(job.function)
-        demands = {use: hazards.in_register(use.register) for use in _float_uses(positions, users)}
+        demands = {use: hazards.at(use.user, use.register) for use in _float_uses(positions, users)}
         if is_first:
             _report(job, demands)
         demands = {use: lanes for use, lanes in demands.items() if lanes}
@@ -67,6 +67,8 @@ def _report(job: Job, demands: dict[Use, list[Lane]]) -> None:
         source = job.function.definitions[register]
         if not lanes and job.facts.fact(register).value is None:
             because = f"{register} ({source.operation}) is never a signaling NaN"
+            if not job.facts.is_known_never_snan(register):
+                because += " under the branches that lead here"
             job.report.savings.append(Saving(user.line, "a canonicalize", because))
 
 

@@ -7,7 +7,7 @@ import pytest
 import analysis
 import mir
 from analysis import Equivalent, Fact, KnownBits
-from analysis.engine.equations import Equation
+from analysis.engine.equations import Application
 from benchmarks import shapes
 from mir import FLOAT, S32, Builder, FPClass
 from tests.support import GFX900, SHARED, function_of
@@ -34,7 +34,7 @@ def counter(width, step, test="G_ICMP intpred(ne), %next, %end"):
 
 @pytest.mark.parametrize("width", [32, 64, 60_000])
 def test_a_counter_keeps_the_low_zeros_of_its_step(width):
-    assert counter(width, 4).known_bits("%i") == KnownBits(width, zero=3)
+    assert counter(width, 8).known_bits("%i") == KnownBits(width, zero=7)
 
 
 def test_a_loops_exit_test_bounds_its_counter():
@@ -172,13 +172,13 @@ def chain_of(length):
 @pytest.fixture
 def steps(monkeypatch):
     """The registers that get evaluated, in order."""
-    evaluated, original = [], Equation.results
+    evaluated, original = [], Application.results
 
     def results(equation, *arguments):
         evaluated.extend(equation.instruction.defs)
         return original(equation, *arguments)
 
-    monkeypatch.setattr(Equation, "results", results)
+    monkeypatch.setattr(Application, "results", results)
     return evaluated
 
 

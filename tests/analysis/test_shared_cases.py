@@ -1,4 +1,4 @@
-"""Every EXPECT line in ../shared/cases, which are rebuilt from LLVM's bug reports."""
+"""Every EXPECT line in ../shared/cases and missed, which are rebuilt from public bug reports."""
 
 import re
 
@@ -8,7 +8,7 @@ import analysis
 import mir
 from tests.support import SHARED
 
-CASES = sorted((SHARED / "cases").glob("*.mir"))
+CASES = sorted(path for name in ("cases", "missed") for path in (SHARED / name).glob("*.mir"))
 EXPECTATIONS = [
     (path, *line.split(maxsplit=3))
     for path in CASES
@@ -38,6 +38,6 @@ def check(path, function, register, kind, argument):
 
 @pytest.mark.shared
 def test_every_expectation_holds():
-    assert EXPECTATIONS
+    assert {path.parent.name for path, *_ in EXPECTATIONS} == {"cases", "missed"}
     for expectation in EXPECTATIONS:
         check(*expectation)

@@ -1,0 +1,101 @@
+"""Operands that count only if they are chosen: a select's arms and a phi's incoming values."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from analysis.domains.fact import Fact
+from analysis.domains.lanes import Lanes, lanewise
+from analysis.engine.guards import Condition, Test, is_constant, is_local
+from analysis.engine.places import RERUN_DEPTH, Edge, Places, Reading
+from analysis.rulebook.bound import BoundRules, uniform
+from mir import Instruction
+
+
+class Incoming(NamedTuple):
+    """A phi's value on one edge. It has none if the edge is never taken."""
+
+    value: Reading
+    gate: str | None  # None if the entry does not reach the edge
+
+    @property
+    def names(self) -> list[str]:
+        return [self.gate, *self.value.names] if self.gate else []
+
+    def lanes(self, rules: BoundRules, values: Mapping[str, Lanes]) -> Lanes:
+        if self.gate is None or values[self.gate].common.is_bottom:
+            return uniform(rules.function, self.value.register, Fact.bottom)
+        return self.value.lanes(rules, values)
+
+
+class Arm(NamedTuple):
+    """A select's operand, narrowed by the outcome that chooses it."""
+
+    register: str
+    condition: Condition
+    test: Test
+    path: tuple[Instruction, ...]  # to run again, from what is tested up to the operand
+    readings: tuple[Reading, ...]  # of all the registers of those
+
+    @property
+    def names(self) -> list[str]:
+        return [name for reading in self.readings for name in reading.names]
+
+    def lanes(self, rules: BoundRules, values: Mapping[str, Lanes]) -> Lanes:
+        before = {reading.register: reading.lanes(rules, values) for reading in self.readings}
+        known = self.test.narrow(self.condition.outcome, rules, before)
+        if known is None:
+            return uniform(rules.function, self.register, Fact.bottom)
+        for link in self.path:
+            if any(known[name] is not before[name] for name in link.uses):
+                results = rules.transfer(link, [known[name] for name in link.uses])
+                for name, lanes in zip(link.defs, results, strict=True):
+                    known[name] = lanewise(Fact.meet, known[name], lanes)
+        return known[self.register]
+
+
+def incoming_values(phi: Instruction, places: Places) -> list[Incoming]:
+    found = []
+    for register, number in phi.incoming:
+        source = phi.block.function.numbered_blocks.get(number)
+        if source in places.ranks:
+            assert source
+            scope = places.scope_between(source, phi.block)
+            found.append(Incoming(places.reading(register, scope), places.gate(source, phi.block)))
+        else:
+            found.append(Incoming(Reading(register, register), None))
+    return found
+
+
+def select_operands(
+    select: Instruction, rules: BoundRules, places: Places, scope: Edge | None, seen: list[str]
+) -> list[Reading | Arm]:
+    """Adds each register whose definition it looks at to `seen`."""
+    function, condition = rules.function, select.uses[0]
+    test = Test.behind(condition, rules)
+    seen += test.registers + test.seen
+    is_per_lane = function.types[condition].is_vector
+
+    def leads_to(register: str, path: dict[Instruction, None], depth: int) -> bool:
+        """Whether a register is tested or made from one that is; adds the way there to `path`."""
+        seen.append(register)
+        source = function.definition(register)
+        if depth and source and is_local(source, rules, is_per_lane):
+            found = [leads_to(use, path, depth - 1) for use in source.uses]
+            if any(found):
+                path[source] = None
+                return True
+        return register in test.variables and not is_constant(source)
+
+    operands: list[Reading | Arm] = [places.reading(condition, scope)]
+    for register, outcome in zip(select.uses[1:], (True, False), strict=True):
+        path: dict[Instruction, None] = {}
+        if leads_to(register, path, RERUN_DEPTH):
+            needed = (register, *test.registers, *(name for each in path for name in each.virtuals))
+            readings = tuple([places.reading(name, scope) for name in dict.fromkeys(needed)])
+            chosen = Condition(condition, outcome, select)
+            operands.append(Arm(register, chosen, test, tuple(path), readings))
+        else:
+            operands.append(places.reading(register, scope))
+    return operands
