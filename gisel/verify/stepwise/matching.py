@@ -110,7 +110,7 @@ class Matching:
         )
 
     def _equal(self, node: Node) -> Node | None:
-        """A node that the solver shows to be a match. All get a quick try, and then the best more."""
+        """A match that the solver shows. Each candidate gets a quick try, and the best more."""
         refines = functools.partial(self.relates, "refines", node, guard=node.guard)
         for group in self._candidates(node) if node.width else ():
             for candidate in group:
