@@ -164,7 +164,11 @@ def _blame(
             wrong_in_llc, handed_over = source.wrong(peer), source.loosely(given[name])
             for index in sorted(source.wrong(runs)):
                 each, run = source.inputs[index], runs[index]
-                is_llc_s = index in wrong_in_llc or handed_over.allows(run, inputs=each)
+                is_llc_s = (
+                    index in wrong_in_llc
+                    or Program(given[name]).run(each).results == run.results
+                    or handed_over.allows(run, inputs=each)
+                )
                 yield Finding(
                     machine, sample, kind, not is_llc_s, _difference(each, source.runs[index], run)
                 )
