@@ -24,7 +24,8 @@ import analysis
 import mir
 from analysis.idioms.calls import returned_by
 from benchmarks import corpus
-from mir import calls, softfloat
+from mir import softfloat
+from mir.abi import calls
 from mir.environment import DenormalMode, Environment, FPMode
 from mir.interpreter import Chooser, Operation, Program, explore
 from mir.interpreter.choices import Choice, edge_values

@@ -17,7 +17,7 @@ import mir
 from benchmarks import corpus
 from benchmarks.measure import GISEL, measure
 from benchmarks.shapes import function_text
-from gisel.views.float_uses import float_registers
+from gisel.cli.views.float_uses import float_registers
 
 _SIZES = range(1000, 1600)  # of the functions that are explained, in instructions
 _REGISTERS_EACH = 3

@@ -24,7 +24,7 @@ import analysis
 import legalizer
 import mir
 from gisel import testing
-from gisel.options import Assumptions, positive
+from gisel.cli.options import Assumptions, positive
 from gisel.testing.generator import drawable_operations
 from gisel.testing.shrink import whole_text
 

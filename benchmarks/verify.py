@@ -20,9 +20,9 @@ from typing import NamedTuple
 
 import mir
 from benchmarks import operations
+from gisel.cli.progress import Progress
 from gisel.llc.lit import pass_runs
 from gisel.llc.passes import PassRun
-from gisel.progress import Progress
 from gisel.verify import Method, verify_function
 from gisel.verify.record import NOT_CHECKED, Record
 

@@ -30,7 +30,7 @@ class FixtureFile(pytest.File):
 
 class FixtureItem(pytest.Item):
     def runtest(self) -> None:
-        from gisel.check.fixture import check_fixture
+        from gisel.filecheck.fixture import check_fixture
         from mir import MirError
 
         errors: list[MirError] = []

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 
 from legalizer.site import Site
 from mir import LLT, Builder, Instruction, Operand, Register
-from mir.instruction import Form
-from mir.opcodes import SIGNATURES, Signature, expand
-from mir.typecheck import explicit_operands
-
-_FLOAT_SLOTS = ("F", "G")
+from mir.opcodes import FLOAT_SLOTS, SIGNATURES, register_slots
+from mir.spelling.words import GENERIC_OPCODES
 
 
 def unmerge(site: Site, vector: str, lanes: int = 1) -> list[str]:
@@ -57,25 +53,15 @@ def operands_with(instruction: Instruction, names: dict[int, str]) -> list[Opera
 def float_positions(instruction: Instruction) -> tuple[Sequence[int], Sequence[int]]:
     """Which of its defs, and of its uses, are floats: with no signature to say, all that can be."""
     if signature := SIGNATURES.get(instruction.operation):
-        return _float_slots(instruction.form, signature)
+        slots = register_slots(signature, len(instruction.defs), len(instruction.uses))
+        defs, uses = ([p for p, slot in enumerate(own) if slot in FLOAT_SLOTS] for own in slots)
+        return defs, uses
     types = instruction.block.function.types
     defs, uses = (
         [p for p, name in enumerate(names) if name in types and types[name].can_hold_float]
         for names in (instruction.defs, instruction.uses)
     )
     return defs, uses
-
-
-@functools.lru_cache(maxsize=256)
-def _float_slots(form: Form, signature: Signature) -> tuple[Sequence[int], Sequence[int]]:
-    explicit = explicit_operands(form)
-    slots = zip(explicit, expand(signature.operands, len(explicit)) or (), strict=False)
-    defs = expand(signature.results, len(form.results)) or ()
-    uses = [slot for operand, slot in slots if _is_use(operand)]
-    return (
-        [position for position, slot in enumerate(defs) if slot in _FLOAT_SLOTS],
-        [position for position, slot in enumerate(uses) if slot in _FLOAT_SLOTS],
-    )
 
 
 def _is_use(operand: Operand) -> bool:
@@ -106,10 +92,12 @@ def rebuild(
 
 
 def require_pure(site: Site, action: str) -> None:
-    """Refuses what may do more than compute its results, or what we know nothing about."""
+    """Refuses what may do more than compute its results, or an operation of LLVM's that we do
+    not know. A user who names an opcode of their own in a rule knows what it does."""
     instruction = site.instruction
     has_implicit_virtuals = len(instruction.virtuals) > len(instruction.defs + instruction.uses)
     if instruction.memory or "SIDE_EFFECTS" in instruction.opcode or has_implicit_virtuals:
         raise site.error(f"it has effects, and cannot be {action}")
-    if site.operation not in SIGNATURES and site.operation.startswith(("G_", "llvm.")):
+    is_llvms = site.operation in GENERIC_OPCODES or site.operation.startswith("llvm.")
+    if is_llvms and site.operation not in SIGNATURES:
         raise site.error(f"it cannot be {action} without a signature: see mir.define_opcode")

@@ -3,6 +3,7 @@
 The interpreter is `mir.interpreter`, which is imported apart.
 """
 
+from mir.abi.mathlib import MathFunction, MathLibrary, math_library
 from mir.block import Block
 from mir.builder import Builder
 from mir.environment import BooleanContents, Booleans, DenormalMode, Environment, Flush, FPMode
@@ -11,7 +12,6 @@ from mir.floats import BFLOAT, DOUBLE, FLOAT, HALF, FloatFormat, FPClass
 from mir.function import Function
 from mir.instruction import Instruction
 from mir.llt import LLT, S1, S8, S16, S32, S64
-from mir.mathlib import MathFunction, MathLibrary, math_library
 from mir.memory import MemoryOperand
 from mir.module import Module, load, parse
 from mir.opcodes import define_opcode

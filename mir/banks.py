@@ -9,7 +9,7 @@ from __future__ import annotations
 from mir.function import Function
 from mir.instruction import Instruction
 from mir.llt import LLT
-from mir.opcodes import SIGNATURES
+from mir.opcodes import FLOAT_SLOTS, SIGNATURES
 
 _SCALAR_UNIT = ("sgpr", "sreg", "ccr_sgpr", "$sgpr", "$m0", "$exec")
 # Each target's banks for integers, floats and vectors.
@@ -34,16 +34,14 @@ def bank_for(instruction: Instruction, result: str) -> str:
                 return vectors
             slot = _result_slot(instruction, result)
             moves_a_float = slot == "T" and floats in sources and instruction.opcode != "G_LOAD"
-            return floats if slot in ("F", "G") or moves_a_float else integers
+            return floats if slot in FLOAT_SLOTS or moves_a_float else integers
     return _first_bank(function, (*instruction.reads, *function.types))
 
 
 def _on_amdgpu(instruction: Instruction, type: LLT, sources: list[str]) -> str:
     """The scalar unit has no floating point, and computes only what all threads share."""
     signature = SIGNATURES.get(instruction.operation)
-    is_integer = signature is not None and {"F", "G"}.isdisjoint(
-        signature.results + signature.operands
-    )
+    is_integer = signature is not None and not signature.has_floats
     is_shared = instruction.opcode in ("G_FCONSTANT", "G_IMPLICIT_DEF") or (
         is_integer
         and instruction.operation == instruction.opcode  # an intrinsic may tell threads apart

@@ -19,6 +19,7 @@ repeats, and `...` stands for any further operands. Constraints on the types fol
 
 from __future__ import annotations
 
+import functools
 import itertools
 import re
 
@@ -27,6 +28,7 @@ import attrs
 from mir.llt import LLT
 
 IMMEDIATE_SLOTS = frozenset({"imm", "int", "float", "intpred", "floatpred", "block", "mask", "any"})
+FLOAT_SLOTS = frozenset({"F", "G"})
 _CONSTRAINTS = frozenset({"lanes", "wider", "narrower", "size", "condition"})
 
 
@@ -47,6 +49,22 @@ class Signature:
         if unknown := set(signature.constraints) - _CONSTRAINTS:
             raise ValueError(f"no constraint is called '{min(unknown)}'")
         return signature
+
+    @property
+    def has_floats(self) -> bool:
+        return not FLOAT_SLOTS.isdisjoint(self.results + self.operands)
+
+
+@functools.lru_cache(4096)
+def register_slots(signature: Signature, defs: int, uses: int) -> tuple[list[str], list[str]]:
+    """The slot of each result and of each register operand; "" where their number is wrong."""
+    # `any` is a register only if there is one to spare.
+    readings = (
+        tuple(slot for slot in signature.operands if slot not in no_registers)
+        for no_registers in (IMMEDIATE_SLOTS, IMMEDIATE_SLOTS - {"any"})
+    )
+    operands = next(filter(None, (expand(slots, uses) for slots in readings)), None)
+    return expand(signature.results, defs) or [""] * defs, operands or [""] * uses
 
 
 def expand(slots: tuple[str, ...], count: int) -> list[str] | None:

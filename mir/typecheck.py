@@ -11,7 +11,7 @@ from mir import operands as kinds
 from mir.instruction import Form
 from mir.literals import FLOAT_TYPES
 from mir.llt import LLT
-from mir.opcodes import GENERIC, IMMEDIATE_SLOTS, SIGNATURES, Signature, expand
+from mir.opcodes import FLOAT_SLOTS, GENERIC, IMMEDIATE_SLOTS, SIGNATURES, Signature, expand
 from mir.operands import BlockRef, Immediate, IntrinsicID, Operand, Predicate, Register
 
 _IMMEDIATE_KINDS: dict[str, tuple[type, str]] = {
@@ -189,7 +189,7 @@ def _faults(form: Form, signature: Signature, types: Iterator[LLT | None]) -> It
                 yield TypeFault(
                     f"mismatched types: {name} needs {wanted_type} here too, not {type}"
                 )
-            elif slot in "FG" and (type.kind == "bf") != (wanted_type.kind == "bf"):
+            elif slot in FLOAT_SLOTS and (type.kind == "bf") != (wanted_type.kind == "bf"):
                 yield TypeFault(f"{name} mixes {wanted_type} with {type}", is_fatal=False)
             elif not type.width and slot != "T":
                 yield TypeFault(f"mismatched types: {name} needs a value, not the token type s0")

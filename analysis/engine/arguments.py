@@ -7,7 +7,7 @@ import enum
 from analysis.domains.fact import Fact
 from analysis.rulebook.rule import RECOGNIZER_REACH
 from mir import Function, Instruction
-from mir.arguments import FloatArgument, float_arguments
+from mir.abi.arguments import FloatArgument, float_arguments
 
 
 class Source(enum.Enum):

@@ -55,7 +55,7 @@ def _last_equal(rank: int) -> int:
     return 0 if rank == ~0 else rank
 
 
-class Outcome(NamedTuple):
+class Given(NamedTuple):
     """What a minimum can return when one operand is a NaN and the other a number."""
 
     number: bool
@@ -65,20 +65,20 @@ class Outcome(NamedTuple):
 class Family(NamedTuple):
     """One of the kinds of minimum, which differ only in their NaNs and zeros."""
 
-    given_qnan: Outcome
-    given_snan: Outcome
+    given_qnan: Given
+    given_snan: Given
     passes_snan: bool  # given two NaNs, it may return a signaling one
     orders_zeros: bool
 
 
-_THE_NUMBER = Outcome(number=True)
+_THE_NUMBER = Given(number=True)
 MINNUM = Family(_THE_NUMBER, _THE_NUMBER, passes_snan=True, orders_zeros=False)
-MINNUM_EITHER = MINNUM._replace(given_snan=Outcome(number=True, nans=QNAN))
+MINNUM_EITHER = MINNUM._replace(given_snan=Given(number=True, nans=QNAN))
 MINIMUMNUM = MINNUM._replace(orders_zeros=True)
-MINIMUM = Family(Outcome(False, QNAN), Outcome(False, NAN), passes_snan=True, orders_zeros=True)
-MINNUM_IEEE = Family(_THE_NUMBER, Outcome(False, QNAN), passes_snan=False, orders_zeros=True)
+MINIMUM = Family(Given(False, QNAN), Given(False, NAN), passes_snan=True, orders_zeros=True)
+MINNUM_IEEE = Family(_THE_NUMBER, Given(False, QNAN), passes_snan=False, orders_zeros=True)
 # With AMDGPU's IEEE bit off the instruction takes an sNaN for a qNaN, and nothing need quiet.
-MINNUM_IEEE_UNQUIETED = MINIMUMNUM._replace(given_snan=Outcome(number=True, nans=NAN))
+MINNUM_IEEE_UNQUIETED = MINIMUMNUM._replace(given_snan=Given(number=True, nans=NAN))
 
 
 def minimum(x: Floats, y: Floats, family: Family) -> Floats:

@@ -21,7 +21,8 @@ from analysis.rulebook.floats import fact_of, finish, floats_of, format_of, read
 from analysis.rulebook.registry import recognizer, rule, transfer
 from analysis.rulebook.rule import RECOGNIZER_REACH, Equivalent
 from analysis.rules.fp_library import LIBRARY_ULPS, library_cosine, library_sine
-from mir import LLT, Environment, FPClass, Function, Instruction, MathFunction, calls
+from mir import LLT, Environment, FPClass, Function, Instruction, MathFunction
+from mir.abi import calls
 
 LIBRARY_CALL = "library call"
 

@@ -14,11 +14,13 @@ from analysis.domains.lanes import Lanes, columns, lanewise
 from analysis.rulebook.context import Context
 from analysis.rulebook.rule import Inverse, Rule, as_fact
 from mir.floats import FloatFormat, FPClass
-from mir.opcodes import IMMEDIATE_SLOTS, SIGNATURES, expand
+from mir.opcodes import FLOAT_SLOTS, SIGNATURES, Signature, register_slots
 
 POISON_FLAGS = frozenset(
     {"nnan", "ninf", "nuw", "nsw", "nusw", "inbounds", "exact", "disjoint", "nneg", "samesign"}
 )
+_ANY_SIGNATURE = Signature.parse("T = ...")
+_MOVED_SLOTS = ("T", "U", "V", "")
 _VALUE_FLAGS = frozenset({"nnan", "ninf", "nsz"})
 
 
@@ -33,10 +35,10 @@ def apply_rule(rule: Rule, context: Context, operands: Sequence[Fact | Lanes]) -
         context = _without_undef_aliases(context, values)
     has_value_flags = not _VALUE_FLAGS.isdisjoint(context.flags)
     if has_value_flags:
-        values = _apply_value_flags(context, values, _float_operands(context))
+        values = _apply_value_flags(context, values, _floats(context)[1])
     results = (_each_lane if rule.lanewise else _all_lanes)(rule, context, values)
     if has_value_flags:
-        results = _apply_value_flags(context, results, _float_results(context))
+        results = _apply_value_flags(context, results, _floats(context)[0])
     if not POISON_FLAGS.isdisjoint(context.flags):
         results = [lanes.tainted(poison=True) for lanes in results]
     return tuple(results)
@@ -146,19 +148,18 @@ def _as_lanes(claim: Any, count: int, width: int, format: FloatFormat | None) ->
     return claim.map(lambda fact: as_fact(fact, width, format))
 
 
-def _float_operands(context: Context) -> list[bool]:
-    signature, count = SIGNATURES.get(context.operation), len(context.operand_types)
-    slots = (
-        [slot for slot in signature.operands if slot not in IMMEDIATE_SLOTS] if signature else []
+def _floats(context: Context) -> tuple[list[bool], list[bool]]:
+    """Which results and which operands the fast-math flags speak of.
+
+    On what only moves bits, such as a select or a load, that is the result.
+    """
+    signature = SIGNATURES.get(context.operation, _ANY_SIGNATURE)
+    results, operands = register_slots(signature, len(context.types), len(context.operand_types))
+    is_move = len(results) == 1 and results[0] in _MOVED_SLOTS
+    return (
+        [is_move or slot in FLOAT_SLOTS for slot in results],
+        [slot in FLOAT_SLOTS for slot in operands],
     )
-    return [slot in ("F", "G") for slot in expand(tuple(slots), count) or [""] * count]
-
-
-def _float_results(context: Context) -> list[bool]:
-    """On what only moves bits, such as a select or a load, the flags speak of the result."""
-    signature, count = SIGNATURES.get(context.operation), len(context.types)
-    slots = expand(signature.results, count) if signature else None
-    return [slot in ("F", "G") or (slot in "TVU" and count == 1) for slot in slots or "T" * count]
 
 
 def excluded_by(flags: Collection[str]) -> FPClass:

@@ -13,12 +13,12 @@ from analysis.algebra.masks import kept_classes
 from analysis.domains.fact import Fact
 from analysis.domains.intervals import Interval
 from analysis.domains.known_bits import KnownBits
+from analysis.rulebook.composing import apply
 from analysis.rulebook.context import Context
 from analysis.rulebook.registry import inverse
 from analysis.rules import fp_signs
 from analysis.rules.comparison import FIRST_WINS
 from analysis.rules.fp_compare import assume_fcmp
-from analysis.targets.generic import apply
 from mir.floats import FPClass
 
 

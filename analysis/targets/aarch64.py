@@ -9,11 +9,11 @@ from analysis.domains.fact import Fact
 from analysis.domains.known_bits import KnownBits
 from analysis.domains.lanes import Lanes
 from analysis.idioms.unpacking import constant_in
+from analysis.rulebook.composing import apply, reduced, resized
 from analysis.rulebook.context import Context
 from analysis.rulebook.registry import recognizer, rule
 from analysis.rulebook.rule import Equivalent
 from analysis.rules.fp_compare import decide_fcmp
-from analysis.targets.generic import apply, reduced, resized
 from mir import Function, Instruction, ShuffleMask
 
 _PREDICATES = {"G_FCMEQ": "oeq", "G_FCMGE": "oge", "G_FCMGT": "ogt"}

@@ -5,12 +5,12 @@ from __future__ import annotations
 from analysis.algebra.bounds import by_sign, nonzero, union, within
 from analysis.domains.fact import Fact
 from analysis.domains.intervals import Interval
+from analysis.rulebook.composing import apply, resized
 from analysis.rulebook.context import Context
 from analysis.rulebook.registry import rule
-from analysis.targets.generic import apply, resized
 from mir import Function, Instruction
-from mir.waves import runs_in_every_lane
-from mir.work_groups import LARGEST_GROUP, group_size
+from mir.abi.waves import runs_in_every_lane
+from mir.abi.work_groups import LARGEST_GROUP, group_size
 
 _FIELD_BITS = 5  # offsets and widths of bit fields count modulo 32
 _SCALAR_WIDTH_BITS = 7

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from analysis.domains.fact import Fact
 from analysis.domains.lanes import Lanes
 from analysis.floats import functions, order, reals
-from analysis.floats.order import PREDICATES, Outcome
+from analysis.floats.order import PREDICATES, Given
 from analysis.floats.reals import MINUS, ONE, PLUS, Reals
 from analysis.floats.rounding import (
     NEAREST_EVEN,
@@ -82,7 +82,7 @@ def median(op: Context, *operands: Fact) -> Fact:
     """
     family = ieee_family(op.env)
     # gfx12 takes a signaling NaN for a quiet one, and returns the other operand.
-    family = family._replace(given_snan=Outcome(True, family.given_snan.nans))
+    family = family._replace(given_snan=Given(True, family.given_snan.nans))
     sets = [candidates(op, operand) for operand in operands]
     result = Floats(format_of(op))
     for index, x in enumerate(sets):

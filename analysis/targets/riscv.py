@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from analysis.algebra.bounds import nonzero, union
 from analysis.domains.fact import Fact
+from analysis.rulebook.composing import apply, resized
 from analysis.rulebook.context import Context
 from analysis.rulebook.registry import rule
-from analysis.targets.generic import apply, resized
 from mir.floats import FPClass
 
 _WORD = 32

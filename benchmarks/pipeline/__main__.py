@@ -21,7 +21,7 @@ from benchmarks.pipeline.checking import Tally, check
 from benchmarks.pipeline.ir import Sample
 from benchmarks.pipeline.machines import MACHINES, Machine
 from benchmarks.pipeline.samples import PAIRS, pair_sample, random_sample
-from gisel.options import positive
+from gisel.cli.options import positive
 
 _BATCH, _COUNT = 200, 1000
 

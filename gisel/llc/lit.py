@@ -10,7 +10,7 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from gisel.check.runlines import run_commands
+from gisel.filecheck.runlines import run_commands
 from gisel.llc.passes import PassRun
 
 _LLC = re.compile(r"llc(-\d+)?")

@@ -7,7 +7,7 @@ import re
 from collections.abc import Hashable, Iterator
 
 from mir import BlockRef, Function, GlobalRef, Instruction, Register, StackRef
-from mir.arguments import float_arguments
+from mir.abi.arguments import float_arguments
 from mir.interpreter import effects
 from mir.interpreter.effects import Role
 from mir.interpreter.registry import SEMANTICS

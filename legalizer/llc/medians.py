@@ -24,9 +24,9 @@ from typing import NamedTuple
 
 from legalizer import reshape
 from legalizer.llc.backend import Backend
+from legalizer.llc.hazards import Hazards
 from legalizer.lowerings.minmax import is_padded_by_llc
 from legalizer.moves import SIGN_OPERATIONS, Lane
-from legalizer.quieting.hazards import Hazards
 from legalizer.site import Job
 from mir import Builder, FPClass, Instruction
 

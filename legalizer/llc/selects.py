@@ -9,7 +9,7 @@ of the select it is decided, and we fold it. Where we have left nothing out, llc
 from __future__ import annotations
 
 from legalizer.llc.backend import Backend
-from legalizer.quieting.hazards import Hazards
+from legalizer.llc.hazards import Hazards
 from legalizer.site import Job
 from mir import FPClass, Instruction
 

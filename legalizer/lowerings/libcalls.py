@@ -8,7 +8,8 @@ from legalizer.lowerings.formulas import Formulas, fixed, format_of
 from legalizer.lowerings.physical import clear_physical_registers
 from legalizer.reshape import unmerge
 from legalizer.site import Site
-from mir import LLT, Flush, FPClass, MathFunction, Predicate, calls, math_library
+from mir import LLT, Flush, FPClass, MathFunction, Predicate, math_library
+from mir.abi import calls
 
 
 def callee_at(site: Site, type: LLT) -> MathFunction | None:

@@ -14,7 +14,8 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from legalizer.site import Site
-from mir import LLT, Block, Builder, Function, Instruction, calls
+from mir import LLT, Block, Builder, Function, Instruction
+from mir.abi import calls
 from mir.opcodes import SIGNATURES
 from mir.printer import indentation
 

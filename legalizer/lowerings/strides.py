@@ -14,7 +14,7 @@ from legalizer.lowerings.physical import allow_phis, clear_physical_registers
 from legalizer.site import Site
 from mir import Instruction
 
-Step = Callable[[str, str], str]  # from a value and a length, the next value
+Stride = Callable[[str, str], str]  # from a value and a length, the next value
 
 _MOST_UNROLLED = 2  # a loop costs about as much code as a second step
 
@@ -31,7 +31,7 @@ def strides(site: Site, most: int, stride: int) -> int | None:
     return None
 
 
-def repeat(site: Site, step: Step, value: str, count: str, stride: int, steps: int | None) -> str:
+def repeat(site: Site, step: Stride, value: str, count: str, stride: int, steps: int | None) -> str:
     """Takes at least one step, and none longer than `stride`. A negative count is one step."""
     integer = Formulas(site, site.type_of(count), is_float=False)
     if steps == 1:

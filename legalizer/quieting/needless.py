@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from analysis import Facts
 from legalizer.llc.backend import Backend
 from legalizer.llc.folds import UNKNOWN
+from legalizer.llc.hazards import Hazards
 from legalizer.moves import Lane
-from legalizer.quieting.hazards import Hazards
 from legalizer.report import Saving
 from legalizer.site import Job
 from legalizer.table import table_for

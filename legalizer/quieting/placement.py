@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from legalizer import reshape
 from legalizer.llc.backend import Backend
+from legalizer.llc.hazards import Hazards
 from legalizer.moves import Lane
-from legalizer.quieting.hazards import Hazards
 from legalizer.quieting.plan import Plan, Planner, escaping, is_literal, piece_size
 from legalizer.quieting.positions import Positions, Use
 from legalizer.report import Saving

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import attrs
 
+from legalizer.llc.hazards import Hazards
 from legalizer.moves import Lane
 from legalizer.quieting.cut import Node, cheapest_cut
-from legalizer.quieting.hazards import Hazards
 from legalizer.quieting.positions import Position, Positions, Use
 from mir import LLT, Flush, Instruction
 
@@ -208,23 +208,16 @@ class Planner:
 
     def _networks(self) -> Iterator[list[Piece]]:
         """The groups of pieces that must be decided together."""
-        flows = self._flows
-        neighbours: dict[Piece, list[Piece]] = {}
-        for piece, flow in flows.items():
-            for input in self._undecided_inputs(flow):
-                neighbours.setdefault(piece, []).append(input)
-                neighbours.setdefault(input, []).append(piece)
-        seen = set()
-        for start, flow in flows.items():
-            if flow.inputs and start not in seen:
-                seen.add(start)
-                network = [start]
-                for piece in network:
-                    for other in neighbours.get(piece, ()):
-                        if other not in seen:
-                            seen.add(other)
-                            network.append(other)
-                yield network
+        moved = {piece: flow for piece, flow in self._flows.items() if flow.inputs}
+        if not moved:
+            return
+        import networkx as nx
+
+        inputs = {piece: self._undecided_inputs(flow) for piece, flow in moved.items()}
+        graph: nx.Graph[Piece] = nx.Graph(inputs)
+        order = {piece: place for place, piece in enumerate(self._flows)}
+        for network in nx.connected_components(graph):
+            yield sorted(network, key=order.__getitem__)
 
     def _undecided_inputs(self, flow: _Flow) -> list[Piece]:
         """A source that is itself an operand has to be cut, and so is free to its other users."""

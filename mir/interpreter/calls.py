@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 
-from mir import calls
+from mir.abi import calls
+from mir.abi.mathlib import MathFunction
 from mir.function import Function
 from mir.instruction import Instruction
 from mir.interpreter.library import operation_of
@@ -15,7 +16,6 @@ from mir.interpreter.registry import whole
 from mir.interpreter.undef import used
 from mir.interpreter.values import UndefinedBehaviour, Value, pack, unpack
 from mir.llt import LLT, S32
-from mir.mathlib import MathFunction
 
 
 @whole(*calls.VGPR_CALLS, *calls.VGPR_TAIL_CALLS)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
+from mir.abi.calls import VGPR_CALLS, VGPR_TAIL_CALLS, VIRTUAL_CALL, callee_name
 from mir.block import Block
-from mir.calls import VGPR_CALLS, VGPR_TAIL_CALLS, VIRTUAL_CALL, callee_name
 from mir.environment import Environment
 from mir.errors import MirError
 from mir.function import Function

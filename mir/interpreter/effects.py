@@ -20,7 +20,7 @@ from __future__ import annotations
 import enum
 import re
 
-from mir import calls
+from mir.abi import calls
 from mir.block import is_return
 from mir.floats import HALF
 from mir.function import Function

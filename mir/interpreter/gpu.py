@@ -9,10 +9,10 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+from mir.abi.work_groups import group_size
 from mir.function import Function
 from mir.interpreter.registers import overlap
 from mir.interpreter.values import ones
-from mir.work_groups import group_size
 
 if TYPE_CHECKING:
     from mir.interpreter.machine import Machine

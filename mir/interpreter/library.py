@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from mir import softfloat as sf
+from mir.abi.mathlib import MathFunction
 from mir.environment import Environment
 from mir.interpreter.opcodes.approximate import approximately
 from mir.interpreter.operation import Operation
 from mir.interpreter.registry import float_semantics
 from mir.interpreter.values import signed
-from mir.mathlib import MathFunction
 
 _QUOTIENT_MASK = 7  # C promises the sign and three bits of remquo's quotient
 

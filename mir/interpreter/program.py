@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Mapping, Sequence
 
-from mir.arguments import float_arguments
+from mir.abi.arguments import float_arguments
 from mir.environment import MinnumModel, NanModel
 from mir.function import Function
 from mir.instruction import Instruction

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 
 from mir import limits
-from mir.arguments import FloatArgument
+from mir.abi.arguments import FloatArgument
 from mir.errors import MirError
 from mir.function import Function
 from mir.instruction import Instruction

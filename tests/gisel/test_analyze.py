@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from gisel.views.wording import abbreviated, class_names
+from gisel.cli.views.wording import abbreviated, class_names
 from mir import FPClass
 from tests.support import SHARED, gisel, llc
 
@@ -108,7 +108,7 @@ def test_a_bad_file_does_not_stop_the_others(file, tmp_path):
 
 
 def test_jobs_give_the_same_bytes(file, monkeypatch):
-    monkeypatch.setattr("gisel.batch._BATCH_SIZE", 100)
+    monkeypatch.setattr("gisel.cli.batch._BATCH_SIZE", 100)
     file.write_text("".join("---\n" + BODY.replace("name: f", f"name: f{n}") for n in range(5)))
     assert gisel("analyze", file, "-j2") == gisel("analyze", file)
 

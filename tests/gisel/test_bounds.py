@@ -7,8 +7,8 @@ import re
 import pytest
 
 from analysis import Fact, KnownBits
-from gisel.views.bounds import range_words
-from gisel.views.decimals import in_decimal, shortest
+from gisel.cli.views.bounds import range_words
+from gisel.cli.views.decimals import in_decimal, shortest
 from mir import BFLOAT, DOUBLE, FLOAT, HALF
 from mir.literals import read_float
 from tests.support import gisel

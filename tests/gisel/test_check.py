@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from gisel.check.fixture import open_fixture
+from gisel.filecheck.fixture import open_fixture
 from tests.support import ROOT, gisel
 
 BODY = """\

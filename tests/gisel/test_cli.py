@@ -8,8 +8,7 @@ import sys
 
 import pytest
 
-from gisel import batch
-from gisel.cli import COMMANDS
+from gisel.cli import COMMANDS, batch
 from tests.support import ROOT, gisel
 
 FUNCTION = """\
@@ -142,8 +141,7 @@ def test_a_closed_pipe_and_an_interrupt_end_quietly(jobs, file):
 
 
 def test_progress_shows_on_a_terminal_only(file, monkeypatch, capsys):
-    from gisel import progress
-    from gisel.cli import main
+    from gisel.cli import main, progress
 
     monkeypatch.setattr(progress, "_PATIENCE", -1)
     assert gisel("analyze", file).err == ""

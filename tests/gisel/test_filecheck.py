@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from gisel.check.matcher import Checks
-from gisel.check.runlines import read_pipelines
+from gisel.filecheck.matcher import Checks
+from gisel.filecheck.runlines import read_pipelines
 from mir import MirError
 
 # Each is the verdict, the check lines, the output, and perhaps FileCheck's flags.

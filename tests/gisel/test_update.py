@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from gisel.check.fixture import open_fixture
+from gisel.filecheck.fixture import open_fixture
 from tests.support import gisel
 
 LEGALIZE = "# RUN: gisel legalize -mtriple=amdgcn -mcpu={} %s | FileCheck %s {}\n"

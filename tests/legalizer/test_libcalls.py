@@ -12,9 +12,10 @@ import legalizer
 import mir
 from benchmarks import corpus
 from gisel.testing import assert_refines, assert_sound, check_refines
-from mir import FPClass, calls
+from mir import FPClass
+from mir.abi import calls
+from mir.abi.mathlib import UNQUIETING
 from mir.interpreter import Program
-from mir.mathlib import UNQUIETING
 from tests import operation_walk
 from tests.math_functions import (
     MODES,

@@ -9,9 +9,10 @@ import analysis
 import mir
 from benchmarks import ocml
 from gisel.testing import assert_refines
-from mir import FPClass, calls
+from mir import FPClass
+from mir.abi import calls
+from mir.abi.mathlib_flaws import FLAWLESS
 from mir.interpreter import Program, explore
-from mir.mathlib_flaws import FLAWLESS
 from tests.math_functions import TARGETS, callees, lowered, operations, text_of
 
 OCML = mir.math_library("amdgcn")

@@ -259,7 +259,7 @@ def test_verify_refuses_a_misspelt_after(tmp_path):
 
 
 def test_warnings_cross_processes_and_spare_the_other_functions(tmp_path, monkeypatch):
-    monkeypatch.setattr("gisel.batch._BATCH_SIZE", 1)
+    monkeypatch.setattr("gisel.cli.batch._BATCH_SIZE", 1)
     second = CLEAN[CLEAN.index("---\nname") :].replace("name: f", "name: g")
     (tmp_path / "a.mir").write_text(CLEAN + second.replace("nnan", "nann"))
     assert gisel("analyze", tmp_path / "a.mir", "-j2").err.count("did you mean nnan?") == 1

@@ -11,10 +11,10 @@ from gisel.smt.dataflow.nodes import WORD, Node, Value, builtin
 from gisel.smt.dataflow.operations import resize, unknown_function
 from gisel.smt.step import UnencodableError
 from mir import LLT, GlobalRef, Instruction, StackRef
+from mir.abi.work_groups import group_size
 from mir.interpreter.effects import label_of
 from mir.interpreter.initializers import read_jump_table
 from mir.operands import Predicate
-from mir.work_groups import group_size
 
 if TYPE_CHECKING:
     from gisel.smt.dataflow.lifter import Lifter

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 from analysis import Context
 from gisel.smt.dataflow.nodes import Value
 from gisel.smt.dataflow.operations import resize
-from mir import LLT, Instruction, calls
+from mir import LLT, Instruction
+from mir.abi import calls
 from mir.interpreter import effects
 from mir.interpreter.registers import width_of
 from mir.interpreter.registry import SEMANTICS, Kind

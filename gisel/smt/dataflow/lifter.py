@@ -33,7 +33,7 @@ from gisel.smt.dataflow.registers import Registers
 from gisel.smt.dataflow.unknowns import enter_unknown, is_pure
 from gisel.smt.step import UnencodableError
 from mir import LLT, Block, Environment, Function, Instruction, interpreter
-from mir.arguments import float_arguments
+from mir.abi.arguments import float_arguments
 from mir.interpreter import effects, registry
 from mir.interpreter.effects import Role
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 
+from mir.abi.waves import runs_in_every_lane
 from mir.interpreter import gpu
 from mir.interpreter.machine import Machine
 from mir.interpreter.opcodes.memory import deposit, fetch
@@ -16,7 +17,6 @@ from mir.interpreter.operation import Operation
 from mir.interpreter.registry import IGNORED, Kind, define, whole
 from mir.interpreter.values import Lane, UndefinedBehaviour, Value, lanes_of, ones, pack, signed
 from mir.llt import LLT
-from mir.waves import runs_in_every_lane
 
 IGNORED.update(
     f"llvm.amdgcn.{name}"

@@ -1,0 +1,123 @@
+"""The `gisel` command: picks a subcommand, and turns whatever ends it into an exit status."""
+
+from __future__ import annotations
+
+import argparse
+import gc
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+import gisel
+
+# Only the command that is asked for is imported, from gisel/cli/commands.
+COMMANDS = {
+    "analyze": "print what is known of every value",
+    "legalize": "lower floating-point operations, with as few canonicalizes as are needed",
+    "check": "run fixtures' RUN and CHECK lines",
+    "run": "interpret a function",
+    "verify": "check that AFTER computes what BEFORE does",
+    "prove": "prove transfer rules sound",
+    "explain": "show why a value has its facts",
+    "audit": "judge every canonicalize, present or missing, in lowered MIR",
+    "graph": "draw the SSA graph with its facts",
+}
+_EXAMPLES = """\
+examples:
+  gisel analyze kernel.mir
+  gisel legalize kernel.mir -mcpu=gfx900 -o legal.mir --stats
+  gisel verify kernel.mir legal.mir
+  gisel explain kernel.mir %5
+
+Exit status: 0 fine, 1 a finding, 2 bad input or usage. See also `gisel COMMAND --help`."""
+INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports death by these signals
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs a command line, and returns its exit status."""
+    try:
+        if argv is None:
+            _prepare_streams()
+        status = _run(sys.argv[1:] if argv is None else argv)
+        sys.stdout.flush()
+    except SystemExit as request:  # from argparse
+        return int(request.code or 0)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        _discard_output()
+        return _PIPE_CLOSED
+    except (OSError, MemoryError) as error:
+        print(f"gisel: error: {str(error) or 'out of memory'}", file=sys.stderr)
+        if argv is None:
+            _discard_output()
+        return 2
+    finally:
+        if argv is None:
+            gc.freeze()  # or Python scans every memo once more as it exits
+    return status
+
+
+def _run(argv: Sequence[str]) -> int:
+    arguments = parse_arguments(argv)
+    from gisel.cli.output import report
+    from gisel.cli.remarks import reporting_warnings
+    from mir import MirError
+
+    try:
+        with reporting_warnings():
+            return int(arguments.run(arguments))
+    except MirError as error:
+        report(error)
+        return 2
+
+
+def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
+    layout = argparse.RawDescriptionHelpFormatter
+    if not argv or argv[0] not in COMMANDS:
+        parser = argparse.ArgumentParser(
+            "gisel",
+            description="Known bits, NaN facts and a legalizer for LLVM's generic machine IR.",
+            epilog=_EXAMPLES,
+            formatter_class=layout,
+        )
+        parser.add_argument("--version", action="version", version=f"gisel {gisel.__version__}")
+        choices = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+        for name, summary in COMMANDS.items():
+            choices.add_parser(name, help=summary)
+        parser.parse_known_args(argv)
+        parser.error("the command must come first")
+
+    from gisel.cli.options import add_common_options
+
+    command = importlib.import_module(f"gisel.cli.commands.{argv[0]}")
+    summary = COMMANDS[argv[0]]
+    examples = "".join(f"\n  {line}" for line in command.EXAMPLES.strip().split("\n"))
+    parser = argparse.ArgumentParser(
+        f"gisel {argv[0]}",
+        description=f"{summary[0].upper()}{summary[1:]}.",
+        epilog=f"examples:{examples}".replace("%(", "%%("),
+        formatter_class=layout,
+        allow_abbrev=False,
+    )
+    command.add_arguments(parser)
+    add_common_options(parser)
+    parser.set_defaults(run=command.run)
+    # Files may stand among the options, but argparse cannot do both that and `--`.
+    return (parser.parse_args if "--" in argv else parser.parse_intermixed_args)(argv[1:])
+
+
+def _prepare_streams() -> None:
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # closed by the caller, as with `2>&-`
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+    # Bytes that were not UTF-8 in the input go out as they came in, whatever the locale.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+
+
+def _discard_output() -> None:
+    """Python flushes once more as it exits, and would complain again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,54 @@
+"""`gisel analyze`: prints what is known of every value."""
+
+from __future__ import annotations
+
+import argparse
+import functools
+import sys
+
+import analysis
+from gisel.cli.batch import each_file, open_functions
+from gisel.cli.options import Assumptions, add_jobs_option, assumptions
+from gisel.cli.views.listings import LISTINGS, text_listing
+from gisel.cli.views.wording import wants_colour
+from mir import Function
+from mir.errors import printable
+
+EXAMPLES = """
+gisel analyze kernel.mir
+gisel analyze kernel.mir --function clamp --nan-model langref
+gisel analyze *.mir --format json -j 4
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE", help="MIR, or - for standard input")
+    parser.add_argument(
+        "--format",
+        choices=LISTINGS,
+        default="text",
+        help="the llvm formats are those of LLVM's value-tracking printers (default: text)",
+    )
+    add_jobs_option(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    is_text = arguments.format == "text"
+    work = functools.partial(
+        _list, arguments.format, is_text and wants_colour(), assumptions(arguments)
+    )
+
+    def analyze_file(file: str) -> int:
+        with open_functions(arguments, file) as functions:
+            if is_text and len(arguments.files) > 1:
+                print(f"# {printable(file)}")
+            for listing in functions.map(work):
+                sys.stdout.write(listing)
+        return 0
+
+    return each_file(arguments.files, analyze_file)
+
+
+def _list(format: str, colour: bool, assumed: Assumptions, function: Function) -> str:
+    facts = analysis.analyze(function, **assumed)
+    return text_listing(facts, colour=True) if colour else LISTINGS[format](facts)
