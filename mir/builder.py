@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import attrs
 
 from mir import literals
+from mir.abi.waves import steers_lanes
 from mir.banks import bank_for
 from mir.block import Block, is_terminator
 from mir.function import Edit, Function
@@ -120,7 +121,7 @@ class Builder:
         self._block.link(instruction, self._after)
         self._after = instruction
         self._enter(instruction)
-        self._announce(instruction, instruction.writes, is_terminator(instruction))
+        self._announce(instruction, instruction.writes, _steers(instruction))
         return instruction
 
     def build(
@@ -167,7 +168,7 @@ class Builder:
             leading, rest = rest[:1], rest[1:]
         if operation is not None:
             opcode, leading = _opcode_for(operation)
-        written, was_terminator = instruction.writes, is_terminator(instruction)
+        written, steered = instruction.writes, _steers(instruction)
         left = instruction.results if results is None else tuple(map(self._result, results))
         right = (*leading, *(rest if operands is None else map(_operand, operands)))
         form = attrs.evolve(
@@ -183,7 +184,7 @@ class Builder:
         instruction.defs, instruction.uses = form.defs_and_uses(instruction.virtuals)
         self._enter(instruction)
         registers = tuple(dict.fromkeys(written + instruction.writes))
-        self._announce(instruction, registers, was_terminator or is_terminator(instruction))
+        self._announce(instruction, registers, steered or _steers(instruction))
 
     def replace_uses(self, old: str, new: str, users: Iterable[Instruction] | None = None) -> None:
         """Makes every user of `old`, or just these, read `new` instead."""
@@ -209,7 +210,7 @@ class Builder:
         else:
             block.heading += instruction.trailing.split("\n")[1:]
         self._leave(instruction)
-        self._announce(instruction, instruction.writes, is_terminator(instruction))
+        self._announce(instruction, instruction.writes, _steers(instruction))
 
     # Control flow
 
@@ -314,6 +315,10 @@ def _opcode_for(operation: str) -> tuple[str, Sequence[Operand]]:
     elif _STRUCTURED_CONTROL.fullmatch(operation):
         opcode += "_W_SIDE_EFFECTS"
     return opcode, (IntrinsicID(operation),)
+
+
+def _steers(instruction: Instruction) -> bool:
+    return is_terminator(instruction) or steers_lanes(instruction)
 
 
 def _is_successor_line(line: str) -> bool:

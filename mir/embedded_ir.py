@@ -34,6 +34,11 @@ _TYPE = re.compile(
     r"(?<![\w(])(?:void|half|bfloat|float|double|x86_fp80|fp128|ppc_fp128|i\d+"
     r"|ptr(?: addrspace\(\d+\))?)(?!\w)|<[^>]*>|[\[{%].*"
 )
+_PROMISING_CALLEE = re.compile(
+    rf"\b(?:define|declare|call|invoke)\b[^@\n]{{0,400}}\b(?:range|nofpclass)\([^@\n]{{0,400}}@({_NAME})"
+)
+_CALL = re.compile(rf"\b(?:call|invoke)\b(?P<result>[^@\n]{{0,2000}})@(?P<name>{_NAME})\s*\(")
+_CODE_OBJECT_VERSION = re.compile(r'!"amd(?:hsa|gpu)_code_object_version", i32 (\d{1,9})\b')
 _NOFPCLASS = re.compile(r"\bnofpclass\(([\w ]*)\)")
 
 
@@ -150,6 +155,37 @@ class EmbeddedIR:
             },
             {key: self.metadata(node) for key, node in re.findall(r"!([\w.]+) (!\d+)", after)},
         )
+
+    @functools.cached_property
+    def code_object_version(self) -> int | None:
+        """AMDGPU's module flag, such as 500."""
+        found = _CODE_OBJECT_VERSION.search(self._code)
+        return int(found[1]) if found else None
+
+    @functools.cached_property
+    def callees_with_promises(self) -> frozenset[str]:
+        """The functions whose result has `range` or `nofpclass`, where declared or at some call."""
+        if "range(" not in self._code and "nofpclass(" not in self._code:
+            return frozenset()
+        names = map(unquote_name, _PROMISING_CALLEE.findall(self._code))
+        return frozenset(name for name in names if not name.startswith("llvm."))
+
+    def results_of_calls(self, caller: str, callee: str) -> list[Parameter]:
+        """The result of each direct call in a function's body, with the call's attributes."""
+        if caller not in self._calls:
+            found: dict[str, list[Parameter]] = {}
+            if (match := self._index.get(f"@{caller}")) and match["kind"] == "define":
+                following = _TOP_LEVEL.search(self._code, match.end())
+                end = following.start() if following else len(self._code)
+                for call in _CALL.finditer(self._code, match.end(), end):
+                    result = Parameter.parse(call["result"])
+                    found.setdefault(unquote_name(call["name"]), []).append(result)
+            self._calls[caller] = found
+        return self._calls[caller].get(callee, [])
+
+    @functools.cached_property
+    def _calls(self) -> dict[str, dict[str, list[Parameter]]]:
+        return {}
 
     def declare(self, name: str, result: str, parameters: Iterable[str], suffix: str = "") -> None:
         """Declares a function by its IR types, unless it is there. A conflict is a MirError."""

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from mir import graphs
+from mir.abi.waves import WholeWave
 from mir.block import Block
 from mir.embedded_ir import EmbeddedIR, IRFunction
 from mir.environment import Environment, FPMode, MinnumModel, NanModel
@@ -37,7 +38,7 @@ class Edit:
 
     registers: tuple[str, ...] = ()  # those whose defining instruction came, went or changed
     instruction: Instruction | None = None
-    changes_control_flow: bool = False  # a block, an edge or a branch's condition
+    changes_control_flow: bool = False  # a block, an edge, a branch, or which lanes are active
     blocks: tuple[Block, ...] = ()  # those that are new, or whose successors or branches changed
 
 
@@ -71,6 +72,7 @@ class Function:
     _graph: nx.DiGraph[str] | None = None
     _cfg: nx.DiGraph[int] | None = None
     _dominators: graphs.Dominators | None = None
+    _whole_wave: WholeWave | None = None
     _predecessors: dict[Block, list[Block]] | None = None
 
     def instructions(self) -> Iterator[Instruction]:
@@ -186,11 +188,17 @@ class Function:
             self._predecessors = found
         return self._predecessors[block]
 
+    @property
+    def whole_wave(self) -> WholeWave:
+        if self._whole_wave is None:
+            self._whole_wave = WholeWave(self)
+        return self._whole_wave
+
     def announce(self, edit: Edit) -> None:
         """Drops what the edit outdates, and tells the observers."""
         self.is_edited, self._graph = True, None
         if edit.changes_control_flow:
-            self._cfg = self._dominators = self._predecessors = None
+            self._cfg = self._dominators = self._predecessors = self._whole_wave = None
         for observer in tuple(self.observers):
             observer(edit)
 

@@ -179,6 +179,8 @@ _AMDGPU = {
     "F = I": "CVT_F32_UBYTE0 CVT_F32_UBYTE1 CVT_F32_UBYTE2 CVT_F32_UBYTE3",
     "I = J": "FFBH_U32 FFBL_B32",
     "s64 B = s32 s32 s64": "MAD_U64_U32 MAD_I64_I32",
+    "s64 = s64 s64": "S_MUL_U64_U32 S_MUL_I64_I32",
+    "V = s32 s32": "CVT_PK_I16_I32",
     "T = T": "READANYLANE",
     "T = ...": """BUFFER_LOAD_UBYTE BUFFER_LOAD_SBYTE BUFFER_LOAD_USHORT BUFFER_LOAD_SSHORT
         S_BUFFER_LOAD_UBYTE S_BUFFER_LOAD_SBYTE S_BUFFER_LOAD_USHORT S_BUFFER_LOAD_SSHORT""",
@@ -201,7 +203,40 @@ _AMDGCN_INTRINSICS = {
     "T = T s32": "readlane",
     "T = T T": "set.inactive",
     "T = T s32 T": "writelane",
-    "T = s32 T": "ds.bpermute",
+    "T = s32 T": "ds.bpermute ds.permute",
+}
+_AMDGCN_PACKED_AND_GRAPHICS = {
+    "s32 = s32 s32 s32": "perm alignbyte lerp sad.u8 sad.hi.u8 sad.u16 msad.u8",
+    "s32 = s32 s32 s32 imm": "sdot4 udot4 sdot8 udot8",
+    "s32 = V V s32 imm": "sdot2 udot2",
+    "s32 = imm s32 imm s32 s32 imm": "sudot4 sudot8",
+    "V = s32 s32": "cvt.pk.i16 cvt.pk.u16 cvt.pknorm.i16 cvt.pknorm.u16",
+    "T = s32 s32 s32": "cvt.pk.u8.f32",
+    "F = F": "rsq.clamp rsq.legacy rcp.legacy log.clamp",
+    "F = F F": "fdiv.fast",
+    "F = F F F": "cubeid cubesc cubetc cubema",
+    "F = G G F imm": "fdot2",
+}
+_AMDGCN_LANES = {
+    "s32 =": "workgroup.id.x workgroup.id.y workgroup.id.z",
+    "P =": "kernarg.segment.ptr implicitarg.ptr dispatch.ptr queue.ptr",
+    "T = T": "permlane64",
+    "T = T imm": "ds.swizzle mov.dpp8",
+    "T = T imm imm imm imm": "mov.dpp",
+    "T = T T imm imm imm imm": "update.dpp",
+    "T = T T s32 s32 imm imm": "permlane16 permlanex16",
+    "T = T T s32 imm imm": "permlane16.var permlanex16.var",
+    "I = B": "ballot",
+    "I = T T imm": "icmp",
+    "I = F F imm": "fcmp",
+    "B = B": "wqm.vote",
+}
+_AARCH64_INTRINSICS = {
+    "T = W": "neon.uaddlv neon.saddlv neon.umaxv neon.uminv",
+    "F = I J": "neon.vcvtfxs2fp neon.vcvtfxu2fp",
+    "I = I I": "sdiv udiv",
+    "I = P": "ldxr ldaxr",
+    "I = J P": "stxr stlxr",
 }
 _AARCH64 = {
     "V = T": "DUP",
@@ -256,7 +291,9 @@ for _prefix, _table in (
     ("G_", _RISCV),
     ("G_AMDGPU_", _AMDGPU),
     ("llvm.amdgcn.", _AMDGCN_INTRINSICS),
-    ("llvm.aarch64.neon.", {"T = W": "uaddlv saddlv umaxv uminv"}),
+    ("llvm.amdgcn.", _AMDGCN_PACKED_AND_GRAPHICS),
+    ("llvm.amdgcn.", _AMDGCN_LANES),
+    ("llvm.aarch64.", _AARCH64_INTRINSICS),
 ):
     for _text, _names in _table.items():
         SIGNATURES.update(

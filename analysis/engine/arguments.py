@@ -5,9 +5,14 @@ from __future__ import annotations
 import enum
 
 from analysis.domains.fact import Fact
+from analysis.rulebook.composing import bits_of, promised, resized
 from analysis.rulebook.rule import RECOGNIZER_REACH
-from mir import Function, Instruction
-from mir.abi.arguments import FloatArgument, float_arguments
+from mir import LLT, S32, Function, Immediate, Instruction
+from mir.abi.arguments import Passed, declared_parameters, declared_results
+
+_ASSERTS = {"G_ASSERT_ZEXT": "G_ZEXT", "G_ASSERT_SEXT": "G_SEXT"}
+_NARROWING = ("G_TRUNC", *_ASSERTS)
+_ASSEMBLING = ("G_MERGE_VALUES", "G_BITCAST", *_NARROWING)
 
 
 class Source(enum.Enum):
@@ -19,19 +24,27 @@ class Source(enum.Enum):
 
 
 def source_of(copy: Instruction) -> Source:
-    """Registers overlap in ways that we have no tables for, so any write at all is in the way."""
+    return _trace(copy)[0]
+
+
+def _trace(copy: Instruction) -> tuple[Source, Instruction | None]:
+    """The source, and the call if it is one.
+
+    Registers overlap in ways that we have no tables for, so any write at all is in the way, but
+    for that of the stack pointer around a call.
+    """
     register, earlier, block = copy.uses[0], copy.prev, copy.block
     for _ in range(RECOGNIZER_REACH):
         if earlier is None:
             is_first = block is block.function.blocks[0] and not block.predecessors
-            return Source.ARGUMENT if is_first else Source.UNKNOWN
+            return Source.ARGUMENT if is_first else Source.UNKNOWN, None
         if not earlier.form.is_plain:
             if register in earlier.implicit_defs and earlier.opcode != "IMPLICIT_DEF":
-                return Source.CALL
-            if writes_physical(earlier):
+                return Source.CALL, earlier
+            if writes_physical(earlier) and not earlier.opcode.startswith("ADJCALLSTACK"):
                 break
         earlier = earlier.prev
-    return Source.UNKNOWN
+    return Source.UNKNOWN, None
 
 
 def writes_physical(instruction: Instruction) -> bool:
@@ -39,44 +52,84 @@ def writes_physical(instruction: Instruction) -> bool:
 
 
 class Promises:
-    """The `nofpclass` attributes of a function's parameters."""
+    """The `range` and `nofpclass` attributes of a function's parameters and its calls' results."""
 
     def __init__(self, function: Function) -> None:
         self._function = function
-        self._arguments: dict[tuple[str, ...], FloatArgument] = {}
-        if function.ir and any("nofpclass" in each.text for each in function.ir.parameters):
-            arguments = float_arguments(function)
-            self._arguments = {each.registers: each for each in arguments if each.nofpclass}
+        self._parameters = declared_parameters(function)
+        self._has_results = bool(function.module_ir.callees_with_promises) and any(
+            declared_results(function, each)
+            for each in function.instructions()
+            if not each.form.is_plain
+        )
 
     def __bool__(self) -> bool:
-        return bool(self._arguments)
+        return bool(self._parameters) or self._has_results
+
+    def may_cover(self, opcode: str) -> bool:
+        """Whether `promise` can say anything of such an instruction."""
+        return opcode == "COPY" or opcode in _ASSEMBLING
 
     def covers(self, register: str) -> bool:
         """Whether a physical register holds part of such a parameter, and so may be poison."""
-        return any(register in registers for registers in self._arguments)
+        return any(register in each.registers for each in self._parameters)
 
     def promise(self, instruction: Instruction) -> tuple[str, Fact] | None:
         """The attribute's text, and what it says of each lane of the instruction's one result.
 
-        A value that breaks the promise is poison.
-
-        A parameter is a live-in copy, or a truncation, merge or bitcast of such copies.
+        That is a copy from a register, or a truncation, merge or bitcast of such copies. A value
+        that breaks the promise is poison.
         """
-        copies: list[Instruction | None] = [instruction]
-        if instruction.opcode in ("G_TRUNC", "G_MERGE_VALUES", "G_BITCAST"):
-            copies = [self._function.definition(use) for use in instruction.uses]
-        registers = []
-        for copy in copies:
-            if copy is None or copy.opcode != "COPY" or len(copy.uses) != 1:
-                return None
-            if copy.uses[0][0] != "$" or source_of(copy) is not Source.ARGUMENT:
-                return None
-            registers.append(copy.uses[0])
-        argument = self._arguments.get(tuple(registers))
+        opcode = instruction.opcode
+        if not self.may_cover(opcode):
+            return None
         type = self._function.types.get(instruction.defs[0])
-        if argument is None or type is None or (type.is_vector and instruction.opcode == "G_TRUNC"):
+        copies = [instruction] if opcode == "COPY" else self._copies_behind(instruction)
+        places = [self._place(copy) for copy in copies]
+        if type is None or not places or places[0] is None:
             return None
-        if (type.float_format, type.lanes) != (argument.format, argument.lanes):
+        passed, index = places[0]
+        if len(places) > 1 and places != [(passed, n) for n in range(len(passed.registers))]:
             return None
-        fact = Fact.of_classes(argument.format, ~argument.nofpclass)
-        return f"nofpclass({' '.join(argument.nofpclass.names)})", fact
+        size = passed.share * len(places)
+        fact = _lane(instruction, type, passed, index * passed.share, size)
+        return (passed.promise.text, fact) if fact else None
+
+    def _copies_behind(self, instruction: Instruction) -> list[Instruction | None]:
+        """llc narrows a register to a small integer in up to three steps."""
+        for _ in range(3):
+            if not instruction.form.is_whole:
+                break
+            sources = [self._function.definition(use) for use in instruction.uses]
+            if len(sources) != 1 or sources[0] is None or sources[0].opcode not in _NARROWING:
+                return sources
+            instruction = sources[0]
+            if self._function.types.get(instruction.defs[0], S32).is_vector:
+                break
+        return []
+
+    def _place(self, copy: Instruction | None) -> tuple[Passed, int] | None:
+        """The value that a copy reads a register of, and which of its registers that is."""
+        if copy is None or copy.opcode != "COPY" or len(copy.uses) != 1:
+            return None
+        register, type = copy.uses[0], self._function.types.get(copy.defs[0])
+        if register[0] != "$" or type is None or copy.undef_uses:
+            return None
+        source, call = _trace(copy)
+        values = declared_results(self._function, call) if call else []
+        for passed in self._parameters if source is Source.ARGUMENT else values:
+            is_whole = len(passed.registers) == 1 or type.size == passed.share
+            if register in passed.registers and is_whole:
+                return passed, passed.registers.index(register)
+        return None
+
+
+def _lane(instruction: Instruction, type: LLT, passed: Passed, low: int, size: int) -> Fact | None:
+    """A lane of a register whose low bits are `size` bits of a value, from its bit `low` on."""
+    fact, opcode = promised(passed.promise), instruction.opcode
+    if type.is_vector or passed.lanes > 1:
+        is_same = (type.lanes, type.width, size) == (passed.lanes, fact.width, type.size)
+        return fact if is_same and opcode in ("COPY", "G_BITCAST") else None
+    piece = bits_of(fact, low, min(size, type.width))
+    is_extended = opcode in _ASSERTS and instruction.immediates == (Immediate(size),)
+    return resized(piece, type.width, _ASSERTS[opcode] if is_extended else "G_ANYEXT")

@@ -1,7 +1,7 @@
 """Bounds on the elementary functions, with the special cases of C's Annex F.
 
 Each function gives a set that holds the true result; the caller allows for a library's error.
-The bounds are coarse, as a rule to a power of two, since a fact keeps little more than that.
+Where a function is monotone, the bounds are its values at the ends, moved outward by a hair.
 """
 
 from __future__ import annotations
@@ -10,8 +10,9 @@ import math
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
-from analysis.floats import reals
-from analysis.floats.reals import BOTH, MINUS, ONE, PLUS, Reals
+from analysis.floats import estimates, reals
+from analysis.floats.estimates import PI, Estimate
+from analysis.floats.reals import BOTH, MINUS, ONE, OPPOSITE, PLUS, Reals
 
 _Bound = Fraction | int
 _Piece = tuple[int, _Bound, _Bound]  # a set of signs, and bounds on the magnitude
@@ -19,14 +20,14 @@ _Piece = tuple[int, _Bound, _Bound]  # a set of signs, and bounds on the magnitu
 # 2**_RANGE overflows every format, and its reciprocal underflows.
 _RANGE = 1200
 _HUGE = 2**_RANGE
+_OVERFLOWING = Fraction(800)  # and so does the exponential of this
+_WIDEST_ANGLE = 1024  # of which the phase is worked out
 _UNIT = Fraction(1)
-_BELOW_HALF_PI, _ABOVE_HALF_PI = Fraction(3, 2), Fraction(8, 5)
+# Less than a double's last place, and more than an estimate's error or a quotient's last digit.
+_HAIR = Fraction(1, 2**54)
 
-# Bounds on the base-2 logarithm of each base.
-BASE_2 = Fraction(1), Fraction(1)
-BASE_E = Fraction(144, 100), Fraction(145, 100)
-BASE_10 = Fraction(332, 100), Fraction(333, 100)
-_Base = tuple[Fraction, Fraction]
+# The natural logarithm of each base.
+BASE_2, BASE_E, BASE_10 = estimates.log(Fraction(2)), _UNIT, estimates.log(Fraction(10))
 
 
 def _pieces(x: Reals) -> Iterator[tuple[int, Fraction, Fraction]]:
@@ -46,48 +47,56 @@ def _within(
     return Reals(spans, -_RANGE, zeros=zeros, infinities=infinities, invalid=bool(invalid))
 
 
-def _power_of_two(exponent: int) -> Fraction:
-    return Fraction(2) ** max(-_RANGE, min(exponent, _RANGE))
-
-
-def _floor_log2(value: Fraction) -> int:
-    estimate = value.numerator.bit_length() - value.denominator.bit_length()
-    return estimate - (value < Fraction(2) ** estimate)
+def _around(signs: int, *ends: Fraction) -> _Piece:
+    """From the least to the greatest of some estimates of a magnitude."""
+    return signs, min(ends) * (1 - _HAIR), max(ends) * (1 + _HAIR)
 
 
 def _one_if(condition: object) -> list[_Piece]:
     return [(PLUS, 1, 1)] if condition else []
 
 
-def exp(x: Reals, base: _Base) -> Reals:
+def _monotone(function: Estimate, x: Reals, limit: Fraction) -> list[_Piece]:
+    """Of a function that keeps the sign, is monotone, and no longer matters beyond the limit."""
+    return [
+        _around(sign, function(min(low, limit)), function(min(high, limit)))
+        for sign, low, high in _pieces(x)
+    ]
+
+
+def exp(x: Reals, base: Fraction, error: Fraction = Fraction(0)) -> Reals:
+    """`error` is a relative one in x."""
     pieces = _one_if(x.zeros)
     for sign, low, high in _pieces(x):
-        least, greatest = math.floor(low * base[0]), math.ceil(high * base[1])
-        if sign == MINUS:
-            least, greatest = -greatest, -least
-        pieces.append((PLUS, _power_of_two(least), _power_of_two(greatest)))
+        powers = low * base * (1 - error), high * base * (1 + error)
+        ends = [estimates.exp(min(power, _OVERFLOWING)) for power in powers]
+        pieces.append(_around(PLUS, *(end if sign == PLUS else 1 / end for end in ends)))
     return _within(pieces, PLUS if x.infinities & MINUS else 0, x.infinities & PLUS)
 
 
-def log(x: Reals, base: _Base) -> Reals:
+def log(x: Reals, base: Fraction, error: Fraction = Fraction(0)) -> Reals:
+    """Between 1/2 and 2, the logarithm to base 2 may be off by `error`, but keeps its sign."""
     # No other float is nearer to 1 than this, and no other's logarithm is nearer to 0.
-    nearest = _power_of_two(-x.digits)
+    nearest, slack = Fraction(1, 2 ** min(x.digits, _RANGE)), error * BASE_2
     pieces: list[_Piece] = []
     for sign, low, high in _pieces(x):
-        if sign == PLUS:
-            # The logarithms of numbers below 1 mirror those of their reciprocals.
-            for side, near, far in ((PLUS, low, high), (MINUS, 1 / high, 1 / low)):
-                if far > 1:
-                    least = max(Fraction(_floor_log2(near)), nearest)
-                    pieces.append((side, least / base[1], (_floor_log2(far) + 1) / base[0]))
+        # The logarithms of numbers below 1 mirror those of their reciprocals.
+        for side, near, far in ((PLUS, low, high), (MINUS, 1 / high, 1 / low)):
+            if sign == PLUS and far > 1:
+                least, greatest = estimates.log(max(near, _UNIT)), estimates.log(far)
+                if near < 2:
+                    least = max(least - slack, nearest * BASE_2)
+                if far < 2:
+                    greatest = min(greatest + slack, BASE_2)
+                pieces.append(_around(side, least / base, greatest / base))
     infinities = x.infinities & PLUS | (MINUS if x.zeros else 0)
     return _within(pieces, PLUS * may_be_one(x), infinities, (x.signs | x.infinities) & MINUS)
 
 
-def power(x: Reals, y: Reals) -> Reals:
+def power(x: Reals, y: Reals, log_error: Fraction, product_error: Fraction) -> Reals:
     """|x|**y is exp2(y * log2 |x|), and 1 wherever that product is zero times infinity."""
-    exponent = reals.multiply(y, log(reals.absolute(x), BASE_2))
-    magnitude = exp(exponent, BASE_2).join(ONE if exponent.invalid else Reals())
+    exponent = reals.multiply(y, log(reals.absolute(x), BASE_2, log_error))
+    magnitude = exp(exponent, BASE_2, product_error).join(ONE if exponent.invalid else Reals())
     may_be_fraction = bool(y.spans) and y.scale < 0
     may_be_odd = y.scale <= 0 and any(high >= 1 for _, _, high in _pieces(y))
     if may_be_odd and (x.signs | x.zeros | x.infinities) & MINUS:
@@ -101,21 +110,46 @@ def integer_power(x: Reals, *, may_be_odd: bool) -> Reals:
     return _within([(BOTH if negative else PLUS, 0, _HUGE)])
 
 
+def _by_quarters(
+    function: Estimate, signs: tuple[int, ...], peak: int, x: Reals, *, is_odd: bool
+) -> Iterator[_Piece]:
+    """A function that has these signs in the quarters of a turn, and is monotone in each.
+
+    Its magnitude is 0 at one end of a quarter and `peak` at the other: an odd one starts at 0.
+    """
+    for sign, low, high in _pieces(x):
+        if high > _WIDEST_ANGLE or high - low > 2 * PI:
+            yield BOTH, 0, peak
+            continue
+        first, last = math.floor(2 * low / PI), math.floor(2 * high / PI)
+        for quarter in range(first, last + 1):
+            start, stop = (0, peak) if is_odd == (quarter % 2 == 0) else (peak, 0)
+            own = signs[quarter % 4]
+            own, least, greatest = _around(
+                OPPOSITE[own] if is_odd and sign == MINUS else own,
+                abs(function(low)) if quarter == first else Fraction(start),
+                abs(function(high)) if quarter == last else Fraction(stop),
+            )
+            yield own, least, min(greatest, peak)
+
+
 def sin(x: Reals) -> Reals:
-    # Up to 3, sin(x) / x is between 1/32 and 1.
-    pieces = (
-        (sign, low / 32, min(high, _UNIT)) if high <= 3 else (BOTH, 0, 1)
-        for sign, low, high in _pieces(x)
-    )
+    pieces = _by_quarters(estimates.sin, (PLUS, PLUS, MINUS, MINUS), 1, x, is_odd=True)
     return _within(pieces, x.zeros, invalid=x.infinities)
 
 
 def cos(x: Reals) -> Reals:
-    pieces = [
-        (PLUS, Fraction(1, 16), 1) if high <= _BELOW_HALF_PI else (BOTH, 0, 1)
-        for _, _, high in _pieces(x)
-    ]
+    pieces = _by_quarters(estimates.cos, (PLUS, MINUS, MINUS, PLUS), 1, x, is_odd=False)
     return _within([*pieces, *_one_if(x.zeros)], invalid=x.infinities)
+
+
+def tan(x: Reals) -> Reals:
+    def quotient(angle: Fraction) -> Fraction:
+        return estimates.sin(angle) / estimates.cos(angle)
+
+    # No double is within 2**-62 of an odd multiple of pi/2. That still lets a half overflow.
+    pieces = _by_quarters(quotient, (PLUS, MINUS, PLUS, MINUS), 2**70, x, is_odd=True)
+    return _within(pieces, x.zeros, invalid=x.infinities)
 
 
 def off_by(x: Reals, error: Fraction) -> Reals:
@@ -133,15 +167,6 @@ def greatest_magnitude(x: Reals) -> Fraction:
     return max((high for _, _, high in _pieces(x)), default=Fraction(0))
 
 
-def tan(x: Reals) -> Reals:
-    # No double is within 2**-62 of an odd multiple of pi/2. That still lets a half overflow.
-    pieces = (
-        (sign, low, 10 * high) if high <= _BELOW_HALF_PI else (BOTH, 0, 2**70)
-        for sign, low, high in _pieces(x)
-    )
-    return _within(pieces, x.zeros, invalid=x.infinities)
-
-
 def may_be_one(x: Reals) -> bool:
     return any(sign == PLUS and low <= 1 <= high for sign, low, high in _pieces(x))
 
@@ -152,58 +177,52 @@ def _exceeds_one(x: Reals) -> bool:
 
 def asin(x: Reals) -> Reals:
     pieces = (
-        (sign, low, _ABOVE_HALF_PI * min(high, _UNIT)) for sign, low, high in _pieces(x) if low <= 1
+        _around(sign, estimates.asin(low), estimates.asin(min(high, _UNIT)))
+        for sign, low, high in _pieces(x)
+        if low <= 1
     )
     return _within(pieces, x.zeros, invalid=_exceeds_one(x))
 
 
 def acos(x: Reals) -> Reals:
-    pieces: list[_Piece] = [(PLUS, _BELOW_HALF_PI, _ABOVE_HALF_PI)] if x.zeros else []
+    pieces = [_around(PLUS, PI / 2)] if x.zeros else []
+    below_one = 1 - Fraction(1, 2 ** min(x.digits, _RANGE))
     for sign, low, high in _pieces(x):
         if sign == MINUS and low <= 1:
-            pieces.append((PLUS, _BELOW_HALF_PI, 2 * _ABOVE_HALF_PI))
-        elif low < 1:  # acos(x) is at least 1 - x
-            pieces.append((PLUS, max(1 - high, _power_of_two(-x.digits)), _ABOVE_HALF_PI))
+            ends = (PI - estimates.acos(end) for end in (low, min(high, _UNIT)))
+            pieces.append(_around(PLUS, *ends))
+        elif low < 1:
+            pieces.append(_around(PLUS, estimates.acos(low), estimates.acos(min(high, below_one))))
     return _within(pieces, PLUS * may_be_one(x), invalid=_exceeds_one(x))
 
 
-def _saturating(x: Reals, limit: _Bound) -> Reals:
-    """An odd function that is between 3x/4 and x up to 1, and then rises toward `limit`."""
-    pieces: list[_Piece] = [(x.infinities, Fraction(3, 4), limit)]
-    for sign, low, high in _pieces(x):
-        pieces.append((sign, min(low, _UNIT) * Fraction(3, 4), min(high, Fraction(limit))))
-    return _within(pieces, x.zeros)
-
-
 def atan(x: Reals) -> Reals:
-    return _saturating(x, _ABOVE_HALF_PI)
-
-
-def tanh(x: Reals) -> Reals:
-    return _saturating(x, 1)
+    pieces = _monotone(estimates.atan, x, Fraction(_HUGE))
+    return _within([*pieces, _around(x.infinities, PI / 2)], x.zeros)
 
 
 def atan2(y: Reals, x: Reals) -> Reals:
-    """The angle has the sign of y: atan(y / x) to the right, at least pi/2 to the left."""
-    right = x.with_signs(PLUS)
-    # Where the quotient is invalid, 0 over 0 has the angle 0 and inf over inf has pi/4.
-    corners: list[_Piece] = [(y.infinities if right.infinities else 0, Fraction(3, 4), 1)]
-    if (x.signs | x.zeros | x.infinities) & MINUS:
-        corners.append((y.signs | y.zeros | y.infinities, _BELOW_HALF_PI, 2 * _ABOVE_HALF_PI))
-    return atan(reals.divide(y, right)).join(_within(corners, y.zeros if right.zeros else 0))
+    """The angle has the sign of y: atan(y / x) to the right, and pi less that to the left."""
+    angles = _right_angles(y, x.with_signs(PLUS))
+    mirrored = _right_angles(y, reals.negate(x.with_signs(MINUS)))
+    pieces = [_around(sign, PI - low, PI - high) for sign, low, high in _pieces(mirrored)]
+    return angles.join(_within([*pieces, _around(mirrored.zeros, PI)]))
 
 
-def _above_exp(value: Fraction) -> Fraction:
-    return _power_of_two(math.ceil(value * BASE_E[1]))
+def _right_angles(y: Reals, x: Reals) -> Reals:
+    """Where the quotient is invalid, 0 over 0 has the angle 0 and inf over inf has pi/4."""
+    corner = _around(y.infinities if x.infinities else 0, PI / 4)
+    return atan(reals.divide(y, x)).join(_within([corner], y.zeros if x.zeros else 0))
+
+
+def tanh(x: Reals) -> Reals:
+    return _within([*_monotone(estimates.tanh, x, _OVERFLOWING), (x.infinities, 1, 1)], x.zeros)
 
 
 def sinh(x: Reals) -> Reals:
-    pieces = (
-        (sign, low, 2 * high if high <= 1 else _above_exp(high)) for sign, low, high in _pieces(x)
-    )
-    return _within(pieces, x.zeros, x.infinities)
+    return _within(_monotone(estimates.sinh, x, _OVERFLOWING), x.zeros, x.infinities)
 
 
 def cosh(x: Reals) -> Reals:
-    pieces = [(PLUS, 1, _above_exp(high)) for _, _, high in _pieces(x)]
+    pieces = _monotone(estimates.cosh, reals.absolute(x), _OVERFLOWING)
     return _within([*pieces, *_one_if(x.zeros)], infinities=PLUS if x.infinities else 0)

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from analysis.domains.fact import Fact
+from analysis.domains.known_bits import KnownBits
 from analysis.domains.lanes import Lanes
 from analysis.rulebook.context import Context
 from analysis.rulebook.registry import transfer
+from mir.abi.promises import Promise
 from mir.llt import LLT
 
 
@@ -31,3 +35,22 @@ def resized(x: Fact, width: int, extension: str = "G_ZEXT") -> Fact:
     if x.width == width:
         return x
     return apply("G_TRUNC" if width < x.width else extension, x, width=width)
+
+
+def bits_of(x: Fact, low: int, width: int) -> Fact:
+    """`width` of its bits, from bit `low` up."""
+    return resized(apply("G_LSHR", x, Fact.constant(x.width, low)) if low else x, width)
+
+
+def joined(pieces: Sequence[Fact]) -> Fact:
+    """Side by side, the first in the lowest bits."""
+    width = sum(piece.width for piece in pieces)
+    whole, low = resized(pieces[0], width), pieces[0].width
+    for piece in pieces[1:]:
+        placed = apply("G_SHL", resized(piece, width), Fact.constant(width, low))
+        whole, low = apply("G_ADD", whole, placed), low + piece.width
+    return whole
+
+
+def promised(promise: Promise) -> Fact:
+    return Fact.of(KnownBits(promise.width), promise.format, ranges=promise.spans)

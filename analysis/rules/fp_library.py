@@ -22,9 +22,6 @@ _FUNCTIONS: dict[str, Callable[..., Reals]] = {
     "G_FEXP": functools.partial(functions.exp, base=functions.BASE_E),
     "G_FEXP2": functools.partial(functions.exp, base=functions.BASE_2),
     "G_FEXP10": functools.partial(functions.exp, base=functions.BASE_10),
-    "G_FLOG": functools.partial(functions.log, base=functions.BASE_E),
-    "G_FLOG2": functools.partial(functions.log, base=functions.BASE_2),
-    "G_FLOG10": functools.partial(functions.log, base=functions.BASE_10),
     "G_FTAN": functions.tan,
     "G_FASIN": functions.asin,
     "G_FACOS": functions.acos,
@@ -34,9 +31,21 @@ _FUNCTIONS: dict[str, Callable[..., Reals]] = {
     "G_FCOSH": functions.cosh,
     "G_FTANH": functions.tanh,
 }
+_LOGARITHMS = {
+    "G_FLOG": functions.BASE_E,
+    "G_FLOG2": functions.BASE_2,
+    "G_FLOG10": functions.BASE_10,
+}
 _AT_MOST_ONE = {"G_FSIN", "G_FCOS", "G_FSINCOS", "G_FTANH", "sin", "cos", "sincos"}
 # A GPU's sine is only within an absolute error, which grows with an angle above 1. By float width.
 _SINE_ERRORS = {16: Fraction(1, 2**7), 32: Fraction(1, 2**11)}
+# So is its logarithm to base 2, from 1/2 to 2.
+_LOG_ERRORS = {16: Fraction(1, 2**7), 32: Fraction(1, 2**21)}
+_PRODUCT_ULPS = 4  # in pow's y * log2 x: a GPU rounds the logarithm, and then the product
+
+
+def log_error(op: Context) -> Fraction:
+    return _LOG_ERRORS.get(op.width, Fraction(0))
 
 
 def at_most_one(floats: Floats) -> Floats:
@@ -62,6 +71,12 @@ def _approximated(op: Context, value: Reals, *operands: Fact) -> Fact:
 def library_function(op: Context, *operands: Fact) -> Fact:
     value = _FUNCTIONS[op.operation](*(read(op, operand) for operand in operands))
     return _approximated(op, value, *operands)
+
+
+@float_rule(*_LOGARITHMS)
+def logarithm(op: Context, x: Fact) -> Fact:
+    value = functions.log(read(op, x), _LOGARITHMS[op.operation], log_error(op))
+    return _approximated(op, value, x)
 
 
 def _sine_or_cosine(op: Context, function: Callable[[Reals], Reals], x: Fact) -> Fact:
@@ -100,7 +115,8 @@ def library_cosine(op: Context, x: Fact) -> Fact:
 @float_rule("G_FPOW")
 def fpow(op: Context, x: Fact, y: Fact) -> Fact:
     base, power = read(op, x), read(op, y)
-    value = functions.power(base, power)
+    product_error = Fraction(_PRODUCT_ULPS, 2 ** format_of(op).fraction_bits)
+    value = functions.power(base, power, log_error(op), min(product_error, Fraction(1, 2)))
     # pow(NaN, 0) and pow(1, NaN) are 1.
     if (not x.never_nan and power.zeros) or (not y.never_nan and functions.may_be_one(base)):
         value = value.join(ONE)

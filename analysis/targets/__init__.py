@@ -1,5 +1,13 @@
 """The rules of target opcodes and intrinsics, registered as a user's own would be."""
 
-from analysis.targets import aarch64, amdgpu, amdgpu_float, nvptx, riscv
-
-__all__ = ["aarch64", "amdgpu", "amdgpu_float", "nvptx", "riscv"]
+from analysis.targets import (  # noqa: F401
+    aarch64,
+    aarch64_intrinsics,
+    amdgpu,
+    amdgpu_float,
+    amdgpu_graphics,
+    amdgpu_lanes,
+    amdgpu_packed,
+    nvptx,
+    riscv,
+)

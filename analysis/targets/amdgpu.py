@@ -27,10 +27,14 @@ def first_set_bit(op: Context, x: Fact) -> Fact:
     return _count_or_minus_one("G_CTLZ" if "FFBH" in op.operation else "G_CTTZ", op.width, x)
 
 
+def _complement(x: Fact) -> Fact:
+    return apply("G_SUB", Fact.constant(x.width, -1), x).meet(~x.bits)
+
+
 @rule("llvm.amdgcn.sffbh")
 def first_bit_unlike_sign(op: Context, x: Fact) -> Fact:
     """The number of sign bits, but -1 if all are."""
-    magnitudes = (Fact.of(~part.bits if part.smin < 0 else part.bits) for part in by_sign(x))
+    magnitudes = (_complement(part) if part.smin < 0 else part for part in by_sign(x))
     return union(op.width, (_count_or_minus_one("G_CTLZ", op.width, m) for m in magnitudes))
 
 
@@ -58,7 +62,7 @@ def median(op: Context, a: Fact, b: Fact, c: Fact) -> Fact:
     # The median rises with each operand, so it lies between the medians of their ends.
     ends = zip(*(Interval.of(x, signed) for x in (a, b, c)), strict=True)
     result = within(a.join(b).join(c), Interval(*(sorted(end)[1] for end in ends)), signed)
-    # Facts keep no intervals, so each way of writing the median can show something else.
+    # Each way of writing the median can show other known bits.
     for x, y, z in ((a, b, c), (b, c, a), (c, a, b)):
         low, high = apply(lesser, x, y), apply(greater, x, y)
         result = result.meet(apply(greater, low, apply(lesser, high, z)))

@@ -21,6 +21,7 @@ from analysis.floats.rounding import (
     to_nearby_floats,
 )
 from analysis.floats.sets import NAN, NZERO, PZERO, QNAN, SNAN, Floats
+from analysis.rulebook.composing import bits_of, resized
 from analysis.rulebook.context import Context
 from analysis.rulebook.floats import (
     KEEP_OR_FLUSH,
@@ -39,7 +40,7 @@ from analysis.rulebook.registry import rule
 from analysis.rules.fp_arithmetic import fmad
 from analysis.rules.fp_compare import candidates, ieee_family, is_in_classes
 from analysis.rules.fp_convert import exponents, integers_in
-from analysis.rules.fp_library import LIBRARY_ULPS, at_most_one
+from analysis.rules.fp_library import LIBRARY_ULPS, at_most_one, log_error
 from mir import Function, Instruction
 from mir.floats import DOUBLE, FPClass
 
@@ -120,7 +121,7 @@ def clamp(op: Context, x: Fact) -> Fact:
 
 @float_rule(*(f"G_AMDGPU_CVT_F32_UBYTE{index}" for index in range(4)), reads=0)
 def byte_to_float(op: Context, x: Fact) -> Fact:
-    byte = Fact.of(x.bits.extract(8 * int(op.operation[-1]), 8))
+    byte = bits_of(resized(x, 32), 8 * int(op.operation[-1]), 8)
     return fact_of(rounded(op, integers_in(byte, signed=False)))
 
 
@@ -129,14 +130,14 @@ _APPROXIMATIONS: dict[str, Callable[[Reals], Reals]] = {
     "G_AMDGPU_RCP_IFLAG": reals.reciprocal,
     "llvm.amdgcn.rsq": reals.reciprocal_square_root,
     "llvm.amdgcn.sqrt": reals.square_root,
-    "llvm.amdgcn.log": functools.partial(functions.log, base=functions.BASE_2),
     "llvm.amdgcn.exp2": functools.partial(functions.exp, base=functions.BASE_2),
 }
 
 
-@float_rule(*_APPROXIMATIONS)
+@float_rule(*_APPROXIMATIONS, "llvm.amdgcn.log")
 def approximation(op: Context, x: Fact) -> Fact:
-    value = _APPROXIMATIONS[op.operation](_read(op, x))
+    logarithm = functools.partial(functions.log, base=functions.BASE_2, error=log_error(op))
+    value = _APPROXIMATIONS.get(op.operation, logarithm)(_read(op, x))
     ulps = _DOUBLE_ULPS if op.format == DOUBLE else LIBRARY_ULPS
     return _finish(op, to_nearby_floats(value, format_of(op), ulps), x)
 

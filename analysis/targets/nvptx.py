@@ -27,7 +27,8 @@ from analysis.rulebook.floats import (
 from analysis.rulebook.registry import rule
 from analysis.rules.fp_compare import minnum_family
 from analysis.rules.fp_library import LIBRARY_ULPS
-from mir import BFLOAT, DOUBLE, FLOAT, HALF, Flush, define_opcode
+from mir import BFLOAT, DOUBLE, FLOAT, HALF, Flush, Function, Instruction, define_opcode
+from mir.abi.work_groups import AXES, ptx_bounds
 
 _FUNCTIONS: dict[str, Callable[[Reals], Reals]] = {
     "sqrt": reals.square_root,
@@ -66,20 +67,14 @@ _EXTREMA = [
 # The double approximations compute only the upper word, with 20 bits of fraction.
 _DOUBLE_ULPS = LIBRARY_ULPS << 32
 
-# The least and greatest value of each special register, along x, y and z.
-_AXES = {
-    "tid": (0, (1023, 1023, 63)),
-    "ntid": (1, (1024, 1024, 64)),
-    "ctaid": (0, (2**31 - 2, 65534, 65534)),
-    "nctaid": (1, (2**31 - 1, 65535, 65535)),
-}
+_LAUNCH_REGISTERS = [
+    f"llvm.nvvm.read.ptx.sreg.{name}.{axis}"
+    for name in ("tid", "ntid", "ctaid", "nctaid")
+    for axis in AXES
+]
 _SPECIAL_REGISTERS = {
     "llvm.nvvm.read.ptx.sreg.laneid": (0, 31),
     "llvm.nvvm.read.ptx.sreg.warpsize": (32, 32),
-} | {
-    f"llvm.nvvm.read.ptx.sreg.{name}.{axis}": (least, greatest)
-    for name, (least, limits) in _AXES.items()
-    for axis, greatest in zip("xyz", limits, strict=True)
 }
 
 
@@ -87,7 +82,7 @@ for _name in ("llvm.nvvm.sqrt.f", *_ROUNDED, *_APPROXIMATE):
     define_opcode(_name, "F = F")
 for _name in _EXTREMA:
     define_opcode(_name, "F = F F")
-for _name in _SPECIAL_REGISTERS:
+for _name in (*_SPECIAL_REGISTERS, *_LAUNCH_REGISTERS):
     define_opcode(_name, "s32 =")
 
 
@@ -138,3 +133,12 @@ def extremum(op: Context, x: Fact, y: Fact) -> Fact | None:
 @rule(*_SPECIAL_REGISTERS)
 def special_register(op: Context) -> Fact:
     return Fact.between(op.width, *_SPECIAL_REGISTERS[op.operation])
+
+
+def _launch_bounds(function: Function, instruction: Instruction) -> tuple[int, int]:
+    return ptx_bounds(function, instruction.operation)
+
+
+@rule(*_LAUNCH_REGISTERS, inspect=_launch_bounds)
+def launch_register(op: Context) -> Fact:
+    return Fact.between(op.width, *(op.detail or ptx_bounds(None, op.operation)))

@@ -30,6 +30,13 @@ _IMMEDIATES = {
     "floatpred": [f"floatpred({name})" for name in _FLOAT_PREDICATES.split()],
 }
 _CLASS_MASKS = [0, 3, 60, 240, 504, 1023, *(1 << bit for bit in range(10))]
+_SWITCHES = {count: list(itertools.product((0, -1), repeat=count)) for count in (2, 3)}
+_DPP_CONTROLS = [
+    f"{control}, {masks}, {gives_zero}"
+    for control in (0x1B, 0x111, 0x142)
+    for masks in ("15, 15", "10, 15", "15, 3", "0, 15")
+    for gives_zero in (0, -1)
+]
 
 # For the operations whose signatures leave too much open. The keys are regular expressions.
 _TEMPLATES: dict[str, Sequence[str]] = {
@@ -77,6 +84,25 @@ _TEMPLATES: dict[str, Sequence[str]] = {
     "llvm.amdgcn.div.scale": ["f, b = f, f, 0", "f, b = f, f, -1"],
     "llvm.amdgcn.[us]bfe": ["i32 = i32, i32, i32", "i64 = i64, i32, i32"],
     "llvm.amdgcn.mul.[iu]24": ["i32 = i32, i32", "i64 = i32, i32"],
+    "llvm.amdgcn.(cube..|fdiv.fast|r(sq|cp).legacy)": ["s32 = s32" + ", s32" * n for n in range(3)],
+    "llvm.amdgcn.fdot2": [f"s32 = <2 x s16>, <2 x s16>, s32, {clamp}" for clamp in (0, -1)],
+    "llvm.amdgcn.[su]dot2": [f"i32 = <2 x i16>, <2 x i16>, i32, {clamp}" for clamp in (0, -1)],
+    "llvm.amdgcn.[su]dot[48]": [f"i32 = i32, i32, i32, {clamp}" for clamp in (0, -1)],
+    "llvm.amdgcn.sudot[48]": [f"i32 = {a}, i32, {b}, i32, i32, {c}" for a, b, c in _SWITCHES[3]],
+    "llvm.amdgcn.cvt.pk.[iu]16|G_AMDGPU_CVT_PK_I16_I32": ["<2 x i16> = i32, i32"],
+    "llvm.amdgcn.cvt.pknorm.[iu]16": ["<2 x i16> = s32, s32"],
+    "llvm.amdgcn.cvt.pk.u8.f32": ["i32 = s32, i32, i32"],
+    "llvm.amdgcn.update.dpp": [f"n = n, n, {controls}" for controls in _DPP_CONTROLS],
+    "llvm.amdgcn.mov.dpp": [f"n = n, {controls}" for controls in _DPP_CONTROLS],
+    "llvm.amdgcn.permlanex?16": [f"n = n, n, i32, i32, {a}, {b}" for a, b in _SWITCHES[2]],
+    "llvm.amdgcn.permlanex?16.var": [f"n = n, n, i32, {a}, {b}" for a, b in _SWITCHES[2]],
+    "llvm.amdgcn.ballot": ["i32 = i1", "i64 = i1"],
+    "llvm.amdgcn.wqm.vote": ["i1 = i1"],
+    "llvm.amdgcn.icmp": [f"i64 = n, n, {code}" for code in range(32, 43)],
+    "llvm.amdgcn.fcmp": [f"i64 = f, f, {code}" for code in range(17)],
+    r"llvm.amdgcn..*\.ptr": ["p4 ="],
+    "llvm.aarch64.lda?xr": [f"i64 = p0 :: (volatile load (s{size}))" for size in (8, 32, 64)],
+    "llvm.aarch64.stl?xr": ["i32 = i64, p0 :: (volatile store (s16))"],
     "G_[US]ADDLV": ["<4 x i32> = <8 x i8>", "<2 x i64> = <4 x i32>"],
     "G_(C[LT]ZW|READ_VLENB|(S[LR]L|SRA|RO[LR]|DIVU?|REMU)W)": [
         "i64 =",

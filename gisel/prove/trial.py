@@ -43,6 +43,8 @@ class Trial:
         self._sources = form.aliases or tuple(range(len(form.operand_types)))
 
     def under(self, env: mir.Environment) -> Trial:
+        if self.needs_machine:  # it runs in its function's own
+            return self
         return Trial(self.function, self.inst, attrs.evolve(self.form, env=env))
 
     @functools.cached_property

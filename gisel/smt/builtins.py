@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import z3
 
-from gisel.smt import floats, terms
+from gisel.smt import terms
 from gisel.smt.semantics import SEMANTICS
 from gisel.smt.semantics.moves import with_flags
 from gisel.smt.step import Lane, Step, Value
@@ -58,12 +58,6 @@ def _mask(step: Step, is_set: Lane, lane: Lane) -> Lane:
 def _in_range(step: Step, lane: Lane) -> Lane:
     tests = (z3.ULE(lane.bits - low, end - 1 - low) for low, end in step.form.immediates)
     return Lane(lane.bits, any_of(lane.poison, negation(any_of(*tests))))
-
-
-@_builtin("not.in.class")
-def _not_in_class(step: Step, lane: Lane) -> Lane:
-    format, excluded = step.form.immediates
-    return Lane(lane.bits, any_of(lane.poison, floats.in_classes(lane.bits, excluded, format)))
 
 
 @_builtin("division")

@@ -7,7 +7,8 @@ import re
 from collections.abc import Hashable, Iterator
 
 from mir import BlockRef, Function, GlobalRef, Instruction, Register, StackRef
-from mir.abi.arguments import float_arguments
+from mir.abi.arguments import declared_parameters, declared_results
+from mir.abi.segments import declared_fields
 from mir.interpreter import effects
 from mir.interpreter.effects import Role
 from mir.interpreter.registry import SEMANTICS
@@ -50,11 +51,15 @@ def fingerprint(function: Function) -> Hashable:
 
     code = tuple((block.fallthrough is None, *map(instruction, block)) for block in function.blocks)
     header = [function.header.get(key) or None for key in _HEADER_KEYS]
-    if any(each.operation.startswith("llvm.amdgcn") for each in function.instructions()):
+    if any(
+        each.operation.startswith(("llvm.amdgcn", "llvm.nvvm")) for each in function.instructions()
+    ):
         header += [function.header.get("machineFunctionInfo", key) for key in _INFO_KEYS]
         header.append(function.ir.attributes if function.ir else None)
-    arguments = tuple(each for each in float_arguments(function) if each.nofpclass)
-    return code, function.mode, str(header), str(arguments)
+    calls = (each for each in function.instructions() if not each.form.is_plain)
+    results = [declared_results(function, each) for each in calls]
+    declared = declared_parameters(function), declared_fields(function), [*filter(None, results)]
+    return code, function.mode, str(header), str(declared)
 
 
 def is_observable(function: Function) -> bool:

@@ -21,6 +21,7 @@ from mir.interpreter.lifting import Compute, lift
 from mir.interpreter.machine import LEAVE, Observer
 from mir.interpreter.neighbours import CROSSING, with_neighbours
 from mir.interpreter.operation import Operation
+from mir.interpreter.promises import with_declared_results
 from mir.interpreter.registry import IGNORED, Kind
 from mir.interpreter.runtime import LibraryCall
 from mir.interpreter.undef import used
@@ -154,7 +155,11 @@ def _step(program: Program, instruction: Instruction, env: Environment) -> Step 
     if role is Role.ACCESS:
         ordering = next(filter(None, map(effects.ordering_of, instruction.memory)))
         return as_access(program, instruction, ordering, _known_step(program, instruction, env))
-    if role is not Role.KNOWN and not _calls_own_function(program, instruction):
+    if _calls_own_function(program, instruction) and role is not Role.KNOWN:
+        return with_declared_results(program, instruction, _known_step(program, instruction, env))
+    if role is Role.CALL:
+        return with_declared_results(program, instruction, event_step(program, instruction, role))
+    if role is not Role.KNOWN:
         return event_step(program, instruction, role)
     if instruction.operation in IGNORED:
         return None

@@ -57,7 +57,11 @@ UNSETTLED = {
 # One thread's semantics cannot tell these from a copy, so a proof takes them as a FUNCTION.
 CROSS_LANE = frozenset(
     f"llvm.amdgcn.{name}"
-    for name in ("readfirstlane", "readlane", "ds.bpermute", "ballot", "set.inactive")
+    for name in (
+        *("readfirstlane", "readlane", "ds.bpermute", "ds.permute", "ds.swizzle", "set.inactive"),
+        *("update.dpp", "mov.dpp", "mov.dpp8", "permlane64", "ballot", "icmp", "fcmp", "wqm.vote"),
+        *("permlane16", "permlanex16", "permlane16.var", "permlanex16.var"),
+    )
 )
 STACK_POINTERS = {
     "aarch64": ("$sp", "$wsp"),

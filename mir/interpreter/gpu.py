@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from mir.abi.work_groups import group_size
+from mir.abi.work_groups import group_count, group_size
 from mir.function import Function
 from mir.interpreter.registers import overlap
 from mir.interpreter.values import ones
@@ -60,7 +60,7 @@ def _lowest_bit(mask: int) -> int:
 def thread_id(machine: Machine, name: str) -> int:
     """A work-item's or a work-group's id along one axis."""
     is_item = name.startswith("workitem")
-    limit = group_size(machine.entry.function, name[-1]) if is_item else 1 << 32
+    limit = (group_size if is_item else group_count)(machine.entry.function, name[-1])
     usual = machine.lane % limit if len(machine.wave) > 1 and name == "workitem.id.x" else None
     register, mask = machine.entry.homes.get(_ID_KEYS[name], ("", 0))
     if is_item and limit > 1 and machine.entry.homes and not register:

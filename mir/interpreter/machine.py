@@ -11,7 +11,7 @@ import attrs
 
 from mir.function import Function
 from mir.instruction import Instruction
-from mir.interpreter import gpu
+from mir.interpreter import gpu, promises
 from mir.interpreter.effects import Role
 from mir.interpreter.inputs import Inputs, Supply
 from mir.interpreter.memory import Access, Memory
@@ -100,6 +100,8 @@ class Machine:
         self.touched_memory = Memory(
             self.entry.addresses, self.inputs, given, big_endian=big_endian
         )
+        if given:
+            promises.check_given_fields(self)
         return self.touched_memory
 
     @property

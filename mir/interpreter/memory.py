@@ -9,7 +9,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from mir.errors import MirError
@@ -96,6 +96,23 @@ class Memory:
         self._initial.update(enumerate(data, location))
         self._inputs.note(name, 8 * size, self._from_bytes(data))
         return data
+
+    def settled(self, location: int, size: int) -> int | None:
+        """What these bytes held on entry, if each has been given by itself, or read."""
+        places = range(location, location + size)
+        if any(place not in self._initial for place in places):
+            return None
+        return self._from_bytes(self._initial[place] for place in places)
+
+    def settle(self, location: int, size: int, admit: Callable[[int], int]) -> None:
+        """Draws these bytes, if none is settled, from the values that `admit` gives."""
+        if all(place not in self._initial for place in range(location, location + size)):
+            filled = [self._preset(location + index) for index in range(size)]
+            if None in filled:
+                bits = self._inputs.missing(self.name(location, size), 8 * size)
+            else:
+                bits = self._from_bytes(byte or 0 for byte in filled)
+            self._initial.update(enumerate(self._to_bytes(admit(bits), size), location))
 
     def read_bytes(self, location: int, size: int, *, is_invariant: bool = False) -> list[Lane]:
         stored, locations = self.stored, range(location, location + size)

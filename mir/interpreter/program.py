@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Mapping, Sequence
 
-from mir.abi.arguments import float_arguments
+from mir.abi.arguments import declared_parameters
 from mir.environment import MinnumModel, NanModel
 from mir.function import Function
 from mir.instruction import Instruction
@@ -46,10 +46,7 @@ class Program:
         self.env = function.environment(nan_model, minnum)
         self.undefined = undefined_registers(function)
         self.restricted = {
-            register: argument
-            for argument in float_arguments(function)
-            for register in argument.registers
-            if argument.nofpclass
+            name: passed for passed in declared_parameters(function) for name in passed.registers
         }
         # Whether an unknown opcode is taken as an unknown intrinsic is, rather than refused.
         self.takes_any_opcode = False

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from mir import limits
-from mir.abi.arguments import FloatArgument
+from mir.abi.arguments import Passed
 from mir.errors import MirError
 from mir.function import Function
 from mir.instruction import Instruction
@@ -87,6 +87,14 @@ def type_of(function: Function, instruction: Instruction, register: str) -> LLT:
     return LLT(next(filter(None, widths), 64))
 
 
+def _broken_bits(passed: Passed, shares: tuple[int, ...]) -> Sequence[int]:
+    """For each of a value's registers, the mask of the lanes that break its promise."""
+    width = passed.promise.width
+    lanes = split(pack(shares, passed.share)[0], width, passed.lanes)
+    _, broken = pack(tuple(0 if lane in passed.promise else None for lane in lanes), width)
+    return split(broken, passed.share, len(shares))
+
+
 class _Bits(dict[str, int]):
     """Bits by unit, zero where none were put."""
 
@@ -107,7 +115,7 @@ class _Bits(dict[str, int]):
 class Registers:
     """`implicit` gives the value of a register that the ABI fills, or None for any other.
 
-    `restricted` has the registers that carry a parameter marked `nofpclass`.
+    `restricted` has the registers that carry a parameter marked `range` or `nofpclass`.
     """
 
     def __init__(
@@ -115,7 +123,7 @@ class Registers:
         arch: str,
         inputs: Inputs,
         implicit: Callable[[str], int | None],
-        restricted: Mapping[str, FloatArgument],
+        restricted: Mapping[str, Passed],
     ) -> None:
         self._restricted = restricted
         self._arch, self._inputs, self._implicit = arch, inputs, implicit
@@ -163,12 +171,16 @@ class Registers:
     def _initial_poison(self, name: str) -> int:
         if name not in self._restricted:
             return 0
-        registers, format, lanes, excluded = self._restricted[name]
-        width = format.width * lanes // len(registers)
-        bits, _ = pack(tuple(self.initial(register, width) for register in registers), width)
-        floats = split(bits, format.width, lanes)
-        marked = tuple(None if format.classify(lane) & excluded else 0 for lane in floats)
-        return pack(marked, format.width)[1] >> width * registers.index(name) & ones(width)
+        passed = self._restricted[name]
+        shares = tuple(self.initial(register, passed.share) for register in passed.registers)
+        return _broken_bits(passed, shares)[passed.registers.index(name)]
+
+    def hold_to(self, passed: Passed) -> None:
+        """Makes poison of the lanes that break their promise, as the registers now hold them."""
+        shares = tuple(self.bits(name, passed.share)[0] for name in passed.registers)
+        for name, broken in zip(passed.registers, _broken_bits(passed, shares), strict=True):
+            slices = slices_of(self._arch, name, passed.share)
+            self._poison.scatter(slices, self._poison.gather(slices) | broken)
 
     def bits(self, name: str, width: int) -> tuple[int, int]:
         """What the register holds now, and the mask of its poison bits."""

@@ -29,7 +29,10 @@ _VALUES = {
     "amdgpu-ieee": llc_flags.SWITCH,
     "amdgpu-dx10-clamp": llc_flags.SWITCH,
 }
-_ATTRIBUTES = (*_VALUES, "target-cpu", "target-features", "amdgpu-flat-work-group-size")
+_LAUNCH_BOUNDS = words(
+    "amdgpu-flat-work-group-size amdgpu-max-num-workgroups nvvm.maxntid nvvm.reqntid"
+)
+_ATTRIBUTES = (*_VALUES, *_LAUNCH_BOUNDS, "target-cpu", "target-features")
 _LOOKALIKE_ATTRIBUTES = ("target-abi",)
 _CLASSES = words("all nan snan qnan inf ninf pinf norm nnorm pnorm sub nsub psub zero nzero pzero")
 _CONVENTIONS = tuple(
@@ -102,6 +105,7 @@ def _parameter_slips(text: str) -> tuple[Slip, ...]:
     slips = []
     for name, arguments in _WITH_ARGUMENTS.findall(re.sub(r'"[^"]*"', "", text)):
         slips += _among("attribute", name, ("nofpclass",), slips=2)
+        slips += _among("attribute", name, ("range",))
         for word in arguments.split() if name == "nofpclass" else ():
             slips += _among("class", word, _CLASSES)
     return tuple(slips)

@@ -116,3 +116,22 @@ def test_sizes_of_the_machine_are_bounded(triple, cpu, line, leading_zeros):
     function = function_of(f"%0:_(s32) = {line}", triple=triple, cpu=cpu)
     assert analysis.analyze(function).known_bits("%0").leading_zeros == leading_zeros
     assert_facts_hold(function, random_runs(function, 20))
+
+
+@pytest.mark.parametrize(
+    ("convention", "attribute", "bounds"),
+    [
+        ("ptx_kernel", '"nvvm.maxntid"="10,20"', [(0, 199), (1, 200), (0, 63)]),
+        ("ptx_kernel", '"nvvm.reqntid"="10,20"', [(0, 9), (20, 20), (0, 0)]),
+        ("ptx_kernel", '"nvvm.maxntid"="0"', [(0, 1023), (1, 1024), (0, 63)]),
+        ("", '"nvvm.reqntid"="10,20"', [(0, 1023), (1, 1024), (0, 63)]),
+    ],
+)
+def test_nvptx_launch_bounds(convention, attribute, bounds):
+    text = KERNEL.format(convention=convention, attributes=attribute).rpartition("    %0")[0]
+    for index, name in enumerate(("tid.x", "ntid.y", "tid.z")):
+        text += f"    %{index}:_(s32) = G_INTRINSIC intrinsic(@llvm.nvvm.read.ptx.sreg.{name})\n"
+    function = function_of(text, triple="nvptx64")
+    facts = analysis.analyze(function).all().values()
+    assert [(fact.umin, fact.umax) for fact in facts] == bounds
+    assert_facts_hold(function, random_runs(function, 20))

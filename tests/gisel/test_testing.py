@@ -8,6 +8,7 @@ import analysis
 import legalizer
 import mir
 from analysis.idioms.calls import LIBRARY_CALL
+from analysis.idioms.declared import DECLARED_LOAD
 from benchmarks import soundness
 from gisel import testing
 from gisel.testing.generator import drawable_operations
@@ -34,8 +35,9 @@ def fneg_quiets():
     return analysis.override("G_FNEG", lambda op, x: ~FPClass.SNAN)
 
 
-# The rule of a library call applies the rule of whatever operation the callee computes.
-OPERATIONS = analysis.RULES.keys() - {LIBRARY_CALL}
+# The rule of a library call applies the rule of whatever operation the callee computes,
+# and that of a declared load the rule of a load.
+OPERATIONS = analysis.RULES.keys() - {LIBRARY_CALL, DECLARED_LOAD}
 
 
 def test_every_rule_is_for_an_operation_that_the_interpreter_can_run():

@@ -91,13 +91,13 @@ def load(lifter: Lifter, op: Context, inst: Instruction, pointers: Value) -> lis
     size = (stored.size + 7) // 8
     space, base, offset = _address(lifter, op, inst, pointers, size)
     if stored.width % 8:
-        padded = _fetch(lifter, space, base, offset, 8 * size)
+        padded = fetch(lifter, space, base, offset, 8 * size)
         bits = graph.apply(builtin("in.range", 8 * size, (0, 1 << stored.size)), padded)
         bits = bits if stored.size % 8 else padded
         lanes = graph.regroup([bits], [stored.width] * stored.lanes)[:: _order(lifter, space)]
     else:
         offsets = range(offset, offset + size, stored.width // 8)
-        lanes = [_fetch(lifter, space, base, at, stored.width) for at in offsets]
+        lanes = [fetch(lifter, space, base, at, stored.width) for at in offsets]
     if inst.memory and (ranges := lifter.function.range_of(inst.memory[0], stored.width)):
         lanes = [graph.apply(builtin("in.range", stored.width, *ranges), lane) for lane in lanes]
     return [[resize(graph, lane, op.width, _EXTENSIONS[op.operation]) for lane in lanes]]
@@ -109,7 +109,7 @@ def _order(lifter: Lifter, space: Space) -> int:
     return -1 if space.is_big_endian else 1
 
 
-def _fetch(lifter: Lifter, space: Space, base: Node, offset: int, width: int) -> Node:
+def fetch(lifter: Lifter, space: Space, base: Node, offset: int, width: int) -> Node:
     inputs, memory, offset = lifter.inputs, lifter.memory, offset % (1 << base.width)
     if lifter.graph.folds and base.value == 0:
         # Look past the stores that are surely elsewhere.

@@ -9,9 +9,10 @@ from analysis import Context
 from gisel.smt.dataflow import accesses
 from gisel.smt.dataflow.nodes import WORD, Node, Value, builtin
 from gisel.smt.dataflow.operations import resize, unknown_function
+from gisel.smt.dataflow.promises import assume_fields
 from gisel.smt.step import UnencodableError
 from mir import LLT, GlobalRef, Instruction, StackRef
-from mir.abi.work_groups import group_size
+from mir.abi.work_groups import group_count, group_size
 from mir.interpreter.effects import label_of
 from mir.interpreter.initializers import read_jump_table
 from mir.operands import Predicate
@@ -178,7 +179,9 @@ def _segment(lifter: Lifter, name: str) -> Node:
 
 @_effect(*(f"llvm.amdgcn.{s}.ptr" for s in ("kernarg.segment", "implicitarg", "dispatch", "queue")))
 def _segment_pointer(lifter: Lifter, op: Context, _: Instruction) -> list[Value]:
-    pointer = _segment(lifter, op.operation.split(".")[2])
+    segment = op.operation.split(".")[2]
+    pointer = _segment(lifter, segment)
+    assume_fields(lifter, segment, pointer)
     return [[resize(lifter.graph, pointer, op.width, "G_ZEXT")]]
 
 
@@ -188,7 +191,7 @@ def _thread_id(lifter: Lifter, op: Context, _: Instruction) -> list[Value]:
     graph, inputs = lifter.graph, lifter.inputs
     name = op.operation.removeprefix("llvm.amdgcn.")
     is_item, axis = name.startswith("workitem"), name[-1]
-    limit = group_size(inputs.function, axis) if is_item else 1 << WORD
+    limit = (group_size if is_item else group_count)(inputs.function, axis)
     key = f"work{'Item' if is_item else 'Group'}ID{axis.upper()}"
     home = inputs.homes.get(key)
     if home is None or name in inputs.given:

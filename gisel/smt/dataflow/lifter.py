@@ -29,11 +29,12 @@ from gisel.smt.dataflow.nodes import (
     builtin,
     implies,
 )
+from gisel.smt.dataflow.promises import hold_registers
 from gisel.smt.dataflow.registers import Registers
 from gisel.smt.dataflow.unknowns import enter_unknown, is_pure
 from gisel.smt.step import UnencodableError
 from mir import LLT, Block, Environment, Function, Instruction, interpreter
-from mir.abi.arguments import float_arguments
+from mir.abi.arguments import declared_parameters, declared_results
 from mir.interpreter import effects, registry
 from mir.interpreter.effects import Role
 
@@ -109,21 +110,10 @@ class Lifter:
         parts, self._last = schedule(self.function, last.block if last else None), last
         self.lifted.has_loop = any(isinstance(part, Loop) for part in parts)
         if parts:
-            self._assume_nofpclass()
+            hold_registers(self, declared_parameters(self.function))
             self._find_carried_registers([] if trips else parts)
             self.branch(self.function.blocks[0].number, self.inputs.true)
             self._run_parts(parts, trips)
-
-    def _assume_nofpclass(self) -> None:
-        graph, registers = self.graph, self.registers
-        for names, format, lanes, excluded in float_arguments(self.function):
-            if excluded:
-                size = format.width * lanes // len(names)
-                pieces = [piece for name in names for piece in registers.initial(name, size)]
-                op = builtin("not.in.class", format.width, format, excluded)
-                whole = [graph.apply(op, x) for x in graph.regroup(pieces, [format.width] * lanes)]
-                for index, name in enumerate(names):
-                    registers.write(name, graph.pieces(whole, index * size, size), is_result=False)
 
     # Blocks and loops
 
@@ -262,6 +252,7 @@ class Lifter:
             return
         if is_call or not (operation in EFFECTS or is_pure(inst, role)):
             enter_unknown(self, inst, role)
+            hold_registers(self, declared_results(self.function, inst))
             return
         if role is Role.ACCESS:
             enter_unknown(self, inst, role, has_results=False)

@@ -31,7 +31,7 @@ _FIXING = frozenset(["use", "G_FREEZE"])  # the result is one value, even if the
 # Two of these with the same operands have the same result. Any other may choose apart.
 _DETERMINISTIC = frozenset([
     "slice", "concat", "part", "bits", "load", "store", "outcome", "memory.after", "mask",
-    "nonzero", "in.range", "not.in.class", "G_ADD", "G_SUB", "G_MUL", "G_AND", "G_OR", "G_XOR",
+    "nonzero", "in.range", "G_ADD", "G_SUB", "G_MUL", "G_AND", "G_OR", "G_XOR",
     "G_SHL", "G_LSHR", "G_ASHR", "G_ZEXT", "G_SEXT", "G_TRUNC", "G_SEXT_INREG", "G_PTR_ADD",
     "G_SMIN", "G_SMAX", "G_UMIN", "G_UMAX", "G_UMULH", "G_SMULH", "G_SELECT", "G_FNEG", "G_FABS",
 ])  # fmt: skip

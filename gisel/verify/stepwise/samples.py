@@ -111,7 +111,7 @@ class Samples:
             return _access(node, args, sample)
         if kind == "G_SELECT":
             return None if args[0] is None else args[1 if args[0] & 1 else 2]
-        if kind in ("G_FREEZE", "in.range", "not.in.class", "divergent"):
+        if kind in ("G_FREEZE", "in.range", "divergent"):
             return args[0] or 0
         if kind in ("not", "and", "or"):
             args = [arg or 0 for arg in args]

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from mir.interpreter.memory import Access
 from mir.interpreter.opcodes.moves import shaped
 from mir.interpreter.operation import Operation
+from mir.interpreter.promises import broken_fields
 from mir.interpreter.registry import whole
 from mir.interpreter.undef import Undef
 from mir.interpreter.values import (
@@ -230,10 +231,11 @@ def _in_memory_order(op: Operation, value: Value) -> Value:
 def fetch(op: Operation, location: int, type: LLT) -> Value:
     size = (type.size + 7) // 8
     _note_access(op, location, size, is_store=False)
+    broken = broken_fields(op.machine, location, size)
     bits, poison = op.machine.memory.load(location, size, is_invariant=_is_invariant(op))
     if bits >> type.size:  # only a store of the same type may be read, and llc's pads with zeros
         op.machine.note_lapse(f"a load of {type} whose padding is not zero")
-    return _in_memory_order(op, unpack(bits, poison, type))
+    return _in_memory_order(op, unpack(bits, poison | broken, type))
 
 
 def deposit(op: Operation, location: int, type: LLT, value: Value) -> None:

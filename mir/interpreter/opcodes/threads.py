@@ -6,9 +6,9 @@ this one holds, unless it may be inactive.
 
 from __future__ import annotations
 
-import functools
-
+from mir.abi.segments import SEGMENT_ALIGNMENTS, SEGMENT_POINTERS
 from mir.abi.waves import runs_in_every_lane
+from mir.abi.work_groups import ptx_bounds
 from mir.interpreter import gpu
 from mir.interpreter.machine import Machine
 from mir.interpreter.opcodes.memory import deposit, fetch
@@ -37,12 +37,12 @@ IGNORED.update(
 IGNORED.update(("SI_END_CF", "S_BARRIER", "S_WAITCNT", "llvm.nvvm.barrier0"))
 
 _AMDGCN_IDS = [f"llvm.amdgcn.{of}.id.{axis}" for of in ("workitem", "workgroup") for axis in "xyz"]
-# Each of PTX's special registers: the input that it reads, its least value, and its limit by axis.
+# The input that each of PTX's special registers reads.
 _PTX_IDS = {
-    "tid": ("workitem.id", 0, (1024, 1024, 64)),
-    "ntid": ("workgroup.size", 1, (1025, 1025, 65)),
-    "ctaid": ("workgroup.id", 0, ((1 << 31) - 1, 0xFFFF, 0xFFFF)),
-    "nctaid": ("grid.size", 1, (1 << 31, 0x10000, 0x10000)),
+    "tid": "workitem.id",
+    "ntid": "workgroup.size",
+    "ctaid": "workgroup.id",
+    "nctaid": "grid.size",
 }
 
 
@@ -54,8 +54,8 @@ def amdgcn_id(op: Operation) -> int:
 @whole(*(f"llvm.nvvm.read.ptx.sreg.{stem}.{axis}" for stem in _PTX_IDS for axis in "xyz"))
 def ptx_id(op: Operation) -> int:
     stem, axis = op.name.split(".")[-2:]
-    name, least, limits = _PTX_IDS[stem]
-    return op.machine.inputs.in_range(f"{name}.{axis}", least, limits["xyz".index(axis)])
+    least, greatest = ptx_bounds(op.machine.entry.function, op.name)
+    return op.machine.inputs.in_range(f"{_PTX_IDS[stem]}.{axis}", least, greatest + 1)
 
 
 @whole("llvm.nvvm.read.ptx.sreg.laneid")
@@ -78,9 +78,13 @@ def local_memory_size(op: Operation) -> int:
     return op.machine.inputs.in_range("groupstaticsize", 0, (32 << 10) + 1)
 
 
-@whole(*(f"llvm.amdgcn.{s}.ptr" for s in ("kernarg.segment", "implicitarg", "dispatch", "queue")))
+@whole(*SEGMENT_POINTERS)
 def segment_pointer(op: Operation) -> int:
-    return gpu.segment(op.machine, op.name.split(".")[2])
+    segment = SEGMENT_POINTERS[op.name]
+    address, alignment = gpu.segment(op.machine, segment), SEGMENT_ALIGNMENTS[segment]
+    if address % alignment:
+        raise UndefinedBehaviour(f"the {segment} segment is not aligned to {alignment} bytes")
+    return address
 
 
 def _truth(value: Lane) -> bool:
@@ -156,7 +160,6 @@ def read_lane(op: Operation, value: Value, lane: Lane) -> Value:
     return shaped(op.type, [op.any_of(op.width, int, each or 0) for each in lanes_of(held)])
 
 
-@functools.lru_cache(maxsize=1024)
 def _runs_in_every_lane(op: Operation) -> bool:
     function, instruction = op.function, op.instruction
     return function is None or instruction is None or runs_in_every_lane(function, instruction)

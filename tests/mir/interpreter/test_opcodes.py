@@ -7,6 +7,7 @@ import pytest
 import analysis
 import mir
 from analysis.idioms.calls import LIBRARY_CALL
+from analysis.idioms.declared import DECLARED_LOAD
 from mir import FLOAT, HALF, FPClass, softfloat
 from mir.interpreter import Operation, RandomChooser, UndefinedBehaviour, can_run
 from mir.opcodes import SIGNATURES
@@ -41,7 +42,7 @@ def classes(text, *operands, **options):
 
 def test_every_operation_with_a_rule_or_a_signature_can_run():
     unrunnable = [name for name in (*analysis.RULES, *SIGNATURES) if not can_run(name)]
-    assert unrunnable == [LIBRARY_CALL]  # no opcode: it applies the callee's rule
+    assert set(unrunnable) == {LIBRARY_CALL, DECLARED_LOAD}  # no opcodes: they apply other rules
 
 
 @pytest.mark.parametrize(
