@@ -75,9 +75,29 @@ def wide_vectors(size: int) -> Iterator[str]:
     yield "%m:_(s32) = G_FMINNUM %e, %b\n$vgpr0 = COPY %m"
 
 
+def compare_ladder(size: int) -> Iterator[str]:
+    """Each compare of one value may leave for the same phi: 20,000 inputs at 100,000."""
+    count = size // 5
+    for i in range(count):
+        yield f"%k{i}:_(s32) = G_FCONSTANT float {i}.0\n%v{i}:_(s32) = G_FMINNUM %b, %k{i}"
+        yield f"%t{i}:_(s1) = G_FCMP floatpred(olt), %a0(s32), %k{i}"
+        yield f"G_BRCOND %t{i}(s1), %bb.{count + 1}\nG_BR %bb.{i + 1}\nbb.{i + 1}:"
+    incoming = "".join(f"%v{i}(s32), %bb.{i}, " for i in range(count))
+    yield f"bb.{count + 1}:\n%chosen:_(s32) = G_PHI {incoming}%a0(s32), %bb.{count}"
+    yield "%m:_(s32) = G_FMINNUM %chosen, %b\n$vgpr0 = COPY %m"
+
+
 SHAPES = {
     shape.__name__.replace("_", " "): shape
-    for shape in (chain, ladder, diamonds, chained_phis, nested_loops, wide_vectors)
+    for shape in (
+        chain,
+        ladder,
+        diamonds,
+        chained_phis,
+        nested_loops,
+        wide_vectors,
+        compare_ladder,
+    )
 }
 
 

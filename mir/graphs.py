@@ -59,7 +59,13 @@ class Dominators:
         import networkx as nx
 
         entry = function.blocks[0].number
-        parent = nx.immediate_dominators(function.cfg, entry)
+        # networkx walks up the tree from each predecessor in turn. With the latest one first those
+        # walks are short, where a ladder of exits to one block would take quadratic time.
+        latest_first: nx.DiGraph[int] = nx.DiGraph()
+        latest_first.add_node(entry)
+        for source in reversed(function.reverse_postorder()):
+            latest_first.add_edges_from((source.number, each.number) for each in source.successors)
+        parent = nx.immediate_dominators(latest_first, entry)
         parent.pop(entry, None)
         children: dict[int, list[int]] = {}
         for block, dominator in parent.items():
