@@ -169,14 +169,12 @@ class Function:
         postorder = nx.dfs_postorder_nodes(self.cfg, self.blocks[0].number)
         return [self.block(number) for number in postorder][::-1]
 
-    def jump_table(self, branch: Instruction) -> list[int]:
-        """The number of the block that a G_BRJT goes to, for each index."""
-        number = str(branch.immediates[0]).rpartition(".")[2] if branch.immediates else None
+    def jump_table(self, name: str) -> list[int]:
+        """The numbers of the blocks in a table such as `%jump-table.0`."""
         for table in self.header.get("jumpTable", "entries") or ():
-            if isinstance(table, dict) and table.get("id") == number:
-                return [
-                    int(each) for each in re.findall(r"%bb\.(\d{1,9})", str(table.get("blocks")))
-                ]
+            if isinstance(table, dict) and table.get("id") == name.rpartition(".")[2]:
+                numbers = re.findall(r"%bb\.(\d{1,9})", str(table.get("blocks")))
+                return list(map(int, numbers))
         return []
 
     def predecessors(self, block: Block) -> list[Block]:

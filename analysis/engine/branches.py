@@ -24,7 +24,8 @@ def table_branch(block: Block) -> tuple[Instruction, dict[Block, list[int]]] | N
     if branch is None or branch.form.opcode != "G_BRJT" or not _decides_alone(branch):
         return None
     indices: dict[Block, list[int]] = {}
-    for index, number in enumerate(function.jump_table(branch)):
+    name = str(branch.immediates[0]) if branch.immediates else ""
+    for index, number in enumerate(function.jump_table(name)):
         if number not in function.numbered_blocks:
             return None
         indices.setdefault(function.block(number), []).append(index)

@@ -56,7 +56,8 @@ class Dependencies:
         """Whether, where it is reached, its equation does nothing but apply a rule to operands."""
         form, places = instruction.form, self.places
         is_special = form.operation in self._recognizers or form.opcode in _CHOOSERS
-        if is_special or not form.is_whole or self._promises or self._function.not_ssa:
+        is_promised = self._promises and self._promises.may_cover(form.opcode)
+        if is_special or is_promised or not form.is_whole or self._function.not_ssa:
             return False
         scope = places.scopes.get(instruction.block)
         if (

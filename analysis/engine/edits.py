@@ -52,7 +52,7 @@ class LiveFixpoint(Fixpoint):
             return
         edits = self._edits.copy()
         self._edits.clear()
-        if any(edit.blocks for edit in edits):
+        if any(edit.changes_control_flow for edit in edits):
             self._start_afresh()
             return
         self._index_indirect_equations()

@@ -18,7 +18,7 @@ from mir.errors import MirError, suggestion
 from mir.frame import StackObject, read_frame
 from mir.function import Function
 from mir.interpreter.effects import STACK_POINTERS
-from mir.interpreter.initializers import Variable, read_jump_table, read_variable
+from mir.interpreter.initializers import Variable, read_variable
 from mir.interpreter.values import ones
 from mir.operands import StackRef
 
@@ -233,7 +233,7 @@ class AddressMap:
         return _CODE + 4 * block.function.blocks.index(block)
 
     def jump_table(self, function: Function, name: str) -> Region:
-        kind, numbers = read_jump_table(function, name)
+        kind, numbers = function.header.get("jumpTable", "kind"), function.jump_table(name)
         table = self.symbol(name)
         size = function.target.pointer_width(0) // 8 if kind == "block-address" else 4
         origin = table.address if "difference" in kind else 0

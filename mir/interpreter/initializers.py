@@ -60,14 +60,6 @@ def read_variable(function: Function, name: str) -> Variable | None:
     return attrs.evolve(variable, size=size, constant=contents if len(contents) == size else b"")
 
 
-def read_jump_table(function: Function, name: str) -> tuple[str, list[int]]:
-    """The kind of the entries of `%jump-table.0`, and the numbers of their blocks."""
-    tables, number = function.header.get("jumpTable", "entries") or [], name.rpartition(".")[2]
-    blocks: list[str] = next((each["blocks"] for each in tables if each["id"] == number), [])
-    kind = str(function.header.get("jumpTable", "kind"))
-    return kind, [int(block.split(".")[1]) for block in blocks]
-
-
 def _element(scalar: str, literal: str, width: int) -> int:
     if literal in ("undef", "poison"):
         return 0

@@ -14,7 +14,6 @@ from gisel.smt.step import UnencodableError
 from mir import LLT, GlobalRef, Instruction, StackRef
 from mir.abi.work_groups import group_count, group_size
 from mir.interpreter.effects import label_of
-from mir.interpreter.initializers import read_jump_table
 from mir.operands import Predicate
 
 if TYPE_CHECKING:
@@ -70,7 +69,7 @@ def _branch(lifter: Lifter, _: Context, inst: Instruction, *conditions: Value) -
 @_effect("G_BRJT")
 def _switch(lifter: Lifter, op: Context, _: Instruction, __: Value, indices: Value) -> list[Value]:
     graph, index = lifter.graph, lifter.graph.use(indices[0])
-    blocks = read_jump_table(lifter.function, str(op.immediates[0]))[1]
+    blocks = lifter.function.jump_table(str(op.immediates[0]))
     known = graph.apply(builtin("in.range", index.width, (0, len(blocks))), index)
     lifter.hazard(builtin("poison", 1), known)
     types = (LLT(index.width),) * 2

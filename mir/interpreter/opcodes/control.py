@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from mir.interpreter.initializers import read_jump_table
 from mir.interpreter.opcodes.moves import copy, shaped
 from mir.interpreter.operation import Operation
 from mir.interpreter.registry import IGNORED, Kind, define, whole
@@ -65,7 +64,7 @@ def branch(op: Operation, *predicate: Lane) -> int:
 @define(Kind.BRANCH, "G_BRJT")
 def branch_through_table(op: Operation, table: Lane, index: Lane) -> int:
     function = op.machine.program.function
-    _, blocks = read_jump_table(function, str(op.immediates[0]))
+    blocks = function.jump_table(str(op.immediates[0]))
     if index is None or index >= len(blocks):
         raise UndefinedBehaviour("a jump past the end of its table")
     return function.block(blocks[index]).number
