@@ -20,7 +20,7 @@ _BUILTINS: dict[str, Builtin] = {
     "use": lambda _, lane: lane,
     "divergent": lambda _, lane: lane,
     "slice": lambda step, x: Lane(field(x.bits, step.form.immediates[0], step.width), x.poison),
-    "not": lambda _, a: Lane(~a.bits),
+    "not": lambda _, a: Lane(~a.bits, a.poison),
     "and": lambda _, a, b: Lane(a.bits & b.bits),
     "or": lambda _, a, b: Lane(a.bits | b.bits),
     "nonzero": lambda _, x: Lane(from_bool(x.bits != 0), x.poison),

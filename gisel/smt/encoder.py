@@ -36,7 +36,7 @@ from gisel.smt.step import Choices, Lane, Setting, Step, UnencodableError, apply
 from gisel.smt.terms import FALSE, Term, all_of, any_of, negation
 from mir import DenormalMode, FloatFormat, Flush
 
-_MOST_EVALUATIONS = 10_000
+_MOST_EVALUATIONS = 2000
 _DEEPEST_UNDEF = 150
 _STRATEGIES, _STRATEGIES_WITH_STAND_INS = 64, 6
 _MOST_HINTS = 48  # of each width

@@ -15,7 +15,7 @@ from gisel.smt.dataflow.nodes import Ranges, builtin
 from mir import Target
 
 # These are never poison.
-_DEFINED = frozenset(["input", "token", "not", "and", "or", "G_FREEZE"])
+_DEFINED = frozenset(["input", "token", "and", "or", "G_FREEZE"])
 
 
 class Clause(NamedTuple):

@@ -85,14 +85,17 @@ def _ask_bitwuzla(formula: Term, observed: Sequence[Term], deadline: Deadline) -
     links = [
         z3.BitVec(name, term.size()) == term for name, term in zip(names, observed, strict=True)
     ]
-    printer = z3.SimpleSolver()
-    printer.add(z3.And(formula, *links) if links else formula)
+    whole = z3.And(formula, *links) if links else formula
+    # z3's usual printer can take minutes over a deep term, and a solver's rewrites its operators.
+    text = z3.Z3_benchmark_to_smtlib_string(
+        whole.ctx_ref(), "", "", "", "", 0, None, whole.as_ast()
+    )
 
     manager, options = bitwuzla.TermManager(), bitwuzla.Options()
     options.set(bitwuzla.Option.PRODUCE_MODELS, True)
     parser = bitwuzla.Parser(manager, options)
     parser.configure_terminator(deadline.has_passed)
-    parser.parse(printer.sexpr(), True, False)
+    parser.parse(text.removesuffix("(check-sat)\n"), True, False)
     solver = parser.bitwuzla()
     for bits in _encoder_calls(solver.get_assertions()):
         number = bits[1]

@@ -24,6 +24,7 @@ Effect = Callable[..., list[Value]]
 
 EFFECTS: dict[str, Effect] = {}
 
+_WITHIN = frozenset(["nuw", "nusw", "inbounds"])  # one segment, which does not wrap
 _SEGMENT_HOMES = {
     "kernarg": "kernargSegmentPtr",
     "implicitarg": "implicitArgPtr",
@@ -171,7 +172,7 @@ def _segment(lifter: Lifter, name: str) -> Node:
         return graph.concatenate(lifter.registers.initial(home[0], 64))
     if name == "implicitarg" and size is not None:
         pointer, offset = LLT.parse("p4"), lifter.inputs.constant(size, 64)
-        add = Context("G_PTR_ADD", (pointer,), (pointer, LLT(64)), lifter.env)
+        add = Context("G_PTR_ADD", (pointer,), (pointer, LLT(64)), lifter.env, (), _WITHIN)
         return graph.apply(add, _segment(lifter, "kernarg"), offset)
     return lifter.inputs.constant(lifter.inputs.addresses.regions[name].address, 64)
 

@@ -26,7 +26,7 @@ WORD = 32
 Ranges = tuple[tuple[int, int], ...]  # of locations: each one's first, and how many
 
 _GIVEN = frozenset(["constant", "undef", "input", "memory", "token", "carried"])
-_CONTROL = frozenset(["not", "and", "or"])  # of conditions; these ignore poison
+_CONTROL = frozenset(["not", "and", "or"])  # of conditions; the last two ignore poison
 _FIXING = frozenset(["use", "G_FREEZE"])  # the result is one value, even if the operand is undef
 # Two of these with the same operands have the same result. Any other may choose apart.
 _DETERMINISTIC = frozenset([

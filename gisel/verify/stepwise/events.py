@@ -15,6 +15,7 @@ from gisel.smt.dataflow.accesses import split_address
 from gisel.smt.dataflow.lifter import LOOP_END, LOOP_START
 from gisel.smt.dataflow.nodes import Carried, size_of
 from gisel.verify.stepwise.matching import Matching, Pair
+from gisel.verify.stepwise.samples import ALIKE
 
 _MOST_WALKS = 6
 _MOST_EXCUSES = 8
@@ -204,7 +205,7 @@ class _Walk:
             for source in sources:
                 if (
                     source.node.width == target.node.width
-                    and samples.agreement(source.node, target.node) >= 0.5
+                    and samples.agreement(source.node, target.node) > ALIKE
                 ):
                     source = self._after.carried.get(matching.resolve(source.node), source)
                     if self._starts(guess := _Guess("quiets", source, target, detail), ours.guard):
@@ -238,7 +239,7 @@ class _Walk:
                 views.append(Carried(view, first, following, target.repeats))
         samples = self._pair.samples
         ranked = sorted(
-            (each for each in views if samples.agreement(node, each.node) >= 0.5),
+            (each for each in views if samples.agreement(node, each.node) > ALIKE),
             key=lambda each: (
                 -samples.agreement(node, each.node),
                 each.node in self._matching.known,

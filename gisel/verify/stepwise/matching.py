@@ -57,6 +57,7 @@ class Matching:
         self.known: set[Node] = set()  # AFTER's nodes that are some node's match
         self._visited: set[Node] = set()
         self._spent: set[Node] = set()  # BEFORE's nodes whose choices are no longer open
+        self._part_goals: dict[Node, list[Clause]] = {}  # all that an operation's choices must suit
         self._renamed = 0  # by how many the matches that changed their register outnumber the rest
 
     def resolve(self, node: Node) -> Node:
@@ -198,7 +199,27 @@ class Matching:
         if kind == "refines" and self.resolve(source) is target:
             return True
         goal = Clause(kind, (self.pair.inputs.true, source, target), detail)
+        if source.kind == "part" and source not in self.matches and kind == "refines":
+            return self._relates_part(goal, guard, ladder)
         return self._shows([goal], [source], [target], guard, ladder, may_choose=True)
+
+    def _relates_part(self, goal: Clause, guard: Node | None, ladder: Ladder) -> bool:
+        """The results of one operation share its choices, so each is asked with those before."""
+        whole = goal.nodes[1].args[0]
+        if whole in self._spent and whole not in self._part_goals:
+            return self._shows(
+                [goal], [goal.nodes[1]], [goal.nodes[2]], guard, ladder, may_choose=True
+            )
+        goals = [goal, *self._part_goals.get(whole, ())]
+        sources, targets = ([each.nodes[side] for each in goals] for side in (1, 2))
+        matches = {part: self.matches.pop(part) for part in sources if part in self.matches}
+        spent, self._spent = self._spent, self._spent - {whole, *sources}
+        is_shown = self._shows(goals, sources, targets, guard, ladder, may_choose=True)
+        self.matches.update(matches)
+        self._spent |= spent
+        if is_shown:
+            self._part_goals[whole] = goals
+        return is_shown
 
     def avoids(self, hazard: Node, excuses: list[Node]) -> bool:
         """Whether one of AFTER's hazards arises only with one of these of BEFORE's."""
@@ -230,7 +251,7 @@ class Matching:
                 *(Clause("assume", (condition,)) for condition in conditions),
                 *goal,
             ]
-            open_nodes = self._open(cut, sources[0], targets[0], conditions) if may_choose else ()
+            open_nodes = self._open(cut, sources, targets, conditions) if may_choose else ()
             stalls = self.pair.invariants.stalls
             if self._follows(clauses, cut, open_nodes, level):
                 self._spent.update(self._unmatched_behind(sources))
@@ -263,15 +284,16 @@ class Matching:
         found = in_order(roots, lambda node: node.args if is_own(node) else ())
         return [node for node in found if is_own(node)]
 
-    def _open(self, cut: Cut, source: Node, target: Node, conditions: list[Node]) -> set[Node]:
-        """The nodes whose choices may be made to suit the target."""
-        own, epoch = self._unmatched_behind([source]), max(source.epoch, target.epoch)
+    def _open(
+        self, cut: Cut, sources: list[Node], targets: list[Node], conditions: list[Node]
+    ) -> set[Node]:
+        """The nodes whose choices may be made to suit the targets."""
+        own, epoch = self._unmatched_behind(sources), max(x.epoch for x in (*sources, *targets))
+        is_undef = any(target.is_undef for target in targets)
         closed = [
             node
             for node in own
             # One value cannot suit each use of an undef.
-            if node not in cut.inner
-            or node.epoch < epoch
-            or (target.is_undef and not node.is_undef)
+            if node not in cut.inner or node.epoch < epoch or (is_undef and not node.is_undef)
         ]
         return set(own).difference(self._unmatched_behind([*closed, *conditions]))

@@ -16,9 +16,12 @@ from gisel.smt.dataflow.nodes import WORD, without_flags
 
 Signature = tuple[int | None, ...]  # None is poison
 
+ALIKE = 0.5  # the agreement above which two nodes are worth a question
+
 _SAMPLES = 6
 _TRIPS = 3  # so many samples in turn are the trips of each loop
 _MOST_BYTES = 256
+_NO_VALUES = frozenset(["undef", "token", "access", "poison", "division", "read"])
 
 
 @functools.lru_cache(maxsize=1 << 16)
@@ -44,7 +47,7 @@ class Samples:
             self._run(side)
         self._index: dict[tuple[int, int, int | None], list[Node]] = collections.defaultdict(list)
         for node, values in self._values.items():
-            if node.width and not node.is_source and node.kind not in ("undef", "token"):
+            if node.width and not node.is_source and node.kind not in _NO_VALUES:
                 for sample, value in enumerate(values):
                     self._index[node.width, sample, value].append(node)
 
@@ -58,18 +61,17 @@ class Samples:
         return tuple(self._values[node])
 
     def agreement(self, source: Node, target: Node) -> float:
-        """The share of the samples in which BEFORE's node is not poison, and the two are equal."""
-        pairs = [(a, b) for a, b in zip(self.of(source), self.of(target), strict=True)]
-        defined = [a == b for a, b in pairs if a is not None]
-        return sum(defined) / len(defined) if defined else 0
+        """The share of the values of BEFORE's node, poison aside, that AFTER's always has too."""
+        pairs = set(zip(self.of(source), self.of(target), strict=True))
+        values = {a for a, _ in pairs if a is not None}
+        return len(values - {a for a, b in pairs if a != b}) / len(values) if values else 0
 
     def alike(self, source: Node) -> list[Node]:
         """AFTER's nodes that may be the same value. Their choices can make them differ at times."""
         keys = [(source.width, *each) for each in enumerate(self.of(source)) if each[1] is not None]
         groups = sorted(filter(None, map(self._index.get, keys)), key=len)
-        least = 1 if source.width < 8 else 0.5
-        found = dict.fromkeys(node for group in groups[: 1 if least == 1 else 2] for node in group)
-        return [node for node in found if self.agreement(source, node) >= least]
+        found = dict.fromkeys(node for group in groups[:2] for node in group)
+        return [node for node in found if self.agreement(source, node) > ALIKE]
 
     def _run(self, side: Lifted) -> None:
         counts: collections.Counter[str] = collections.Counter()
@@ -113,7 +115,7 @@ class Samples:
             return None if args[0] is None else args[1 if args[0] & 1 else 2]
         if kind in ("G_FREEZE", "in.range", "divergent"):
             return args[0] or 0
-        if kind in ("not", "and", "or"):
+        if kind in ("and", "or"):
             args = [arg or 0 for arg in args]
         if any(arg is None for arg in args):
             return None
