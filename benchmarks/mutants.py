@@ -4,7 +4,8 @@
         [--mutants N] [--runs N] [--seed S]
 
 Each mutant goes to the prover alone, with no testing first. One that is proved is then run on many
-inputs. The exit status is 1 if any of those differs from the original.
+inputs. The exit status is 1 if any of those differs from the original. An input that the solver
+gives as a sure difference is run too, and counted if the interpreter does not confirm it.
 """
 
 from __future__ import annotations
@@ -38,6 +39,7 @@ _CORPORA = {
 class Tally:
     counts: Counter[tuple[str, str]] = attrs.Factory(Counter)  # by kind of mutation, and column
     false_proofs: list[str] = attrs.Factory(list)
+    unconfirmed: list[str] = attrs.Factory(list)
 
     def total(self, column: str) -> int:
         return sum(count for (_, own), count in self.counts.items() if own == column)
@@ -56,7 +58,7 @@ def originals(name: str, chance: random.Random) -> Iterator[mir.Function]:
         yield chance.choice(functions)
 
 
-def try_mutants(name: str, count: int, runs: int, seed: int, timeout: float = 1) -> Tally:
+def try_mutants(name: str, count: int, runs: int, seed: int, timeout: float = 0.5) -> Tally:
     chance, tally = random.Random(f"{name}{seed}"), Tally()
     functions = originals(name, chance)
     while tally.total("mutants") < count:
@@ -70,7 +72,14 @@ def try_mutants(name: str, count: int, runs: int, seed: int, timeout: float = 1)
             continue
         changed, kind, line = made
         tally.counts[kind, "mutants"] += 1
-        if prove(before, changed, timeout=timeout).obstacle:
+        proof = prove(before, changed, timeout=timeout)
+        if proof.is_exact:
+            tally.counts[kind, "refuted"] += 1
+            outcome = check_refines(before, changed, runs=0, inputs=proof.suspects)
+            if not (outcome.counterexample or outcome.undecided or outcome.unsettled):
+                tally.counts[kind, "unconfirmed"] += 1
+                tally.unconfirmed.append(f"{line}: {proof.suspects[0]}\n{before}\n{changed}")
+        if proof.obstacle:
             continue
         tally.counts[kind, "proved"] += 1
         outcome = check_refines(before, changed, runs=runs, seed=seed)
@@ -91,7 +100,7 @@ def main() -> int:
     parser.add_argument("--runs", type=int, default=500, help="for each mutant that is proved")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    columns, status = ("mutants", "proved", "runs compared", "differ"), 0
+    columns, status = ("mutants", "proved", "runs compared", "differ", "refuted", "unconfirmed"), 0
     for name in arguments.corpora:
         tally = try_mutants(name, arguments.mutants, arguments.runs, arguments.seed)
         print(f"{name:<12}", *(f"{column:>14}" for column in columns))
@@ -101,6 +110,8 @@ def main() -> int:
         for text in tally.false_proofs:
             print(f"proved, yet it differs: {text}", file=sys.stderr)
             status = 1
+        for text in tally.unconfirmed:
+            print(f"refuted, yet it does not differ: {text}", file=sys.stderr)
     return status
 
 

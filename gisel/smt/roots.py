@@ -67,7 +67,7 @@ class Roots:
     def compute(self, step: Step, *operands: Term) -> Term:
         step.setting.stand_ins.add(step.operation)
         if step.operation == _FUSED:
-            bits = self._multiply_add(*read(step, *operands))
+            bits = self.multiply_add(*read(step, *operands))
         elif step.operation == _EXACT:
             self.exact += read(step, *operands)
             bits = self._square_root(self.exact[-1], error=0)
@@ -85,7 +85,7 @@ class Roots:
             otherwise=constant(self.format.quiet_nan, self.format.width),
         )
 
-    def _multiply_add(self, a: Term, b: Term, c: Term) -> Term:
+    def multiply_add(self, a: Term, b: Term, c: Term) -> Term:
         """A product of a zero, an infinity or a NaN needs no multiplier."""
         format, sign = self.format, (a ^ b) & self.format.sign_bit
         zero, infinite, nan = (

@@ -88,7 +88,7 @@ def _ask_bitwuzla(formula: Term, observed: Sequence[Term], deadline: Deadline) -
     whole = z3.And(formula, *links) if links else formula
     # z3's usual printer can take minutes over a deep term, and a solver's rewrites its operators.
     text = z3.Z3_benchmark_to_smtlib_string(
-        whole.ctx_ref(), "", "", "", "", 0, None, whole.as_ast()
+        whole.ctx_ref(), "", "", "unknown", "", 0, None, whole.as_ast()
     )
 
     manager, options = bitwuzla.TermManager(), bitwuzla.Options()

@@ -49,7 +49,9 @@ def prove(
     try:
         pair = lifted(0 if given is None else _TRIPS_OF_ONE_INPUT)
         try:
-            if not any(side.overruns for side in pair):
+            if any(side.overruns for side in pair):
+                obstacle = f"a loop may take more than {_TRIPS_OF_ONE_INPUT} trips"
+            else:
                 return _proof(pair[0], prove_stepwise(Pair(*pair, deadline.share(_STEPWISE_SHARE))))
         except UnprovedError as error:
             obstacle = str(error)

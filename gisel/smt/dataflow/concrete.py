@@ -15,6 +15,8 @@ from mir.interpreter.values import lanes_of
 
 Bits = tuple[int, int]  # a value and its width
 
+_RECORDED = interpreter.Chooser()  # chooses as the default one does, which leaves no record
+
 
 def concatenation(*pieces: Bits) -> int:
     lows = itertools.accumulate((width for _, width in pieces), initial=0)
@@ -63,7 +65,7 @@ def compute(op: Context, operands: Sequence[Bits], function: Function) -> list[i
     ]
     operation.function = function
     try:
-        results = operation.evaluate(*values)
+        results = operation.evaluate(*values, chooser=_RECORDED)
     except (interpreter.UndefinedBehaviour, MirError, *MISSHAPEN):
         return [None] * sum(type.lanes for type in op.types)
     finally:
