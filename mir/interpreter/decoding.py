@@ -86,8 +86,9 @@ def decode(program: Program, block: Block) -> Code:
     for instruction in block:
         if instruction.is_phi:
             op, compute = _prepare(program, instruction, env)
+            undefined = set(instruction.undef_uses)
             for register, source in instruction.incoming:
-                read = _reader(op, register, op.type, register in instruction.undef_uses)
+                read = _reader(op, register, op.type, register in undefined)
                 phis.setdefault(source, []).append((instruction, _then(read, compute)))
         elif modes.is_switch(instruction):
             env = modes.after_switch(instruction, program.env)

@@ -177,3 +177,20 @@ def test_shows_the_branch_and_the_test_behind_a_fact(tmp_path):
 def test_an_integer_s_range_is_not_shown_as_floats(explain):
     out = explain("%2:_(s32) = G_CONSTANT i32 10\n%3:_(s32) = G_UREM %0, %2", "%3")
     assert out.splitlines()[0].endswith(", in [0, 9]")
+
+
+def test_shows_the_test_behind_an_else(tmp_path):
+    (tmp_path / "a.mir").write_text(f"""bb.0:\n{ARGUMENTS}%nan:_(s1) = G_FCMP floatpred(uno), %0, %1
+        %if:_(s1), %m:_(s64) = G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.if), %nan
+        G_BRCOND %if, %bb.1
+        G_BR %bb.2
+        bb.1:
+        bb.2:
+        %else:_(s1), %n:_(s64) = G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.else), %m
+        G_BRCOND %else, %bb.3
+        G_BR %bb.4
+        bb.3:
+        %x:_(s32) = G_FNEG %0
+        bb.4:\n""")
+    out = gisel("explain", tmp_path / "a.mir", "%x", "-mcpu=gfx900").out
+    assert "; %0 uno %1 is false\n" in out

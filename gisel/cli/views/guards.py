@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from analysis import Facts
 from analysis.engine.guards import Condition
+from analysis.engine.structured import structured_alias
 from gisel.cli.views.bounds import number
 from gisel.cli.views.wording import describe
 from mir import Function, Instruction
 
 _COMPARES = ("G_ICMP", "G_FCMP")
 # Their first result is true just where their operand is.
-_PASSING_ON = ("COPY", "G_FREEZE", "G_TRUNC", "G_ZEXT", "G_ANYEXT", "llvm.amdgcn.if")
+_PASSING_ON = ("COPY", "G_FREEZE", "G_TRUNC", "G_ZEXT", "G_ANYEXT")
 _SETTLES_BOTH = {"G_AND": True, "G_OR": False}  # the result that tells both operands
 _MOST_STEPS, _MOST_TESTS, _NEAR = 32, 4, 3
 
@@ -42,7 +43,7 @@ def _leaves(facts: Facts, register: str, outcome: bool | None) -> Iterator[Test]
     pending, seen = [(register, outcome)], {register}
     for name, truth in pending:
         source = facts.function.definition(name)
-        if source is None:
+        if source is None or not source.defs:
             continue
         parts = _parts(facts, source, truth) if len(seen) < _MOST_STEPS else []
         if not parts:
@@ -56,6 +57,9 @@ def _parts(facts: Facts, source: Instruction, truth: bool | None) -> list[tuple[
     types, operation = facts.function.types, source.operation
     if not source.uses or not all(use in types for use in source.uses):
         return []
+    if alias := structured_alias(facts.function, source.defs[0], []):
+        outcome = None if truth is None else alias.if_true if truth else alias.if_false
+        return [(alias.uses[0], outcome)]
     if operation in _PASSING_ON:
         is_boolean = operation != "G_TRUNC" or facts.fact(source.uses[0]).umax < 2
         return [(source.uses[0], truth)] if is_boolean else []
