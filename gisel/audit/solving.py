@@ -10,8 +10,10 @@ from analysis import Facts
 from gisel.audit.slicing import behind, nearest_steps
 from gisel.smt.witness import find_snan
 from mir import Builder, Environment, Function, Instruction
+from mir.interpreter.decoding import undefined_registers
 
 _SECONDS = 2.0
+_MOST_UNDEFINED = 16
 _WINDOW = 40  # instructions
 
 
@@ -56,6 +58,8 @@ def is_never_snan(facts: Facts, register: str, user: Instruction | None) -> bool
         return True
     twin, probe = _with_probe(facts.function, register, user)
     _cut_down(twin, probe)
+    if _has_much_undefined(twin):
+        return False
     builder = Builder(twin)
     for instruction in list(twin.instructions()):
         if _is_load(instruction):
@@ -111,7 +115,13 @@ def snan_inputs(
     function: Function, register: str, user: Instruction | None, env: Environment
 ) -> dict[str, int] | None:
     """Inputs that make it one under some choices, which need not be the default ones."""
-    return find_snan(*_with_probe(function, register, user), env, _SECONDS).inputs
+    twin, probe = _with_probe(function, register, user)
+    return None if _has_much_undefined(twin) else find_snan(twin, probe, env, _SECONDS).inputs
+
+
+def _has_much_undefined(function: Function) -> bool:
+    """Each use of such a value is encoded afresh. Just stating the question can take minutes."""
+    return len(undefined_registers(function)) > _MOST_UNDEFINED
 
 
 def _with_probe(
