@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from analysis import Context
-from gisel.smt.dataflow.nodes import Inputs, Node, Value, builtin
+from gisel.smt.dataflow.inputs import Inputs
+from gisel.smt.dataflow.nodes import Node, Value, builtin
 from gisel.smt.dataflow.operations import resize
 from gisel.smt.step import UnencodableError
 from mir import LLT, Instruction

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 import attrs
 import networkx as nx
 
-from gisel.smt.dataflow.nodes import Graph, Node, Value
+from gisel.smt.dataflow.graph import Graph
+from gisel.smt.dataflow.nodes import Node, Value
 from gisel.smt.step import UnencodableError
 from mir import Block, Function
 

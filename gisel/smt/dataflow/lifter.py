@@ -7,7 +7,6 @@ Or else it is unrolled, and the runs that need more trips are left out.
 from __future__ import annotations
 
 import collections
-import functools
 import re
 from collections.abc import Sequence
 
@@ -17,30 +16,23 @@ from analysis import Context
 from gisel.smt.dataflow import operations
 from gisel.smt.dataflow.effects import EFFECTS
 from gisel.smt.dataflow.flow import Edge, Flow, Loop, Visit, schedule
+from gisel.smt.dataflow.graph import Graph
+from gisel.smt.dataflow.inputs import Inputs
 from gisel.smt.dataflow.libraries import call_library
-from gisel.smt.dataflow.nodes import (
-    WORD,
-    Carried,
-    Event,
-    Graph,
-    Inputs,
-    Node,
-    Value,
-    builtin,
-    implies,
-)
+from gisel.smt.dataflow.nodes import WORD, Carried, Event, Node, Value, builtin
+from gisel.smt.dataflow.operands import Operands
 from gisel.smt.dataflow.promises import hold_registers
 from gisel.smt.dataflow.registers import Registers
 from gisel.smt.dataflow.unknowns import enter_unknown, is_pure
 from gisel.smt.step import UnencodableError
-from mir import LLT, Block, Environment, Function, Instruction, interpreter
+from mir import Block, Environment, Function, Instruction
 from mir.abi.arguments import declared_parameters, declared_results
 from mir.interpreter import effects, registry
 from mir.interpreter.effects import Role
 
 LOOP_START, LOOP_END = "the start of a loop", "the end of a loop's trip"
 
-_WIDEST_LANE, _MOST_LANES, _MOST_UNROLLED_NODES = 2048, 1024, 50_000
+_MOST_UNROLLED_NODES = 50_000
 _DIVISION = re.compile(r"G_[SU](DIV|REM)")
 _ROUNDING_MODES = 5
 
@@ -52,7 +44,7 @@ class Lifted:
     graph: Graph
     registers: Registers
     # Each virtual register's values, with when it takes each. Only unrolling gives it several.
-    values: dict[str, list[tuple[Node, Value]]] = attrs.Factory(dict)
+    values: dict[str, list[tuple[Node, Value]]]
     events: list[Event] = attrs.Factory(list)
     hazards: list[Node] = attrs.Factory(list)  # conditions under which behaviour is undefined
     carried: dict[Node, Carried] = attrs.Factory(dict)
@@ -88,21 +80,20 @@ def lift(
         undefs |= late
 
 
-class Lifter:
+class Lifter(Operands):
     def __init__(
         self, function: Function, env: Environment, graph: Graph, undefs: set[tuple[str, int]]
     ) -> None:
-        self.function, self.env, self.graph, self.inputs = function, env, graph, graph.inputs
-        self.registers, self.memory = Registers(graph, function.target.arch), self.inputs.memory
+        super().__init__(function, env, graph)
+        self.inputs, self.memory = graph.inputs, graph.inputs.memory
         self.addresses = self.inputs.source_addresses if graph.is_source else self.inputs.addresses
         self.period = 0  # how many events so far have shown memory
-        self.lifted = Lifted(function, env, graph, self.registers)
+        self.lifted = Lifted(function, env, graph, self.registers, self.values)
         self._undefs, self._flow = undefs, Flow(graph)
         self._latest_effect: Node | None = None  # the token of what may have set the rounding mode
         self._visit, self._stays = Visit(self.inputs.true), self.inputs.true
         self._block: Block | None = None
         self._last: Instruction | None = None
-        self._ops: dict[object, Context] = {}
         # By the number of its header, the physical registers that a loop writes, with their sizes.
         self._carried_registers: dict[int, dict[str, int]] = collections.defaultdict(dict)
 
@@ -207,7 +198,7 @@ class Lifter:
     def _incoming(self, phi: Instruction, block: Block | None) -> Value:
         for register, source in phi.incoming:
             if block and source == block.number:
-                return self._operand(phi, register, self.context(phi).type)
+                return self.operand(phi, register, self.context(phi).type)
         raise UnencodableError("a phi that lacks an edge")
 
     def stop(self) -> None:
@@ -262,7 +253,7 @@ class Lifter:
                 self.event("implicit uses", self.observe(inst, kept), shows_memory=False)
         op = self.context(inst)
         types = zip(inst.uses, op.operand_types, strict=True)
-        operands = [self._operand(inst, register, type) for register, type in types]
+        operands = [self.operand(inst, register, type) for register, type in types]
         if operation in EFFECTS:
             results = EFFECTS[operation](self, op, inst, *operands)
             if len(results) == 1:
@@ -287,87 +278,6 @@ class Lifter:
             operands = [*operands, [mode]]
         return operations.compute(graph, op, operands)
 
-    def context(self, inst: Instruction) -> Context:
-        types = tuple(map(self.function.types.get, inst.virtuals))
-        # Whether 16 bits are a half or a bfloat depends on where they come from.
-        is_usual = all(type and type.width != 16 for type in types)
-        key = (inst.form, types) if is_usual else inst
-        if key not in self._ops:
-            self._ops[key] = _context(self.function, inst, self.env)
-        return self._ops[key]
-
-    # Registers
-
-    def _operand(self, inst: Instruction, register: str, type: LLT) -> Value:
-        widths = [type.width] * type.lanes
-        if register in inst.undef_uses:
-            return [self.inputs.undef(width) for width in widths]
-        if register[0] == "$":
-            return self.graph.regroup(self.registers.read(register, type.size), widths)
-        value = self.read(register)
-        if sum(lane.width for lane in value) != type.size:
-            raise UnencodableError("a register that has no type")
-        return self.graph.regroup(value, widths)
-
-    def read(self, register: str) -> Value:
-        graph, taken = self.graph, self.lifted.values.get(register)
-        if not taken or register in self.function.not_ssa:
-            raise UnencodableError("a register that breaks SSA form")
-        sure = (at for at in reversed(range(len(taken))) if implies(graph.guard, taken[at][0]))
-        first = next(sure, 0) if len(taken) > 1 else 0
-        value = taken[first][1]
-        for guard, later in taken[first + 1 :]:
-            value = [graph.select(guard, *pair) for pair in zip(later, value, strict=True)]
-        return value
-
-    def observe(self, inst: Instruction, names: Sequence[str]) -> Value:
-        """The bits of some operands, end to end."""
-        lanes = []
-        for name in names:
-            if name in inst.undef_uses:
-                type = self.function.types.get(name) or LLT(self.registers.size(name))
-                lanes += self._operand(inst, name, type)
-            elif name[0] == "$":
-                lanes += self.registers.read(name, self.registers.size(name))
-            else:
-                lanes += self.read(name)
-        return lanes
-
-    def write(self, register: str, value: Value) -> None:
-        if register[0] == "$":
-            return self.registers.write(register, value)
-        self.lifted.values.setdefault(register, []).append((self._visit.reached, value))
-        for index, lane in enumerate(value):
-            if lane.place is None and lane.args:
-                lane.place = register, index
-        return None
-
 
 def _phis(block: Block) -> list[Instruction]:
     return [inst for inst in block if inst.is_phi]
-
-
-def _context(function: Function, inst: Instruction, env: Environment) -> Context:
-    op = interpreter.Operation.of(function, inst, env)
-    named = (function.types.get(name) for name in inst.virtuals)
-    for type in (*op.types, *op.operand_types, *filter(None, named)):
-        if type.is_scalable or not 0 < type.width <= _WIDEST_LANE or type.lanes > _MOST_LANES:
-            raise UnencodableError(f"the type {type}")
-    return _shared(
-        Context(
-            inst.operation,
-            tuple(op.types),
-            tuple(op.operand_types),
-            env,
-            inst.immediates,
-            frozenset(inst.flags),
-            tuple(op.formats),
-            tuple(op.operand_formats),
-        )
-    )
-
-
-@functools.lru_cache(maxsize=8192)
-def _shared(op: Context) -> Context:
-    """One object for equal operations, which then compare quickly."""
-    return op

@@ -8,7 +8,8 @@ from collections.abc import Callable
 import attrs
 
 from analysis import Context
-from gisel.smt.dataflow.nodes import Graph, Node, Value, builtin, size_of
+from gisel.smt.dataflow.graph import Graph
+from gisel.smt.dataflow.nodes import Node, Value, builtin, size_of
 from gisel.smt.step import UnencodableError
 from mir import LLT, ShuffleMask
 from mir.interpreter.registry import SEMANTICS, Kind

@@ -8,7 +8,8 @@ from collections.abc import Iterable
 
 import attrs
 
-from gisel.smt.dataflow.nodes import WORD, Graph, Node, Value, builtin, implies, size_of
+from gisel.smt.dataflow.graph import Graph
+from gisel.smt.dataflow.nodes import WORD, Node, Value, builtin, implies, size_of
 from mir.interpreter.effects import STACK_POINTERS
 from mir.interpreter.registers import overlap, slices_of, width_of
 

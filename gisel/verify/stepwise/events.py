@@ -22,7 +22,11 @@ _MOST_EXCUSES = 8
 
 
 class UnprovedError(Exception):
-    """The message says what could not be shown."""
+    """The message says what could not be shown. `value` names it, if it is a register or so."""
+
+    def __init__(self, message: str, value: str = "") -> None:
+        super().__init__(message)
+        self.value = value
 
 
 class _Guess(NamedTuple):
@@ -133,7 +137,7 @@ class _Walk:
         matching.visit(source for _, source, _ in lanes)
         for what, source, target in lanes:
             if not matching.relates("refines", source, target, ours.guard):
-                raise UnprovedError(f"{what} may differ{_place(source)}")
+                raise UnprovedError(f"{what} may differ{_place(source)}", what)
         if ours.memory and theirs.memory:
             matching.visit([ours.memory])
             hidden = hidden_at(ours, self._after)

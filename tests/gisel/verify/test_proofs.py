@@ -245,7 +245,7 @@ def test_it_is_proved(name):
 def test_it_is_not_proved(name, monkeypatch):
     before, after = map(function, WRONG[name])
     monkeypatch.setattr("gisel.verify.symbolic._STEPWISE_SHARE", 1)
-    monkeypatch.setattr("gisel.verify.symbolic._MOST_NODES", 0 if "bb.1" in str(before) else 600)
+    monkeypatch.setattr("gisel.verify.at_once._MOST_NODES", 0 if "bb.1" in str(before) else 600)
     obstacle = prove(before, after, timeout=60).obstacle
     assert " may " in obstacle, obstacle  # neither a proof, nor one that merely ran out of time
 
@@ -253,7 +253,7 @@ def test_it_is_not_proved(name, monkeypatch):
 @pytest.mark.parametrize("name", WRONG)
 def test_unchanged_code_costs_the_solver_nothing(name, monkeypatch):
     monkeypatch.setattr("gisel.verify.stepwise.invariants.is_valid", None)
-    monkeypatch.setattr("gisel.verify.symbolic.refute", None)
+    monkeypatch.setattr("gisel.verify.at_once.refute", None)
     for code in WRONG[name]:
         assert prove(function(code), function(code)).method == "by matching its operations"
 
@@ -307,7 +307,7 @@ def test_the_difference_behind_many_choices_is_found():
     paths = (f"difference-behind-many-choices.{side}.mir" for side in ("before", "wrong"))
     (before,), (after,) = (mir.load(SHARED / "pairs" / path, **GFX900) for path in paths)
     registers = {f"$vgpr{number}": 0x3F800000 + number for number in range(12)}
-    proof = prove(before, after, given=registers | {"$vgpr0": 0x7F800001}, timeout=60)
+    proof = prove(before, after, given=registers | {"$vgpr0": 0x7F800001}, timeout=8)
     assert (len(proof.suspects), proof.is_exact) == (1, True)
 
 
