@@ -149,3 +149,16 @@ def test_a_failure_of_gisel_is_a_finding():
     samples = [nest("f", AT_MOST_FOUR)]
     (finding,) = check(MACHINES["gfx900"], samples, command=["legalize", "--function=g"]).findings
     assert (finding.kind, finding.is_ours) == ("failure", True)
+
+
+@pytest.mark.parametrize(
+    ("cpu", "seed"),
+    [("gfx900", 4315), ("gfx600", 20757), ("gfx700", 20934)],
+    ids=["bound in another branch", "legacy flags", "legacy subnormal"],
+)
+def test_rare_findings_stay_mended_by_the_workarounds(cpu, seed, change_backend):
+    machine = MACHINES[cpu]
+    samples = [random_sample(seed, machine)]
+    assert not check(machine, samples).findings
+    change_backend("amdgcn", lambda backend: attrs.evolve(backend, workarounds=()))
+    assert check(machine, samples).findings

@@ -47,6 +47,10 @@ def run_all(
 def _interpreted(
     machine: Machine, function: mir.Function, inputs: Inputs, keeps_flags: bool
 ) -> Runs:
+    try:
+        function.require_ssa()
+    except mir.MirError as error:
+        return f"broken MIR: {error.cause}"
     builder = mir.Builder(function)
     for instruction in list(function.instructions()):
         if instruction.flags and not keeps_flags:

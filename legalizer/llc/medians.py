@@ -1,7 +1,7 @@
 """Keeps llc from going wrong where it makes one instruction of a minimum and a maximum.
 
 After register banks are chosen, llc turns min(max(x, low), high) and max(min(x, high), low) with
-constant bounds into med3(x, low, high), or for 0 and 1 into clamp(x). It has six faults there:
+constant bounds into med3(x, low, high), or for 0 and 1 into clamp(x). It has seven faults there:
 
 1. The new instruction takes the outer one's flags, which then speak of x. But `nnan` may be true
    of the outer operation only because the inner one has turned a NaN into a bound.
@@ -12,6 +12,7 @@ constant bounds into med3(x, low, high), or for 0 and 1 into clamp(x). It has si
 4. A med3 of -0 with the upper bound +0 is +0, where the minimum is -0.
 5. It crashes on a med3 with 0 and 1, which it makes unless it can see that x is quiet.
 6. It crashes on a med3 with a bound that is also returned, or passed to a call.
+7. It reads a bound from the first vector register that holds it, even one set in another branch.
 
 No cure changes what the function computes, and each is made only once.
 """
@@ -33,6 +34,7 @@ from mir import Builder, FPClass, Instruction
 _IEEE_FORMS = ("G_FMINNUM_IEEE", "G_FMAXNUM_IEEE")
 _FUSED = (*_IEEE_FORMS, "G_FMINNUM", "G_FMAXNUM")
 _RULED_OUT = {"nnan": FPClass.NAN, "ninf": FPClass.INF}
+_PACKING = ("COPY", "G_BUILD_VECTOR", "G_CONCAT_VECTORS", "G_UNMERGE_VALUES", "G_SHUFFLE_VECTOR")
 _TAKE_IT_AS_IT_IS = ("G_STORE", "G_PHI", "G_FCMP")
 
 _Cure = Callable[[Builder], None]
@@ -62,6 +64,7 @@ class _Inspector:
 
     def __init__(self, hazards: Hazards) -> None:
         self._hazards = hazards
+        self._readers: dict[str, set[int]] = {}
         self._has_scalar_floats = (hazards.function.target.generation or 0) >= 11  # from gfx1150
         self._function, self._llc, self._fact = hazards.function, hazards.llc, hazards.moves.fact
 
@@ -128,13 +131,16 @@ class _Inspector:
         return flag not in nest.inner.flags and self._fact(nest.x).may_be(_RULED_OUT[flag])
 
     def _may_be_wrong(self, outer: Instruction, nest: _Nest) -> bool:
-        """Faults 2 to 4, and 6."""
+        """All but the faults of flags and clamps."""
         # Only the plain forms run in the scalar unit. In the vector unit llc would not fuse these.
         is_scalar = self._has_scalar_floats and outer.opcode not in _IEEE_FORMS
         if nest.inner is outer or (is_scalar and self._is_untrue("nnan", nest)):
             return True
         origins = self._origin(nest.bound), self._origin(nest.inner_bound)
-        if not self._handed_out.isdisjoint(origins) and not self._may_crash(outer, nest):
+        is_shared = any(
+            each in self._handed_out or self._is_read_aside(each, outer) for each in origins
+        )
+        if is_shared and not self._may_crash(outer, nest):
             return True  # a clamp has no bounds among its operands, and is seen to below
         bounds = self._fact(nest.bound), self._fact(nest.inner_bound)
         if any(bound.may_be(FPClass.NAN) for bound in bounds):
@@ -157,6 +163,28 @@ class _Inspector:
         sources = (each.uses[0] for each in copies if each.defs[0].startswith("$"))
         typed = (register for register in sources if register in self._function.types)
         return {self._origin(lane) for each in typed for lane in self._hazards.moves.lanes(each)}
+
+    def _is_read_aside(self, bound: Lane, outer: Instruction) -> bool:
+        """Whether a block reads it that neither dominates this one nor is dominated by it."""
+        dominates, here = self._function.dominators.dominates, outer.block.number
+        return self._function.dominators.is_reachable(here) and any(
+            not dominates(there, here) and not dominates(here, there)
+            for there in self._blocks_reading(bound.register)
+        )
+
+    def _blocks_reading(self, register: str) -> set[int]:
+        """Those that read it as it is, or packed into a vector."""
+        if register not in self._readers:
+            registers, blocks = {register}, set()
+            pending = [register]
+            while pending:
+                for user in self._function.users(pending.pop()):
+                    blocks.add(user.block.number)
+                    if user.opcode in _PACKING:
+                        pending += set(user.defs) - registers
+                        registers.update(user.defs)
+            self._readers[register] = set(filter(self._function.dominators.is_reachable, blocks))
+        return self._readers[register]
 
     def _may_be_negated(self, outer: Instruction) -> bool:
         """llc moves a negation inwards, from the result to x and the bounds."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from legalizer.llc import deviations, folds
 from legalizer.llc.backend import Backend
 from legalizer.llc.medians import guard_medians
-from legalizer.llc.selects import keep_selects
+from legalizer.llc.selects import guard_legacy_minimums, keep_selects
 from legalizer.llc.wide_floats import refuse_wide_floats
 from legalizer.lowerings import canonicalize, compares, minmax
 from legalizer.predicates import width_is
@@ -88,10 +88,14 @@ def _backend(generation: int) -> Backend:
         "G_INTRINSIC_TRUNC": folds.selects_its_operand(64),
         "G_FFREXP": folds.selects_its_operand(32, 64),
     }
-    workarounds = (refuse_wide_floats, guard_medians)
+    workarounds = [refuse_wide_floats, guard_medians]
+    if generation < 8:
+        workarounds.append(guard_legacy_minimums)
+    if generation >= 12:
+        workarounds.append(keep_selects)
     return Backend(
         {**folds.IDENTITIES, **expansions} if generation == 6 else folds.IDENTITIES,
         packs_halves=generation >= 9,
-        workarounds=(*workarounds, keep_selects) if generation >= 12 else workarounds,
+        workarounds=tuple(workarounds),
         deviations=deviations.amdgpu(generation),
     )
