@@ -29,9 +29,9 @@ _UNSETTLED_CLAMP = 12  # the generation for which the rule of a clamp assumes le
 
 
 def _through(op: Context, operation: str, *operands: Fact, detail: object = None) -> Fact:
-    """Another operation on floats of the result's type, with the same mode and flags."""
-    types = (op.type.element,)
-    context = Context(operation, types, types * len(operands), op.env, (), op.flags, detail=detail)
+    """A step on floats of the result's type. It may give a class that the flags rule out."""
+    types, flags = (op.type.element,), op.flags - {"nnan", "ninf"}
+    context = Context(operation, types, types * len(operands), op.env, (), flags, detail=detail)
     return transfer(context, *operands)[0].common
 
 

@@ -115,7 +115,7 @@ def ballot(op: Context, vote: Fact) -> Fact:
 def ballot_of_compare(op: Context, x: Fact, y: Fact) -> Fact | None:
     is_float = op.operation.endswith("fcmp")
     name = COMPARE_CODES[is_float].get(op.immediates[0].value)
-    if name is None:
+    if name is None or "nsz" in op.flags:  # which might speak of the mask, as of any s32 or s64
         return None
     compare = attrs.evolve(
         op,
