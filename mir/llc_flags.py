@@ -35,8 +35,9 @@ _ATTRIBUTES = {
 }
 _TRUTH = {"": "true", "1": "true", "0": "false"}
 _WORD = re.compile(r"""(?:[^\s"'|]|"[^"]*"|'[^']*')+|\|""")
-_FUSED = ("G_FADD", "G_FSUB", "G_FMUL")
-_NEGATED = ("G_FADD", "G_FSUB", "G_FMA", "G_FMAD")  # llc moves a G_FNEG into their operands
+_SUMS = ("G_FADD", "G_FSUB", "G_VECREDUCE_FADD", "G_VECREDUCE_SEQ_FADD")
+_FUSED = (*_SUMS, "G_FMUL")
+_NEGATED = (*_SUMS, "G_FMA", "G_FMAD")  # llc moves a G_FNEG into their operands
 
 ImpliedFlags = tuple[tuple[str, str], ...]  # pairs of an opcode and a flag
 

@@ -55,7 +55,7 @@ class Hazards:
         return [each for each in inputs if self._arrives(each.lane, self._as_chosen(lane, each))]
 
     def culprit(self, lane: Lane) -> Instruction | None:
-        """An instruction whose folding would bring the lane what the facts rule out."""
+        """An instruction whose folding would bring the lane the hazard, unseen by the facts."""
         if lane not in self._culprits:
             self._search(lane)
         return self._culprits[lane]
@@ -89,10 +89,8 @@ class Hazards:
                     guilty.append(user)
 
     def _may_hide(self, lane: Lane) -> bool:
-        if lane.number == _ANY_LANE:
-            return True
-        fact = self.moves.fact(lane)
-        return not fact.may_be(self._classes) and fact.may_be(self._disguise)
+        """So may a lane whose own fact allows the hazard, since a guard may take that away."""
+        return lane.number == _ANY_LANE or self.moves.fact(lane).may_be(self._disguise)
 
     def _carried(self, lane: Lane) -> Iterable[Lane]:
         """The operands on whose facts this lane's rest."""

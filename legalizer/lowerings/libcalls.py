@@ -98,7 +98,8 @@ def fraction_and_integer(site: Site) -> Sequence[str]:
     real, (operand,) = Formulas(site, site.type, is_float=True), site.uses
     x = fixed(site, operand)
     whole = real("G_INTRINSIC_TRUNC", x)
-    fraction = real("G_FSUB", x, whole)
+    # Of magnitudes, or under -fp-contract=fast llc would fuse it with a product that made x.
+    fraction = real("G_FSUB", real("G_FABS", x), real("G_FABS", whole))
     if site.fact(operand).may_be(FPClass.INF):
         fraction = real.select(real.is_in(x, FPClass.INF), 0, fraction)
     else:

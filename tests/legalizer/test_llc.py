@@ -123,6 +123,52 @@ def test_a_fold_is_followed_through_a_phi():
     assert "G_FCANONICALIZE" not in legalized(body, "s32", "gfx900", folds={})
 
 
+@pytest.mark.parametrize(
+    ("body", "canonicalizes"),
+    [
+        ("%r:_(T) = G_FMINNUM %v, %k", 1),
+        ("%w:_(T) = G_FNEG %v\n%r:_(T) = G_FMINNUM %w, %k", 1),
+        ("%w:_(T) = G_FCANONICALIZE %v\n%r:_(T) = G_FMINNUM_IEEE %w, %k", 1),
+        ("%r:_(T) = G_FMINNUM %y, %k", 0),
+    ],
+)
+def test_a_guard_on_one_arm_of_a_select_does_not_hide_a_fold_in_the_other(body, canonicalizes):
+    guarded = f"""{constant("k", "s32", 1.0)}%product:_(T) = G_FMUL %x, %k
+        %c:_(s1) = G_TRUNC %y
+        %v:_(T) = G_SELECT %c, %y, %product
+        %is_number:_(s1) = G_FCMP floatpred(ord), %y(T), %y
+        G_BRCOND %is_number, %bb.2
+        bb.1:
+        SI_RETURN
+        bb.2:
+        {body}"""
+    assert legalized(guarded, "s32", "gfx900").count("G_FCANONICALIZE") == canonicalizes
+    assert "G_FCANONICALIZE" not in legalized(guarded, "s32", "gfx900", folds={})
+
+
+EXACT_SEQUENCES = [
+    "%s:_(T) = G_FREM %p, %q",
+    "%s:_(T) = G_FREM %p, %four",
+    "%s:_(T) = G_FSQRT %p",
+    "%s:_(T) = G_FFLOOR %p",
+    "%s:_(T) = G_FCEIL %p",
+    "%s:_(T) = G_FRINT %p",
+    "%s:_(T), %whole:_(T) = G_FMODF %p",
+]
+
+
+@pytest.mark.parametrize("cpu", ["gfx600", "gfx900"])
+def test_llc_fuses_nothing_in_a_lowering_or_across_its_ends(cpu):
+    products = "%p:_(T) = G_FMUL %x, %y\n%q:_(T) = G_FMUL %y, %y\n"
+    bodies = [
+        (f"{constant('four', type, 4.0)}{products}{code}\n%r:_(T) = G_FADD %s, %y", type)
+        for code in EXACT_SEQUENCES
+        for type in NAMES
+    ]
+    text = "".join(legalized(*case, cpu, f"f{n}") for n, case in enumerate(bodies))
+    assert finish(text, cpu, "-fp-contract=fast", triple=TRIPLE) == finish(text, cpu, triple=TRIPLE)
+
+
 def clamp(source, type, inner="G_FMAXNUM %v, %zero", outer="G_FMINNUM %m, %one"):
     bounds = constant("zero", type, 0.0) + constant("one", type, 1.0)
     return f"{source}\n{bounds}%m:_(T) = {inner}\n%r:_(T) = {outer}", type

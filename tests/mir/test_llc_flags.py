@@ -155,6 +155,13 @@ def test_a_flag_that_changes_llcs_code_is_on_the_instruction_but_not_printed(cod
     assert not any(each.flags for each in mir.parse(file(code.format("")))["f"].instructions())
 
 
+@pytest.mark.parametrize("sum", ["G_VECREDUCE_FADD %v", "G_VECREDUCE_SEQ_FADD %x, %v"])
+def test_a_sum_of_lanes_takes_the_flags_of_the_sums_that_it_becomes(sum):
+    code = f"%v:_(<2 x s32>) = G_BUILD_VECTOR %x, %y\n%r:_(s32) = {sum}"
+    function = mir.parse(file(code, "-fp-contract=fast -enable-no-signed-zeros-fp-math"))["f"]
+    assert set(function.definition("%r").flags) == {"contract", "nsz"}
+
+
 @pytest.mark.needs("llc-22")
 def test_the_flags_that_we_drop_change_nothing_in_llc():
     code = """%m:_(s32) = G_FMINNUM %x, %y\n%l:_(s32) = G_FLOG %m\n%e:_(s32) = G_FEXP %l
