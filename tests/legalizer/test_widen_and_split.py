@@ -215,3 +215,20 @@ def test_an_opcode_of_the_users_own_is_taken_to_work_lane_by_lane():
     function = function_of("%x:_(<2 x s16>) = COPY $vgpr0\n%r:_(<2 x s16>) = MY_OP %x")
     after = legalized(function, "MY_OP", RuleSet().scalarize().widen(S32))
     assert str(after).count("(s32) = MY_OP") == 2
+
+
+@pytest.mark.parametrize(
+    ("rules", "made"),
+    [
+        (RuleSet().split(2), ["<2 x s16>"] * 2),
+        (RuleSet().widen(S32), ["<4 x s32>"]),
+        (RuleSet().split(2).widen(S32), ["<2 x s32>"] * 2),
+    ],
+)
+def test_an_opcode_without_a_signature_is_widened_and_split(rules, made):
+    function = function_of("%x:_(<4 x s16>) = COPY $vgpr0_vgpr1\n%r:_(<4 x s16>) = MY_OP %x, %x")
+    after = legalized(function, "MY_OP", rules)
+    own = [each for each in after.instructions() if each.opcode == "MY_OP"]
+    assert [{str(after.types[name]) for name in each.virtuals} for each in own] == [
+        {type} for type in made
+    ]
