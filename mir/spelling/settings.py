@@ -71,16 +71,24 @@ def misspelt_target(
     for slip in _flag_slips(run_line):
         yield place(slip, False)
     in_run_line = Target(triple_in(run_line))
-    if ir.triple and in_run_line.arch == target.arch and not given["triple"]:
-        layouts = {
-            (each.is_big_endian, each.pointer_width(0)) for each in (in_run_line, Target(ir.triple))
-        }
-        if len(layouts) > 1:
-            cause = (
-                f"llc would take the RUN line's {in_run_line.triple}, whose byte order or pointers"
-                " differ from this triple's; choose one with -mtriple"
-            )
-            yield MirWarning(cause, ir.locate("triple", ir.triple))
+    is_contested = ir.triple and in_run_line and not given["triple"]
+    if is_contested and (what := _difference(Target(ir.triple), in_run_line)):
+        cause = (
+            f"llc would take the RUN line's {in_run_line.triple}, which has another {what};"
+            " choose one with -mtriple"
+        )
+        yield MirWarning(cause, ir.locate("triple", ir.triple), changes_answer=False)
+
+
+def _difference(one: Target, other: Target) -> str | None:
+    """The first thing that matters to us in which two triples differ."""
+    pairs = {
+        "architecture": (one.arch, other.arch),
+        "byte order": (one.is_big_endian, other.is_big_endian),
+        "pointer width": (one.pointer_width(0), other.pointer_width(0)),
+        "ABI": ("amdhsa" in one.triple, "amdhsa" in other.triple),
+    }
+    return next((what for what, (first, second) in pairs.items() if first != second), None)
 
 
 def misspelt_ir(function: IRFunction, ir: EmbeddedIR, arch: str) -> Iterator[MirWarning]:

@@ -208,12 +208,25 @@ def test_a_triple_is_located_in_the_ir_or_else_in_no_line():
     assert (warning.location.text, "did you mean amdgcn?" in warning.cause) == ("", True)
 
 
-def test_a_run_line_that_llc_would_follow_to_another_byte_order():
-    ir = '--- |\n  target triple = "aarch64"\n...\n'
-    text = f"# RUN: llc -mtriple=aarch64_be\n{ir}---\nname: f\n...\n"
-    (warning,) = read(text)[1]
-    assert "byte order" in warning.cause
-    assert read(text, triple="aarch64_be")[1] == []
+@pytest.mark.parametrize(
+    ("in_ir", "in_run_line", "difference"),
+    [
+        ("aarch64", "aarch64_be", "byte order"),
+        ("riscv64", "riscv32", "pointer width"),
+        ("x86_64-linux-gnu", "amdgcn-amd-amdhsa", "architecture"),
+        ("amdgcn-amd-amdhsa", "amdgcn-mesa-mesa3d", "ABI"),
+        ("arm64-apple-ios", "aarch64--", None),
+    ],
+)
+def test_a_run_line_that_llc_would_follow_to_another_target(in_ir, in_run_line, difference):
+    ir = f'--- |\n  target triple = "{in_ir}"\n...\n'
+    text = f"# RUN: llc -mtriple={in_run_line}\n{ir}---\nname: f\n...\n"
+    function, warnings = read(text)
+    assert function.target.triple == in_ir
+    assert len(warnings) == bool(difference)
+    assert all(difference in each.cause and not each.changes_answer for each in warnings)
+    function, warnings = read(text, triple=in_run_line)
+    assert (function.target.triple, warnings) == (in_run_line, [])
 
 
 def test_an_opcode_that_the_user_defines_is_no_misspelling(monkeypatch):
