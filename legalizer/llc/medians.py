@@ -217,7 +217,7 @@ class _Inspector:
             and (outer.opcode, nest.inner.opcode) == _IEEE_FORMS
             and self._fact(nest.bound).classes == FPClass.PNORM
             and self._fact(nest.inner_bound).value == 0
-            and not self._hazards.in_register(nest.x.register)
+            and not self._hazards.at(nest.inner, nest.x.register)
         )
 
     def _is_shown_quiet(self, nest: _Nest) -> bool:

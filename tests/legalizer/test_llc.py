@@ -106,7 +106,7 @@ def test_no_signaling_nan_reaches_a_minimum(cpu):
     ],
 )
 def test_without_the_table_some_would(cpu, type, expected):
-    found = assemblies(minimums([type]), cpu, folds={})
+    found = assemblies(minimums([type]), cpu, folds={}, deviations={})
     leaks = [body for (body, _), assembly in found.items() if reaches_unquieted(assembly, type)]
     assert set(expected.split()) <= set(re.findall(r"G_\w+", " ".join(leaks)))
 
@@ -190,6 +190,18 @@ def test_a_clamp_compiles_to_a_clamp(cpu):
     cases = [clamp(source, type) for source in SOURCES for type in types]
     for (body, _), assembly in assemblies(cases, cpu).items():
         assert " clamp" in assembly, f"{body}\n{assembly}"
+
+
+def test_a_clamp_of_what_a_guard_shows_to_be_quiet_is_still_a_clamp():
+    guard = """%v:_(T) = COPY %x
+        %is_number:_(s1) = G_FCMP floatpred(ord), %v(T), %v
+        G_BRCOND %is_number, %bb.2
+        bb.1:
+        SI_RETURN
+        bb.2:"""
+    (assembly,) = assemblies([clamp(guard, "s32")], "gfx900").values()
+    assert " clamp" in assembly
+    assert len(re.findall(r"v_(?:min|max)_f32", assembly)) == 1
 
 
 @pytest.mark.parametrize("cpu", ["gfx700", "gfx900", "gfx1200"])
