@@ -193,3 +193,15 @@ def test_a_function_from_a_later_stage_is_skipped(key):
     module = mir.parse(text, **GFX900)
     assert legalizer.legalize(module["f"]).skipped
     assert str(module) == text
+
+
+def test_a_test_that_bounds_decide_names_them_as_its_reason():
+    function = function_of("""%x:_(s32) = COPY $vgpr0
+        %byte:_(s8) = G_TRUNC %x
+        %f:_(s32) = G_UITOFP %byte
+        %k:_(s32) = G_FCONSTANT float 300.0
+        %c:_(s1) = G_FCMP floatpred(ogt), %k, %f""")
+    (saving,) = legalizer.legalize(function).savings
+    assert saving.because == (
+        "it is always true: %f can only be pzero pnorm, from 0.000000e+00 to 2.550000e+02"
+    )
