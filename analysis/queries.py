@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import threading
 from collections.abc import Callable, Mapping
@@ -53,9 +54,15 @@ class Facts:
     ) -> None:
         """With `deviations`, the facts also hold of instructions that stray in these ways."""
         self.function, self.env = function, env
-        self._rules = BoundRules(current_book(), function, env, deviations or {})
+        self._deviations = deviations or {}
+        self._rules = BoundRules(current_book(), function, env, self._deviations)
         self._fixpoint = LiveFixpoint(self._rules)
         self._lock = threading.RLock()
+
+    @_query
+    def __deepcopy__(self, memo: dict[int, Any]) -> Facts:
+        """A fresh analysis, under the same rules, of a copy of the function."""
+        return Facts(copy.deepcopy(self.function, memo), self.env, self._deviations)
 
     @_query
     def lanes(self, register: str) -> Lanes:

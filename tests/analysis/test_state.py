@@ -1,5 +1,6 @@
 """An analysis owns its state: overrides, later definitions and other threads leave it alone."""
 
+import copy
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -43,6 +44,17 @@ def test_a_rule_that_builds_on_another_takes_it_from_its_own_analysis():
             planted = analysis.analyze(function)
             assert plain.fact("%y").value is None
     assert planted.fact("%y").value == 7
+
+
+def test_a_deep_copy_keeps_its_rules_and_follows_its_own_function():
+    with negation_quiets():
+        facts = analysis.analyze(function_of(NEGATION))
+    function, twin = copy.deepcopy((facts.function, facts))
+    assert twin.function is function is not facts.function
+    assert twin.is_known_never_snan("%y")
+    builder = mir.Builder(function).before(function.definition("%y"))
+    builder.replace_uses("%x", builder.fconstant(mir.S32, 1))
+    assert (twin.is_known_never_nan("%y"), facts.is_known_never_nan("%y")) == (True, False)
 
 
 def test_an_override_does_not_reach_another_thread():
