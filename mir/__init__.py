@@ -4,6 +4,7 @@ The interpreter is `mir.interpreter`, which is imported apart.
 """
 
 from mir.abi.mathlib import MathFunction, MathLibrary, math_library
+from mir.abi.mathlib_flaws import Flaw
 from mir.block import Block
 from mir.builder import Builder
 from mir.environment import BooleanContents, Booleans, DenormalMode, Environment, Flush, FPMode
@@ -52,6 +53,7 @@ __all__ = [
     "Environment",
     "FPClass",
     "FPMode",
+    "Flaw",
     "FloatFormat",
     "FloatLiteral",
     "Flush",
