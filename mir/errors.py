@@ -100,4 +100,4 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 
 def listed(names: Sequence[str], most: int = 8) -> str:
-    return ", ".join(names[:most]) + ", ..." * (len(names) > most)
+    return ", ".join(names[:most]) + (", ..." if len(names) > most else "")

@@ -62,7 +62,7 @@ def spell_float(type_name: str, bits: int) -> str:
         return f"0x{letter}{_swap_halves(bits) if width == 128 else bits:0{width // 4}X}"
     double = _convert(FORMATS[type_name], DOUBLE, bits)
     if double & DOUBLE.infinity != DOUBLE.infinity:
-        sign = "-" * (double >= DOUBLE.sign_bit)
+        sign = "-" if double >= DOUBLE.sign_bit else ""
         short = f"{sign}{operator.truediv(*_magnitude(DOUBLE, double)):.5e}".replace("e", "0e")
         if _read_spelled(DOUBLE, short) == double:
             return short

@@ -15,9 +15,7 @@ from mir import FloatFormat, FPClass, Instruction
 Fold = Callable[["Simplifier", Instruction, list[Lane]], list[Lane]]
 
 UNKNOWN = Lane("")  # stands for what a search did not get to
-_SEARCH_LIMIT = (
-    64  # values that one value may turn into; a search that finds more assumes the worst
-)
+_SEARCH_LIMIT = 64  # values that one value may turn into; beyond that we assume the worst
 # llc removes the first two where it thinks them needless, and the others may cancel in pairs.
 _SEEN_THROUGH = frozenset({"G_FCANONICALIZE", "G_FREEZE", "G_FPEXT", "G_FPTRUNC"})
 
@@ -124,7 +122,7 @@ def _signed(format: FloatFormat, bits: int) -> tuple[int, int]:
 def _product(llc: Simplifier, _: Instruction, operands: list[Lane]) -> list[Lane]:
     """x * 1.0 and x * -1.0"""
     x, y = operands[:2]
-    return [x] * llc.may_become_one(y) + [y] * llc.may_become_one(x)
+    return [kept for kept, other in ((x, y), (y, x)) if llc.may_become_one(other)]
 
 
 def _product_of_lanes(llc: Simplifier, instruction: Instruction, _: list[Lane]) -> list[Lane]:
@@ -138,30 +136,30 @@ def _sum(llc: Simplifier, instruction: Instruction, operands: list[Lane]) -> lis
     """x + -0.0, and under nsz x + 0.0"""
     x, y = operands
     zeros = FPClass.ZERO if "nsz" in instruction.flags else FPClass.NZERO
-    return [x] * llc.may_become_zero(y, zeros) + [y] * llc.may_become_zero(x, zeros)
+    return [kept for kept, other in ((x, y), (y, x)) if llc.may_become_zero(other, zeros)]
 
 
 def _difference(llc: Simplifier, _: Instruction, operands: list[Lane]) -> list[Lane]:
     """x - 0.0 and -0.0 - x. The selector takes either zero minus x for a negation."""
     x, y = operands
-    return [x] * llc.may_become_zero(y) + [y] * llc.may_become_zero(x)
+    return [kept for kept, other in ((x, y), (y, x)) if llc.may_become_zero(other)]
 
 
 def _quotient(llc: Simplifier, _: Instruction, operands: list[Lane]) -> list[Lane]:
     """x / 1.0 and x / -1.0"""
-    return operands[:1] * llc.may_become_one(operands[1])
+    return operands[:1] if llc.may_become_one(operands[1]) else []
 
 
 def _multiply_add(llc: Simplifier, instruction: Instruction, operands: list[Lane]) -> list[Lane]:
     """x * 1.0 + -0.0, and a constant product plus x"""
     x, y, addend = operands
     factors = _product(llc, instruction, operands) if llc.may_become_zero(addend) else []
-    return factors + [addend] * (llc.is_constant(x) and llc.is_constant(y))
+    return [*factors, addend] if llc.is_constant(x) and llc.is_constant(y) else factors
 
 
 def _scaling(llc: Simplifier, _: Instruction, operands: list[Lane]) -> list[Lane]:
     """ldexp(x, 0)"""
-    return operands[:1] * llc.may_become(operands[1], 0)
+    return operands[:1] if llc.may_become(operands[1], 0) else []
 
 
 def _round_trip(llc: Simplifier, _: Instruction, operands: list[Lane]) -> list[Lane]:

@@ -58,7 +58,7 @@ def read_dumps(text: str, file: str, line: int) -> Iterator[Document]:
         preamble = dump[: label.start()] if label else dump
         body = _DEBUG_LINE.sub("", dump[len(preamble) : end.start() if end else len(dump)])
         counts[start[1]] += 1
-        name = start[1] + f"#{counts[start[1]]}" * (counts[start[1]] > 1)
+        name = f"{start[1]}#{counts[start[1]]}" if counts[start[1]] > 1 else start[1]
         keys = _property_keys(re.findall(r"\w+", start[2])) | _frame_keys(preamble)
         sections = _sections(name, keys, body, line, line + preamble.count("\n"))
         yield Document(name, Header(file, sections, _numbered(dump, line)), bool(end))

@@ -80,7 +80,7 @@ def read_documents(stream: TextIO, file: str) -> Iterator[tuple[str, int]]:
             text = "".join(pending)
             yield text, first_line
             first_line += text.count("\n")
-            pending = [piece + "\n" * (position < len(rest))]
+            pending = [piece + "\n" if position < len(rest) else piece]
     yield "".join(pending), first_line
 
 
