@@ -9,24 +9,20 @@ from collections.abc import Iterator, Sequence
 
 from gisel.llc.passes import NO_BACKTRACE
 
-INTEGERS = ("i1", "i8", "i16", "i32", "i48", "i64", "i128")
-FLOATS = ("half", "float", "double", "fp128")
-VECTORS = ("<4 x i32>", "<8 x i16>", "<4 x float>")
-SCALABLE = ("<vscale x 2 x i32>", "<vscale x 1 x i64>", "<vscale x 4 x i1>")
+TYPES = ("i1", "i8", "i16", "i32", "i48", "i64", "i128", "float", "double")
 
-# Triples with their features, and the types that only they have.
+# Triples with their features, and the further types that llc has some support for there.
 TARGETS = [
     ("riscv32", "", ()),
-    ("riscv32", "+m,+a,+f,+d,+zbb,+zve64x", SCALABLE),
-    ("riscv64", "", ()),
-    ("riscv64", "+m,+a,+f,+d,+zfh,+zbb,+v", SCALABLE),
+    ("riscv32", "+m,+a,+f,+d,+zbb", ()),
+    ("riscv64", "", ("fp128",)),
+    ("riscv64", "+m,+a,+f,+d,+zfh,+zbb", ("half",)),
     ("i686-linux-gnu", "", ("x86_fp80",)),
     ("x86_64-linux-gnu", "", ("x86_fp80",)),
-    ("x86_64-linux-gnu", "+avx2,+bmi,+lzcnt,+popcnt", VECTORS),
     ("armv7-linux-gnueabi", "+soft-float", ()),
     ("armv7-linux-gnu", "+soft-float", ()),
     ("thumbv7-linux-gnueabihf", "+vfp4,+hwdiv", ()),
-    ("aarch64-linux-gnu", "+outline-atomics", VECTORS),
+    ("aarch64-linux-gnu", "+outline-atomics", ("half", "fp128", "<4 x i32>", "<4 x float>")),
 ]
 
 _BINARY = "add sub mul sdiv udiv srem urem and or xor shl lshr ashr"
@@ -81,7 +77,7 @@ def _intrinsics(type: str, table: dict[str, str]) -> Iterator[tuple[str, str]]:
     for operands, names in table.items():
         listed = operands.replace("T", "{}").format(*(f"{type} %{name}" for name in "abc"))
         for name in names.split():
-            is_odd = name == "bswap" and (type in ("i1", "i8") or type.endswith("i1>"))
+            is_odd = name == "bswap" and (type in ("i1", "i8"))
             if not is_odd and not (name == "ldexp" and " x " in type):
                 yield type, f"%r = call {type} @llvm.{name}({listed})"
 
@@ -139,8 +135,8 @@ def _float_bodies(type: str) -> Iterator[tuple[str, str]]:
 def functions(extra_types: Sequence[str] = ()) -> list[str]:
     """The IR of each function."""
     found = []
-    for type in (*INTEGERS, *FLOATS, *extra_types):
-        is_float = type in FLOATS or type in ("x86_fp80", "<4 x float>")
+    for type in (*TYPES, *extra_types):
+        is_float = not type.rpartition(" ")[2].startswith("i")
         bodies = [*(_float_bodies if is_float else _integer_bodies)(type)]
         for access in ("", "volatile"):
             store = f"store {access} {type} %a, ptr %p, align 1"

@@ -1,9 +1,9 @@
 """Runs llc's legalizer and combiners, and `verify` on what they make.
 
-    python -m benchmarks.verify tests ../shared/llvm-tests     LLVM's tests, as their RUN lines say
-    python -m benchmarks.verify operations                     each operation, on five more targets
+    python -m benchmarks.verify tests [DIRECTORY]   LLVM's tests, as their RUN lines say
+    python -m benchmarks.verify operations          each operation, on RISC-V, X86, ARM and AArch64
 
-Every function is tested. The solver is asked only about those that testing leaves inconclusive.
+Every function is tested. Without --prove, the solver is asked only where that is inconclusive.
 """
 
 from __future__ import annotations
@@ -75,20 +75,19 @@ def _without_failures(text: str) -> str:
     return "".join(each for each in documents if not re.search(r"failedISel: +true", each))
 
 
-def records(job: Job, runs: int, timeout: float) -> Iterator[Record]:
-    """One for each function that llc has finished."""
+def records(job: Job, runs: int, timeouts: Sequence[float]) -> Iterator[Record]:
+    """One for each function. Each timeout is tried for as long as the verdict is inconclusive."""
     assert job.after
     modules = job.run.parse(job.before, job.name), job.run.parse(job.after, job.name)
     for after in modules[1]:
         if after.name not in modules[0]:
             continue  # llc makes an empty body for a function that only the IR has
-        before = modules[0][after.name]
+        pair = modules[0][after.name], after
         try:
-            validation = verify_function(before, after, runs=runs, timeout=0, modules=modules)
-            if validation.method is Method.INCONCLUSIVE:
-                validation = verify_function(
-                    before, after, runs=runs, timeout=timeout, modules=modules
-                )
+            for timeout in timeouts:
+                validation = verify_function(*pair, runs=runs, timeout=timeout, modules=modules)
+                if validation.method is not Method.INCONCLUSIVE:
+                    break
             yield Record.of(job.name, after.name, validation, "after.mir")
         except mir.MirError as error:
             yield Record.of_error(job.name, after.name, error)
@@ -114,12 +113,14 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=40)
     parser.add_argument("--timeout", type=float, default=3)
     parser.add_argument("--log", type=argparse.FileType("w"), help="for every verdict, as JSON")
+    parser.add_argument("--prove", action="store_true", help="ask the solver about every function")
     arguments = parser.parse_args()
+    timeouts = [arguments.timeout] if arguments.prove else [0, arguments.timeout]
     verdicts, wrong, refused = collections.Counter[str](), collections.Counter[str](), 0
     with Progress(arguments.what) as progress:
         for job in _jobs(arguments):
             refused += job.after is None
-            for record in records(job, arguments.runs, arguments.timeout) if job.after else ():
+            for record in records(job, arguments.runs, timeouts) if job.after else ():
                 verdicts[record.verdict] += 1
                 if record.kind:
                     wrong[f"{Path(job.name).name}: {record.kind}"] += 1

@@ -15,7 +15,7 @@ from gisel.verify.licences import LICENCES, licensed
 from gisel.verify.outcome import Counterexample, Outcome
 from gisel.verify.proof import Proof
 from gisel.verify.readings import readings
-from gisel.verify.refinement import check_refines
+from gisel.verify.refinement import TOO_MANY_CHOICES, check_refines
 from mir import Function, Instruction, Module
 from mir.environment import MinnumModel, NanModel
 
@@ -154,13 +154,15 @@ class _Verifier:
         return proof
 
     def _without_proof(self, outcome: Outcome, proof: Proof, suspected: Outcome) -> Validation:
-        # The solver knows nothing of what flags license, nor of what our own functions do.
+        # The solver knows nothing of what flags license.
         is_exact = proof.is_exact and not self._has_licences
-        if is_exact and (found := next(iter(suspected.undecided), None)):
-            return Validation(Method.REFUTED, "(found by SMT)", found)
+        for found in suspected.undecided if is_exact else ():
+            if found.doubt == TOO_MANY_CHOICES:
+                return Validation(Method.REFUTED, "(found by SMT)", found)
         for index, found in enumerate(outcome.undecided + suspected.undecided):
             settled = self._prove(found.inputs, 1 / 4) if index < _MOST_SETTLED else proof
-            if settled.suspects and settled.is_exact and not self._has_licences:
+            is_confirmed = settled.suspects and settled.is_exact and not self._has_licences
+            if is_confirmed and found.doubt == TOO_MANY_CHOICES:
                 return Validation(Method.REFUTED, "(found by testing, confirmed by SMT)", found)
             if settled.obstacle:
                 detail = f"because a difference was not settled: {found.doubt}; {settled.obstacle}"

@@ -6,7 +6,7 @@ import collections
 
 from mir import Builder, Function, Instruction, softfloat
 from mir.interpreter import Execution, Operation, Program
-from mir.interpreter.comparison import Difference
+from mir.interpreter.difference import Difference
 from mir.interpreter.registry import SEMANTICS
 from mir.interpreter.values import lanes_of
 
@@ -18,13 +18,13 @@ def is_approximable(instruction: Instruction) -> bool:
     return bool(semantics and semantics.floats and semantics.floats.approximable)
 
 
-def _is_library_function(instruction: Instruction) -> bool:
+def is_library_function(instruction: Instruction) -> bool:
     return is_approximable(instruction) and not instruction.operation.endswith(_EXACT)
 
 
 def _is_approximate(instruction: Instruction) -> bool:
     is_licensed = "afn" in instruction.flags and is_approximable(instruction)
-    return is_licensed or _is_library_function(instruction)
+    return is_licensed or is_library_function(instruction)
 
 
 def is_expanded(before: Function, after: Function) -> bool:
@@ -40,7 +40,7 @@ def relaxed(function: Function) -> Function | None:
     """A copy whose library functions may give any number; None if that changes nothing."""
     copy = function.copy()
     builder = Builder(copy)
-    strict = [i for i in copy.instructions() if _is_library_function(i) and "afn" not in i.flags]
+    strict = [i for i in copy.instructions() if is_library_function(i) and "afn" not in i.flags]
     for each in strict:
         builder.update(each, flags=[*each.flags, "afn"])
     return copy if strict else None

@@ -7,14 +7,19 @@ input read earlier in the run, or a neighbour of one of these.
 from __future__ import annotations
 
 import collections
+import re
 from collections.abc import Iterable
 
+from gisel.verify.accuracy import is_library_function
 from gisel.verify.draws import Draws, floating, integer
 from mir import LLT, FloatLiteral, Function, Immediate, Instruction, IntLiteral, softfloat
+from mir.floats import DOUBLE
+from mir.interpreter.addresses import AddressMap
 from mir.interpreter.floating import WIDE_FORMATS, X87, to_x87
-from mir.interpreter.inputs import THREAD_NAMES, Supply
+from mir.interpreter.inputs import THREAD_NAMES, Supply, is_result
 from mir.interpreter.values import ones, pack, signed
 
+_ARGUMENTS = re.compile(r"mem\d+\[(?P<segment>kernarg|implicitarg)(\+(?P<offset>\d+))?\]")
 # Any but a small last operand makes these undefined, poison, or too long to run.
 _COUNTED = frozenset(
     f"G_{name}"
@@ -40,8 +45,10 @@ class InputSource:
         self._counts: set[str] = set()  # the registers that give a number of bytes, or an index
         # The registers that are promised to be extended: from how many bits, and if by the sign.
         self._extended: dict[str, tuple[int, bool]] = {}
-        self._is_regrouped = False
+        self._is_regrouped = self._has_library_function = False
+        self._explicit_size = 1 << 16  # of a kernel's own arguments, which its hidden ones follow
         for function in functions:
+            self._explicit_size = AddressMap(function).implicit_offset or self._explicit_size
             for instruction in function.instructions():
                 self._study(function, instruction)
 
@@ -52,6 +59,7 @@ class InputSource:
             elif isinstance(literal, FloatLiteral) and literal.format:
                 self._constants[literal.format.width].append(literal.bits)
         self._is_regrouped |= "reassoc" in instruction.flags
+        self._has_library_function |= is_library_function(instruction)
         if instruction.opcode in _COUNTED and instruction.uses:
             self._counts.add(_origin(function, instruction.uses[-1]))
         if instruction.opcode in ("G_ASSERT_ZEXT", "G_ASSERT_SEXT"):
@@ -88,9 +96,14 @@ class InputSource:
         has_small_arguments = draws.chance(70)  # or else a kernel's loops hardly ever end
         # Most runs must keep to the alignment that is claimed, and some must not do much better.
         alignment = self._alignment if self._alignment > 1 and draws.chance(85) else 1
+        is_first_thread = has_small_arguments and draws.chance(60)
         is_whole = self._is_regrouped and draws.chance(30)  # so that nothing is rounded
 
         def supply(name: str, width: int) -> int:
+            if is_first_thread and (name in THREAD_NAMES or _ARGUMENTS.fullmatch(name)):
+                return self._for_first_thread(name, width, alignment)
+            if is_result(name) and draws.chance(20):
+                return draws.below(2)  # it may be a truth value
             if name in self._counts and draws.chance(80):
                 return draws.below(draws.pick((2, 8, 40)))
             if name in self._extended and draws.chance(90):
@@ -115,7 +128,7 @@ class InputSource:
                 return promised[name]
             lane = draws.pick(self._widths.get(name) or self._widths.get(width) or (width,))
             lane = lane if lane <= 64 or lane in WIDE_FORMATS else draws.pick((32, 64))
-            if lane == 128 and draws.chance(50):
+            if lane == 128 and not self._has_library_function and draws.chance(50):
                 lane = draws.pick((32, 64))
             if is_whole and (format := LLT(lane).float_format):
                 numbers = (draws.between(1, 7) for _ in range(-(-width // lane)))
@@ -124,10 +137,26 @@ class InputSource:
 
         return supply
 
+    def _for_first_thread(self, name: str, width: int, alignment: int) -> int:
+        """A kernel's guards let it pass: no size is zero, and what may be a pointer is aligned."""
+        match = _ARGUMENTS.fullmatch(name)
+        start = int(match["offset"] or 0) if match else 0
+        if not match or match["segment"] == "implicitarg" or start >= self._explicit_size:
+            return 0
+        words = (
+            self._draws.between(1, 4) * (alignment if offset % 8 == 0 else 1)
+            for offset in range(start, start + width // 8, 4)
+        )
+        return pack(tuple(words), 32)[0]
+
     def _lane(self, width: int, earlier: dict[int, list[int]]) -> int:
         draws, format = self._draws, LLT(width).float_format or WIDE_FORMATS.get(width)
         kind = draws.below(10)
         known = (self._constants if kind < 2 else earlier).get(width) if kind < 3 else None
+        if width in WIDE_FORMATS and self._has_library_function:
+            # The sine of 2**16000 takes seconds, so these keep to the range of a double.
+            value = softfloat.convert(DOUBLE, WIDE_FORMATS[width], floating(draws, DOUBLE))
+            return to_x87(value) if format is X87 else value
         if known:
             sign = 1 << width - 1
             value = draws.pick(known)

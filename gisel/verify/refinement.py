@@ -30,15 +30,20 @@ from mir.interpreter import (
     explore,
 )
 from mir.interpreter.addresses import AddressMap
-from mir.interpreter.comparison import Difference
+from mir.interpreter.comparison import differences
+from mir.interpreter.difference import Difference
 from mir.interpreter.effects import doubt_about
 from mir.interpreter.gpu import shared_homes
 from mir.interpreter.inputs import Supply
 from mir.interpreter.opcodes.approximate import LIBRARY_ULPS
 from mir.interpreter.refinement import Finding, search, zero
 
+TOO_MANY_CHOICES = "the original has too many choices to search"
+
 _SEARCH_LIMIT = 300  # runs of the original, for each run of the lowered function
+_SEARCH_STEPS = 100_000  # in all, unless that leaves too few runs
 _PATIENCE = 3  # searches that give up, after which the rest get a fraction of the runs
+_MOST_UNDECIDED = 24  # more than the solver will be asked about, so the verdict is clear
 _SAMPLES = 24
 _BRIEF = 200  # steps, against the million that `gisel run` allows
 
@@ -63,9 +68,14 @@ def check_refines(
         judge = _Judge(reading, after, nan_model, minnum, modules)
         share = len(range(index, runs, len(settled)))
         settings = settings_for([before, after])
-        for execution, supply in executions(
-            judge.target, [before], given, share, seed, settings=settings
-        ):
+        trials = executions(judge.target, [before], given, share, seed, settings=settings)
+        has_ended = False
+        for count, (execution, supply) in enumerate(trials):
+            has_ended |= execution.ending is not Ending.STEP_LIMIT
+            if count == _SAMPLES and not has_ended:
+                break  # it seems to run for ever
+            if len(outcome.undecided) >= _MOST_UNDECIDED:
+                return outcome
             outcome += judge.weigh(execution, supply, len(outcome.undecided))
             # A loss of accuracy is measured over all the runs, unless worse turns up.
             if outcome.counterexample and outcome.counterexample.kind != "accuracy":
@@ -129,6 +139,13 @@ class _Judge:
     def _unknown(self) -> str:
         return lowered_unknown(self._reading.before, self._reading.after)
 
+    @functools.cached_property
+    def _doubts(self) -> dict[str, str]:
+        """By the lowered function's registers, what is not known of how hardware computes them."""
+        function = self.target.function
+        doubts = ((each, doubt_about(function, each)) for each in function.instructions())
+        return {each.defs[0]: doubt for each, doubt in doubts if doubt}
+
     def weigh(self, execution: Execution, supply: Supply | None, given_up: int) -> Outcome:
         inputs = {**execution.machine.inputs.given, **execution.inputs}
         if execution.ending is Ending.STEP_LIMIT:
@@ -137,8 +154,11 @@ class _Judge:
             cause = f"it reaches the step limit, but the original returns within {_BRIEF} steps"
             return Outcome(1, 1, self._witness(execution, inputs, cause, kind="effect"))
         usual = self._source.run(inputs, supply=supply or zero, step_limit=STEP_LIMIT)
+        if self._is_only_packed(execution, usual):
+            return Outcome(1, 1, is_packed=True)
         is_hurried = given_up >= _PATIENCE or self._is_inaccurate
-        limit = _SEARCH_LIMIT // 8 if is_hurried else _SEARCH_LIMIT
+        affordable = _SEARCH_STEPS // (STEP_LIMIT - usual.machine.steps_left + 1)
+        limit = max(min(_SEARCH_LIMIT, 0 if is_hurried else affordable), _SEARCH_LIMIT // 8)
         finding = search(self._source, execution, usual.inputs, limit, usual)
         inputs = usual.inputs | inputs  # the comparison may have read more
         if finding.is_allowed:
@@ -147,14 +167,20 @@ class _Judge:
             return Outcome(1, int(not finding.is_excused), ulps=ulps)
         if finding.difference is None:
             return Outcome(1, 0)
-        if finding.difference.kind == "poison" and packing.has_poison_lane(usual):
-            runs = (
-                self._unpacked.run(inputs, chooser=chooser, supply=zero, step_limit=STEP_LIMIT)
-                for chooser in (Chooser(), RandomChooser(0), RandomChooser(1))
-            )
-            if all(search(self._source, run, inputs, limit, usual).is_allowed for run in runs):
-                return Outcome(1, 1, is_packed=True)
         return self._explain(execution, inputs, usual, finding)
+
+    def _is_only_packed(self, execution: Execution, usual: Execution) -> bool:
+        """Whether poison has spread from one lane to others, and nothing else is amiss."""
+        if usual.ending is not Ending.RETURNED or not packing.has_poison_lane(usual):
+            return False
+        if not any(each.kind == "poison" for each in differences(usual, execution)):
+            return False
+        inputs = {**usual.inputs, **execution.machine.inputs.given, **execution.inputs}
+        runs = (
+            self._unpacked.run(inputs, chooser=chooser, supply=zero, step_limit=STEP_LIMIT)
+            for chooser in (Chooser(), RandomChooser(0), RandomChooser(1))
+        )
+        return all(search(self._source, r, inputs, _SEARCH_LIMIT, usual).is_allowed for r in runs)
 
     def _explain(
         self, execution: Execution, inputs: Mapping[str, int], usual: Execution, finding: Finding
@@ -164,10 +190,10 @@ class _Judge:
         found = self._counterexample(execution, inputs, finding.difference)
         if self._unknown:
             doubt = f"{self._unknown} has no semantics, and is on one side only"
+        elif finding.is_allowed is None:
+            doubt = ", and ".join([TOO_MANY_CHOICES, *list(self._doubts.values())[:1]])
         elif doubt := self._hardware_doubt(execution, inputs):
             return Outcome(1, 1, unsettled=attrs.evolve(found, doubt=doubt))
-        elif finding.is_allowed is None:
-            doubt = "the original has too many choices to search"
         elif accuracy.may_be_regrouped(self._source, usual, finding.difference):
             doubt = "reassoc may allow it"
         if doubt:
@@ -193,9 +219,7 @@ class _Judge:
 
     def _hardware_doubt(self, execution: Execution, inputs: Mapping[str, int]) -> str:
         """What is not known of the hardware, if some other answer to it makes the run right."""
-        function = self.target.function
-        doubts = ((each, doubt_about(function, each)) for each in function.instructions())
-        sites = {each.defs[0]: doubt for each, doubt in doubts if doubt}
+        sites = self._doubts
         for run in self._other_answers(execution, inputs, sites) if sites else ():
             if search(self._source, run, inputs, _SEARCH_LIMIT // 8).is_allowed:
                 met = (made.choice.site for made in run.decisions if made.choice.site in sites)

@@ -18,7 +18,7 @@ _SILENT_FLAGS = ("contract", "arcp", "reassoc", "afn")
 _UNKNOWN = (Role.EFFECT, Role.READ, Role.FUNCTION)
 _HEADER_KEYS = ("constants", "jumpTable")
 _INFO_KEYS = ("argumentInfo", "explicitKernArgSize", "highBitsOf32BitAddress")
-_STORES = re.compile(r"STORE|store|ATOMIC|G_MEM|G_BZERO|G_VAARG|G_FIST")
+_STORES = re.compile(r"STORE|store|ATOMIC|G_MEM|G_BZERO|G_VAARG|va_copy|G_FIST")
 
 
 def fingerprint(function: Function) -> Hashable:
@@ -139,5 +139,9 @@ def _operations(function: Function) -> dict[Hashable, list[Instruction]]:
     found: dict[Hashable, list[Instruction]] = collections.defaultdict(list)
     for each in function.instructions():
         callee = effects.callee_of(each) if effects.is_call(function, each) else None
-        found[each.opcode, each.operation, callee].append(each)
+        form: Hashable = each.opcode
+        if ".image." in each.operation:  # llc changes the opcode, and may repack the operands
+            types = (function.types.get(name) for name in each.virtuals)
+            form = sum(type.size for type in types if type)
+        found[form, each.operation, callee].append(each)
     return found

@@ -47,6 +47,7 @@ class Role(enum.Enum):
 # Where the hardware's behaviour is not settled. A difference that rests on the choices of one of
 # these is our own doubt, and no fault of the code.
 UNSETTLED = {
+    "G_FMAD": "whether {} flushes subnormals in a mode that keeps them",
     "G_AMDGPU_CLAMP": "what {} makes of -0, and on gfx12 of a NaN",
     "G_AMDGPU_FMAX_LEGACY": "which of two equal operands {} gives",
     "G_AMDGPU_FMED3": "what {} makes of a signaling NaN on gfx12",

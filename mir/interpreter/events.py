@@ -2,7 +2,7 @@
 
 An unknown result is an input. That of an event is named by its callee or operation and by how many
 such came before: `@g#0`. That of a function is named by a digest of its operands, so that equal
-operands give equal results in any function and in any order: `llvm.amdgcn.perm#5d1c09e2`.
+operands give equal results in any function and in any order: `llvm.amdgcn.mov.dpp#5d1c09e2`.
 """
 
 from __future__ import annotations

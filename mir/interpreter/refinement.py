@@ -7,30 +7,26 @@ every choice that bears on some difference, or found a wrong bit that no choice 
 
 from __future__ import annotations
 
-import collections
 import heapq
 import itertools
-import operator
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import attrs
 
-from mir.interpreter.choices import HARDWARE, Chooser, Decision, RandomChooser
-from mir.interpreter.comparison import Difference, differences, mismatched_operands
+from mir.interpreter.choices import Chooser, Decision, RandomChooser
+from mir.interpreter.comparison import differences, mismatched_operands
+from mir.interpreter.difference import Difference
 from mir.interpreter.execution import Ending, Execution
 from mir.interpreter.influence import is_float_operation
+from mir.interpreter.mending import Attempt, Mender
 from mir.interpreter.registry import SEMANTICS, Kind
 from mir.interpreter.steering import Key, Plan, Planned, Steering
-from mir.interpreter.values import ones, split
-from mir.llt import LLT
 
 if TYPE_CHECKING:
     from mir.interpreter.program import Program
 
 _SAMPLES = 24
-_MOST_SITES = 4  # that are tried one at a time
-_MOVES = [(operator.add, operator.sub), (operator.sub, operator.sub), (operator.xor, operator.xor)]
 # Random operands show all that these can do to a bit. A compare, say, may turn on one value alone.
 _SMOOTH = frozenset(
     f"G_{name}"
@@ -89,24 +85,6 @@ class _OutOfRuns(Exception):
     pass
 
 
-@attrs.frozen
-class _Attempt:
-    run: Execution
-    met: Plan
-    differences: dict[Hashable, Difference]
-    guides: dict[Hashable, Difference]  # between the operands of unknown functions
-
-    def distance(self, keys: Iterable[Hashable] | None = None) -> tuple[int, int]:
-        """In bits: of the guides, and then of these differences or else of all."""
-        wrong = self.differences
-        chosen = wrong.values() if keys is None else (wrong[k] for k in keys if k in wrong)
-        return _bit_count(self.guides.values()), _bit_count(chosen)
-
-
-def _bit_count(found: Iterable[Difference]) -> int:
-    return sum(each.mask.bit_count() for each in found)
-
-
 class _Search:
     def __init__(
         self,
@@ -125,7 +103,8 @@ class _Search:
     def run(self) -> Finding:
         try:
             best = self._attempt({})
-            while better := self._mended(best):
+            mender = Mender(self._attempt, self._steering)
+            while better := mender.mended(best):
                 best = better
             if (refuted := self._search_each(best)) is not None:
                 return Finding(None if self._has_hung else False, refuted)
@@ -136,14 +115,7 @@ class _Search:
             return Finding(None, next(iter(self._usual.values())))
         return Finding(False, immovable)
 
-    def _mended(self, base: _Attempt) -> _Attempt | None:
-        """A nearer run, by the first of the ways that solve for many choices at once."""
-        attempts = (
-            way(base) for way in (self._trace_bits, self._shift_sites, self._trace_each_site)
-        )
-        return next((each for each in attempts if each.distance() < base.distance()), None)
-
-    def _attempt(self, plan: Plan, rest: Chooser | None = None) -> _Attempt:
+    def _attempt(self, plan: Plan, rest: Chooser | None = None) -> Attempt:
         """Raises _Settled if the run allows the other. Random samples cost no runs."""
         if not isinstance(rest, RandomChooser):
             self._runs_left -= 1
@@ -154,7 +126,7 @@ class _Search:
         run = self._program.run(self._inputs, chooser=chooser, supply=zero, step_limit=limit)
         if run.ending is Ending.STEP_LIMIT:
             self._has_hung = True
-            return _Attempt(run, chooser.met, self._usual, {})
+            return Attempt(run, chooser.met, self._usual, {})
         is_undefined = run.ending is Ending.UNDEFINED
         found = {} if is_undefined else {each.key: each for each in differences(run, self._other)}
         if not (found or is_undefined):
@@ -164,105 +136,14 @@ class _Search:
         for key in self._stuck:
             self._stuck[key] &= found[key].mask if key in found else 0
         guides = mismatched_operands(run.machine, self._other.machine)
-        return _Attempt(run, chooser.met, found, {each.key: each for each in guides})
+        return Attempt(run, chooser.met, found, {each.key: each for each in guides})
 
-    def _bearing_on(self, attempt: _Attempt, found: Iterable[Difference]) -> dict[Key, Decision]:
-        cones = [self._influence.cone(roots) for roots in {each.roots for each in found}]
-        return {k: made for k, made in attempt.met.items() if any(k[0] in cone for cone in cones)}
-
-    def _trace_each_site(self, base: _Attempt) -> _Attempt:
-        """For a bit that has two sources, as the xor of two undefs does."""
-        bearing = self._bearing_on(base, base.differences.values())
-        sites = {site: None for (site, _), made in bearing.items() if made.choice.admit is int}
-        for site in list(sites)[-_MOST_SITES:] if len({site for site, _ in bearing}) > 1 else ():
-            for only in ({site}, {key[0] for key in bearing} - sites.keys() | {site}):
-                if (traced := self._trace_bits(base, only)).distance() < base.distance():
-                    return traced
-        return base
-
-    def _trace_bits(self, base: _Attempt, sites: set[str] | None = None) -> _Attempt:
-        """Finds which free bit each wrong bit is a copy of, and flips those.
-
-        Every free bit gets a number. Run n flips those whose number has bit n set, so the runs in
-        which a wrong bit flips spell the number of its source.
-        """
-
-        def wrong(attempt: _Attempt) -> dict[Hashable, Difference]:
-            return attempt.guides if base.guides else attempt.differences
-
-        free = [
-            (key, made)
-            for key, made in self._bearing_on(base, wrong(base).values()).items()
-            if made.choice.admit and not self._steering.is_approximation(made.choice)
-            if sites is None or key[0] in sites
-        ]
-        if not free:
-            return base
-        places = (max(made.choice.width for _, made in free) - 1).bit_length()
-
-        def flipped(masks: Iterable[int]) -> _Attempt:
-            pairs = zip(free, masks, strict=True)
-            return self._attempt({**base.met, **{k: _as(m, m.value ^ x) for (k, m), x in pairs}})
-
-        planes = [flipped([_with_bit_set(n, places)] * len(free)) for n in range(places)]
-        for n in range(len(free).bit_length()):
-            planes.append(flipped(-(number >> n & 1) for number in range(1, len(free) + 1)))
-        masks = [0] * len(free)
-        for key, difference in wrong(base).items():
-            still = [wrong(each)[key].mask if key in wrong(each) else 0 for each in planes]
-            for bit in range(difference.size):
-                if difference.mask >> bit & 1:
-                    number = sum((~mask >> bit & 1) << n for n, mask in enumerate(still))
-                    index, place = divmod(number, 1 << places)
-                    if 0 < index <= len(free):
-                        masks[index - 1] |= 1 << place
-        return flipped(masks) if any(masks) else base
-
-    def _shift_sites(self, base: _Attempt) -> _Attempt:
-        """Moves all the lanes of one site by as much as a result is off, as a sum would need.
-
-        The other free values stay, or else become what leaves a product or a mask alone.
-        """
-        first = next(iter(base.differences.values()))
-        vast = {
-            key: made
-            for key, made in self._bearing_on(base, [first]).items()
-            if self._steering.is_vast(made.choice) or made.choice.admit is int
-        }
-        sites: dict[str, list[Key]] = collections.defaultdict(list)
-        for key in vast:
-            sites[key[0]].append(key)
-        if not (first.size and vast):
-            return base
-        groups = [list(_groups(base, keys, first.size)) for keys in sites.values()][-_MOST_SITES:]
-
-        def attempts() -> Iterator[_Attempt]:
-            # The result itself, at every site, is what a min, a max or a select needs.
-            for together in itertools.zip_longest(*groups):
-                plan = dict(base.met)
-                for keys in filter(None, together):
-                    pieces = _pieces(first.actual, first.size, base, keys)
-                    plan |= {k: _as(plan[k], bits) for k, bits in zip(keys, pieces, strict=False)}
-                yield self._attempt(plan, HARDWARE)
-            for filler in (None, *_NEUTRAL):
-                for together in itertools.zip_longest(*groups):
-                    start, keys = base, [key for keys in together if keys for key in keys]
-                    if filler:
-                        filled = {k: _as(vast[k], filler(vast[k].choice.width)) for k in keys}
-                        start = self._attempt({**base.met, **filled})
-                    for keys in filter(None, together):
-                        plans = _shifted(start, keys, start.differences.get(first.key))
-                        yield from (self._attempt(plan, HARDWARE) for plan in plans)
-
-        nearer = (each for each in attempts() if each.distance() < base.distance())
-        return next((each for each in nearer if _has_progressed(base, each, first)), base)
-
-    def _search_each(self, best: _Attempt) -> Difference | None:
+    def _search_each(self, best: Attempt) -> Difference | None:
         """Mends one difference after another, the simplest first, until one cannot be mended."""
         mended: dict[Hashable, Difference] = {}
         while True:
             wrong = best.differences.values()
-            goal = min(wrong, key=lambda each: len(self._bearing_on(best, [each])))
+            goal = min(wrong, key=lambda each: len(best.bearing_on([each])))
             # If an earlier one has come back, they must be mended together.
             goals = list(mended.values()) if goal.key in mended else [goal]
             found, is_thorough = self._search_for(best, goals)
@@ -271,8 +152,8 @@ class _Search:
             best, mended[goal.key] = found, goal
 
     def _search_for(
-        self, start: _Attempt, goals: Sequence[Difference]
-    ) -> tuple[_Attempt | None, bool]:
+        self, start: Attempt, goals: Sequence[Difference]
+    ) -> tuple[Attempt | None, bool]:
         """Best first, so that independent choices are mended in turn. Also: was all tried?"""
         keys, order = [goal.key for goal in goals], itertools.count()
         cone = self._influence.cone(tuple(sorted({r for goal in goals for r in goal.roots})))
@@ -294,11 +175,11 @@ class _Search:
                 seen |= {planned, _values(attempt.met)}
         return None, not vast and not start.guides
 
-    def _vast_sites(self, attempt: _Attempt, cone: Mapping[str, bool]) -> set[str]:
+    def _vast_sites(self, attempt: Attempt, cone: Mapping[str, bool]) -> set[str]:
         choices = (made.choice for made in attempt.met.values())
         return {each.site for each in choices if each.site in cone and self._steering.is_vast(each)}
 
-    def _neighbours(self, attempt: _Attempt, cone: Mapping[str, bool]) -> Iterator[Plan]:
+    def _neighbours(self, attempt: Attempt, cone: Mapping[str, bool]) -> Iterator[Plan]:
         """The plans that differ in one choice: first each choice's likeliest other value."""
         columns = [
             [
@@ -323,7 +204,7 @@ class _Search:
                 return difference
         return None
 
-    def _may_turn_on_one_value(self, difference: Difference, samples: Sequence[_Attempt]) -> bool:
+    def _may_turn_on_one_value(self, difference: Difference, samples: Sequence[Attempt]) -> bool:
         """Whether an operation that sampling says little of is fed values that vary freely."""
         cone = self._influence.cone(difference.roots)
         vast = set().union(*(self._vast_sites(sample, cone) for sample in samples))
@@ -357,56 +238,3 @@ def _meets_foreign_object(run: Execution) -> bool:
 
 def _values(plan: Plan) -> frozenset[tuple[Key, int]]:
     return frozenset((key, made.value) for key, made in plan.items())
-
-
-def _as(made: Decision, pattern: int) -> Decision:
-    """An open choice, made anew to come as near to a pattern as it can."""
-    choice = made.choice
-    assert choice.admit
-    return Decision(choice, choice.admit(pattern & ones(choice.width)))
-
-
-def _with_bit_set(bit: int, places: int) -> int:
-    """The mask of the positions below 2**places whose number has this bit set."""
-    period = ones(1 << bit) << (1 << bit)
-    return period * (ones(1 << places) // ones(2 << bit))
-
-
-def _has_progressed(base: _Attempt, attempt: _Attempt, goal: Difference) -> bool:
-    """Whether most of a difference is gone. Less than that may be luck, and lead nowhere."""
-    return 4 * attempt.distance([goal.key])[1] <= base.distance([goal.key])[1]
-
-
-def _groups(attempt: _Attempt, keys: list[Key], size: int) -> Iterator[list[Key]]:
-    """A site's lanes, in runs that are as long as a result of `size` bits."""
-    count = max(size // attempt.met[keys[0]].choice.width, 1)
-    return (keys[at : at + count] for at in range(0, len(keys), count)[:_MOST_SITES])
-
-
-def _float_one(width: int) -> int:
-    format = LLT(width).float_format
-    return format.bias << format.fraction_bits if format else 1
-
-
-# By width, what leaves the other operand of a sum, a product, a mask or a min as it is.
-_NEUTRAL = (lambda width: 0, _float_one, lambda width: 1, ones, lambda width: ones(width - 1))
-
-
-def _pieces(bits: int, size: int, attempt: _Attempt, keys: Sequence[Key]) -> list[int]:
-    """A result cut into a piece for each of a site's lanes, which may have been extended."""
-    width = attempt.met[keys[0]].choice.width
-    stride = size // len(keys) if size % len(keys) == 0 else width
-    return split(bits, max(stride, width), max(size // max(stride, width), 1))
-
-
-def _shifted(start: _Attempt, keys: Sequence[Key], wrong: Difference | None) -> Iterator[Plan]:
-    if wrong is None or not all(key in start.met and start.met[key].choice.admit for key in keys):
-        return
-    wanted, got = (_pieces(b, wrong.size, start, keys) for b in (wrong.actual, wrong.expected))
-    # A wide value is returned in parts.
-    for low in range(0, start.met[keys[0]].choice.width, wrong.size)[:4]:
-        for move, distance in _MOVES:
-            plan = dict(start.met)
-            for key, a, b in zip(keys, wanted, got, strict=False):
-                plan[key] = _as(plan[key], move(plan[key].value, distance(a, b) << low))
-            yield plan

@@ -13,8 +13,9 @@ from mir import softfloat as sf
 from mir.interpreter import effects
 from mir.interpreter.libcalls import Libcall
 from mir.interpreter.machine import LEAVE
+from mir.interpreter.opcodes.atomics import read_modify_write
 from mir.interpreter.opcodes.floats import holds
-from mir.interpreter.opcodes.memory import deposit, read_modify_write
+from mir.interpreter.opcodes.memory import deposit
 from mir.interpreter.operation import Operation
 from mir.interpreter.registers import width_of
 from mir.interpreter.registry import float_semantics, whole

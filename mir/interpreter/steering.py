@@ -12,7 +12,7 @@ from mir.interpreter.choices import ENUMERATED_WIDTH, Choice, Chooser, Decision
 from mir.interpreter.execution import Execution
 from mir.interpreter.floating import WIDE_FORMATS, X87
 from mir.interpreter.influence import is_float_operation
-from mir.interpreter.values import lanes_of, pack, split
+from mir.interpreter.values import lanes_of, ones, pack, split
 from mir.llt import LLT
 from mir.softfloat import is_nan
 
@@ -22,6 +22,11 @@ Plan = Mapping[Key, Decision]
 _NEARBY = (-1, 1, -2, 2, -3, 3, -4, 4)
 _SEARCHED_RANGE = 8  # every number in a range this short is tried
 _MOST_HINTS = 48
+
+
+@functools.cache
+def _extremes(width: int) -> tuple[int, ...]:
+    return 0, ones(width - 1), 1 << width - 1, ones(width)
 
 
 class Steering:
@@ -57,7 +62,7 @@ class Steering:
         """Whether it has far more members that differ in kind than a search could try."""
         if choice.width <= ENUMERATED_WIDTH or choice.admit is None or self.is_nan(choice):
             return False
-        members = choice.candidates()
+        members = [choice.admit(pattern) for pattern in _extremes(choice.width)]
         return max(members) - min(members) > _SEARCHED_RANGE
 
     def values(self, width: int) -> list[int]:

@@ -91,7 +91,7 @@ for _name, _compute in _ROUNDED.items():
 
 @lanewise("G_FMAD")
 def _multiply_add(step: Step, *operands: Term) -> Term:
-    """Rounds once or twice, and may flush anywhere, whatever the mode."""
+    """Rounds twice, and may flush anywhere, whatever the mode."""
     format = step.format
     seen = read(step, *operands, flushing=lambda mode: (*mode.inputs, Flush.SIGNED_ZERO))
     a, b, c = (decode(bits, format) for bits in seen)
@@ -103,8 +103,7 @@ def _multiply_add(step: Step, *operands: Term) -> Term:
         lambda mode: (*perhaps(mode), Flush.SIGNED_ZERO),
         "flush product",
     )
-    twice = z3.fpAdd(_NEAREST, select(z3.fpIsNaN(product), product, decode(kept, format)), c)
-    total = step.one_of("fuse", twice, (TRUE, z3.fpFMA(_NEAREST, a, b, c)))
+    total = z3.fpAdd(_NEAREST, select(z3.fpIsNaN(product), product, decode(kept, format)), c)
     bits = select(z3.fpIsNaN(total), nan_from(step, operands), encode(total, format))
     return write(step, bits, lambda mode: (*mode.outputs, Flush.SIGNED_ZERO))
 

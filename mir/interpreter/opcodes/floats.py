@@ -75,7 +75,7 @@ def _mad_denormals(op: Operation, format: FloatFormat) -> DenormalMode:
 def multiply_add(op: Operation, a: int, b: int, c: int) -> int:
     format, mode = op.format, _mad_denormals(op, op.format)
     product = flush(op, format, sf.multiply(format, a, b), mode.outputs + mode.inputs)
-    return op.pick(sf.add(format, product, c), sf.fma(format, a, b, c))
+    return sf.add(format, product, c)
 
 
 @float_semantics("G_FLDEXP", signature="fi->f")

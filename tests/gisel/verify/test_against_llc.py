@@ -10,6 +10,7 @@ from gisel.llc.passes import PassRun
 from gisel.verify import Method
 
 LEGALIZER = ("legalizer",)
+FLUSHING = ("-denormal-fp-math=preserve-sign",)
 RV64 = PassRun(LEGALIZER, "riscv64")
 RVV = PassRun(LEGALIZER, "riscv64", None, "+v")
 AARCH64 = PassRun(LEGALIZER, "aarch64")
@@ -123,6 +124,11 @@ RIGHT = {
         "%w:_(s64) = G_MERGE_VALUES %a, %b; %v:_(<vscale x 2 x s64>) = G_SPLAT_VECTOR %w"
         "; $v8m2 = COPY %v; %r:T = COPY %a",
     ),
+    "a product and a sum that are rounded apart": (
+        PassRun(("amdgpu-postlegalizer-combiner",), "amdgcn", "gfx900", None, FLUSHING),
+        32,
+        "%m:T = G_FMUL %a, %b; %r:T = G_FADD %m, %a",
+    ),
     "a fused product": (
         PassRun(
             ("amdgpu-prelegalizer-combiner",), "amdgcn", "gfx1030", None, ("-fp-contract=fast",)
@@ -139,7 +145,10 @@ def verdict(run, width, code, **options):
         ":T", f":_(s{width})"
     )
     body = "".join(f"    {line}\n" for line in lines.split("; "))
-    header = f"name: f\nlegalized: {str(run is LATE_GPU_COMBINER).lower()}\n"
+    header = "name: f\nlegalized: true\n" if "post" in run.passes[0] else "name: f\n"
+    if run.flags == FLUSHING:
+        mode = "fp32-input-denormals: false, fp32-output-denormals: false"
+        header += f"machineFunctionInfo: {{mode: {{{mode}}}}}\n"
     text = f"---\n{header}body: |\n  bb.0:\n{body}...\n"
     return verify_function(run.parse(text)["f"], run.parse(run.output(text))["f"], **options)
 
@@ -171,9 +180,9 @@ def test_a_right_lowering_raises_no_alarm(name):
     ],
 )
 def test_libcalls_and_conventions_of_other_targets(triple, features, wanted):
-    every = operations.functions(("x86_fp80",))
+    every = operations.functions(("x86_fp80", "fp128"))
     texts = [next(text for text in every if part in text) for part in wanted]
-    found = [r for job in operation_jobs(texts, triple, features) for r in records(job, 20, 0)]
+    found = [r for job in operation_jobs(texts, triple, features) for r in records(job, 20, [0])]
     assert [r.verdict in ("proved", "tested") for r in found] == [True] * len(wanted), found
 
 

@@ -30,7 +30,7 @@ VOLATILE = "%v:_(s32) = G_LOAD %q :: (volatile load (s32))"
 WIDE = "%w:_(s64) = G_MERGE_VALUES %a, %b; G_STORE %w, %p :: ({}store (s64))"
 HALVES = "G_STORE %b, %next :: ({0}store (s32)); G_STORE %a, %p :: ({0}store (s32))"
 ATOMIC = "G_STORE %a, %p :: (store {} (s32))"
-UNKNOWN = "%r:_(s32) = G_INTRINSIC intrinsic(@llvm.amdgcn.cubeid), {}; " + RESULT
+UNKNOWN = "%r:_(s32) = G_INTRINSIC intrinsic(@llvm.amdgcn.mfma.f32.4x4x1f32), {}; " + RESULT
 IMAGE = """%r:_(s32) = G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.image.load.1d), {}, %a \
 :: (dereferenceable load (s32), addrspace 8)"""
 FIRST_LANE = "%{}:_({}) = G_INTRINSIC_CONVERGENT intrinsic(@llvm.amdgcn.readfirstlane), %{}"
@@ -258,7 +258,7 @@ def test_what_an_unknown_intrinsic_becomes_cannot_be_judged():
     after = function_of(lines(ON_GPU, "%r:_(s32) = G_FMUL %a, %b", RESULT))
     validation = verify_function(before, after, runs=10, timeout=0)
     assert validation.method is Method.INCONCLUSIVE
-    assert "llvm.amdgcn.cubeid has no semantics" in validation.detail
+    assert "llvm.amdgcn.mfma.f32.4x4x1f32 has no semantics" in validation.detail
 
 
 @pytest.mark.parametrize(("flag", "steps"), [("", 3), ("", 100), ("afn", 100)])
