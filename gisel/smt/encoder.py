@@ -35,6 +35,7 @@ from gisel.smt.solver import Deadline, UndecidedError
 from gisel.smt.step import Choices, Lane, Setting, Step, UnencodableError, apply
 from gisel.smt.terms import FALSE, Term, all_of, any_of, negation
 from mir import DenormalMode, FloatFormat, Flush
+from mir.interpreter.decoding import MISSHAPEN
 
 _MOST_EVALUATIONS = 2000
 _DEEPEST_UNDEF = 150
@@ -189,7 +190,10 @@ class _Encoder:
             use = _AS_TWIN
         choices = _Numbered(f"v{index}.{self._evaluations if is_undef else use}", self._sites)
         setting = Setting([item.op.env], self._question.target, choices)
-        value = self._apply(index, Step(setting, item.op), args)
+        try:
+            value = self._apply(index, Step(setting, item.op), args)
+        except (z3.Z3Exception, *MISSHAPEN) as error:  # no one checks a target's operands
+            raise UnencodableError(f"this form of {item.op.operation}") from error
         self.has_stand_ins |= bool(setting.stand_ins)
         is_open = is_free if is_undef else item.is_open
         if is_open:

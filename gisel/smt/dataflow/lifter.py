@@ -25,9 +25,10 @@ from gisel.smt.dataflow.promises import hold_registers
 from gisel.smt.dataflow.registers import Registers
 from gisel.smt.dataflow.unknowns import enter_unknown, is_pure
 from gisel.smt.step import UnencodableError
-from mir import Block, Environment, Function, Instruction
+from mir import Block, Environment, Function, Instruction, MirError
 from mir.abi.arguments import declared_parameters, declared_results
 from mir.interpreter import effects, registry
+from mir.interpreter.decoding import MISSHAPEN
 from mir.interpreter.effects import Role
 
 LOOP_START, LOOP_END = "the start of a loop", "the end of a loop's trip"
@@ -173,7 +174,10 @@ class Lifter(Operands):
             self.write(phi.defs[0], operations.with_flags(self.graph, self.context(phi), value))
         for inst in block:
             if not inst.is_phi and self._stays is not self.inputs.false:
-                self._execute(inst)
+                try:
+                    self._execute(inst)
+                except (MirError, *MISSHAPEN) as error:  # no one checks a target's operands
+                    raise UnencodableError(f"this form of {inst.operation}") from error
             if inst is self._last:
                 self.stop()
         if self._stays is not self.inputs.false:
