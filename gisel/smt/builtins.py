@@ -10,7 +10,7 @@ import z3
 from gisel.smt import terms
 from gisel.smt.semantics import SEMANTICS
 from gisel.smt.semantics.moves import with_flags
-from gisel.smt.step import Lane, Step, Value
+from gisel.smt.step import Lane, Step, UnencodableError, Value
 from gisel.smt.terms import FALSE, Term, all_of, any_of, field, from_bool, negation, resize
 
 Builtin = Callable[..., Lane]
@@ -116,6 +116,9 @@ def evaluate(step: Step, lanes: Value) -> Value:
     results = SEMANTICS[step.operation](step, *operands)
     if len(results) == 1 and not step.has_checked_flags:
         results = [with_flags(step, *results)]
+    widths = [[type.width] * type.lanes for type in step.form.types]
+    if [[lane.bits.size() for lane in value] for value in results] != widths:
+        raise UnencodableError(f"{step.operation} on this type")
     return [lane for value in results for lane in value]
 
 
