@@ -63,14 +63,16 @@ def compute(op: Context, operands: Sequence[Bits], function: Function) -> list[i
         tuple(itertools.islice(rest, type.lanes)) if type.is_vector else next(rest)
         for type in op.operand_types
     ]
+    widths = [type.width for type in op.types for _ in range(type.lanes)]
     operation.function = function
     try:
         results = operation.evaluate(*values, chooser=_RECORDED)
+        lanes = zip((lane for value in results for lane in lanes_of(value)), widths, strict=True)
+        return [None if lane is None else lane & ((1 << width) - 1) for lane, width in lanes]
     except (interpreter.UndefinedBehaviour, MirError, *MISSHAPEN):
-        return [None] * sum(type.lanes for type in op.types)
+        return [None] * len(widths)
     finally:
         operation.function = None
-    return [lane if lane is None else int(lane) for value in results for lane in lanes_of(value)]
 
 
 def fold(op: Context, operands: Sequence[Bits], function: Function) -> int | None:
