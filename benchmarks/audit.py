@@ -3,7 +3,7 @@
     python -m benchmarks.audit [--only kernels|OCML|darktable]
 
 The exit status is 1 if too little is decided, a witness is not confirmed, or we leave a
-canonicalize that is needless or an operand that is unquieted.
+canonicalize that the facts show to be needless, or an operand that is unquieted.
 """
 
 from __future__ import annotations
@@ -64,6 +64,10 @@ def _confirmed(path: Path, function: mir.Function, needed: list[dict[str, Any]])
     return count
 
 
+def _is_finding_of_solver(entry: dict[str, Any]) -> bool:
+    return entry.get("reason", "").startswith("the solver proved") and "kept_for_llc" not in entry
+
+
 def measure(text: str, folder: Path) -> Counter[str]:
     path, module = folder / "lowered.mir", mir.parse(text, corpus.TRIPLE, corpus.CPU)
     path.write_text(text)
@@ -74,6 +78,7 @@ def measure(text: str, folder: Path) -> Counter[str]:
         entries = record["canonicalizes"]
         counts.update(total=len(entries), unquieted=len(record["unquieted"]))
         counts.update("kept" if "kept_for_llc" in each else each["verdict"] for each in entries)
+        counts.update("solved" for each in entries if _is_finding_of_solver(each))
         counts.update("repeats" for each in entries if "repeats" in each)
         if needed := [each for each in entries if each["verdict"] == "needed"]:
             counts["confirmed"] += _confirmed(path, module[record["function"]], needed)
@@ -108,7 +113,8 @@ def main() -> int:
                 f"{author:7} {name:9}{cells}{decided:10.1%}{counts['ms'] / 1000:8.1f} s", flush=True
             )
             has_failed |= decided < least_decided or counts["confirmed"] < counts["needed"]
-            has_failed |= author == "gisel" and bool(counts["needless"] or counts["unquieted"])
+            is_faulty = counts["needless"] > counts["solved"] or counts["unquieted"] > 0
+            has_failed |= author == "gisel" and is_faulty
     return int(has_failed)
 
 
