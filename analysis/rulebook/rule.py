@@ -33,6 +33,10 @@ class Rule:
     def name(self) -> str:
         return str(getattr(self.transfer, "__name__", self.transfer))
 
+    @property
+    def domain_rules(self) -> list[Callable[..., Any]]:
+        return [transfer for _, transfer in self._by_domains]
+
     def claims(self, context: Context, operands: Sequence[Fact | Lanes]) -> list[Any]:
         """What the rule says of each result, with what the domains' own rules add."""
         said = self.transfer(context, *operands)

@@ -15,7 +15,7 @@ from mir.opcodes import SIGNATURES
 class Effort:
     timeout: float = 60  # seconds for each question to the solver
     class_sets: int = 2048  # for each floating-point operation, shared among its forms
-    facts: int = 7000  # combinations of known bits for each form, which decides the width
+    facts: int = 7000  # combinations of facts, which decides the width and the tiny format
     samples: int = 600
 
 
@@ -39,6 +39,8 @@ class Counterexample:
     operands: tuple[int, ...]
     result: int | None  # None is poison
     claim: Fact
+    # What an inverse rule was told of the result. Then `result` and `claim` are an operand's.
+    known_result: Fact | None = None
 
     def __str__(self) -> str:
         lines = [describe(self.form)]
@@ -49,6 +51,9 @@ class Counterexample:
                 [*lines, "the result may be poison, which the rule does not allow for"]
             )
         result = _spell(self.result, self.claim)
+        if self.known_result:
+            lines.append(f"the result is in {self.known_result!r}")
+            return "\n".join([*lines, f"but the inverse rule narrows {result} to {self.claim!r}"])
         return "\n".join([*lines, f"result {result} is not in {self.claim!r}"])
 
 

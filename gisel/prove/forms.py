@@ -103,6 +103,7 @@ _TEMPLATES: dict[str, Sequence[str]] = {
     r"llvm.amdgcn..*\.ptr": ["p4 ="],
     "llvm.aarch64.lda?xr": [f"i64 = p0 :: (volatile load (s{size}))" for size in (8, 32, 64)],
     "llvm.aarch64.stl?xr": ["i32 = i64, p0 :: (volatile store (s16))"],
+    "llvm.aarch64.neon.[us]addlv": ["d = v"],
     "G_[US]ADDLV": ["<4 x i32> = <8 x i8>", "<2 x i64> = <4 x i32>"],
     "G_(C[LT]ZW|READ_VLENB|(S[LR]L|SRA|RO[LR]|DIVU?|REMU)W)": [
         "i64 =",
@@ -121,9 +122,15 @@ _WIDER = {"s16": "s32", "bf16": "s32", "s32": "s64"}
 
 
 def trials(
-    operation: str, width: int, float_type: str = "s32", flags: str = "", *, typeless: bool = False
+    operation: str,
+    width: int,
+    float_type: str = "s32",
+    flags: str = "",
+    *,
+    typeless: bool = False,
+    lanes: int = 2,
 ) -> list[Trial]:
-    """The well-typed forms, with n this wide and f this type.
+    """The well-typed forms, with n this wide, f this type, and so many lanes in v.
 
     Integers are i32 and the like, which have no classes. With `typeless` they are s32, as in most
     real MIR, and conditions beside 16-bit values are wide.
@@ -133,7 +140,8 @@ def trials(
     if operation.startswith("llvm.nvvm."):
         float_type = _NVVM_TYPES.get(operation.rpartition(".")[2].removesuffix("x2"), float_type)
     lane = f"i{width}"
-    types = {"n": lane, "d": f"i{2 * width}", "v": f"<2 x {lane}>", "q": f"<4 x {lane}>"}
+    types = {"n": lane, "d": f"i{2 * width}", "v": f"<{lanes} x {lane}>"}
+    types["q"] = f"<{2 * lanes} x {lane}>"
     types["b"] = lane if typeless and width == 16 else "i1"
     types |= {"f": float_type, "g": _WIDER.get(float_type, "s0"), "u": f"<2 x {float_type}>"}
     targets = next(own for pattern, own in _TARGETS.items() if re.fullmatch(pattern, operation))

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from analysis.domains.fact import FURTHER_DOMAINS
 from analysis.idioms.calls import LIBRARY_CALL
-from gisel.prove import exhaustive, sampling
+from analysis.idioms.declared import DECLARED_LOAD
+from gisel.prove import exhaustive, sampling, tiny
 from gisel.prove.classes import ClassProof
 from gisel.prove.environments import environments_for
+from gisel.prove.exhaustive import BIT_FAMILY, LATER_DOMAINS, Family
 from gisel.prove.findings import Effort, Status, UnsoundError, Verdict
 from gisel.prove.forms import trials, with_one_register
-from gisel.prove.trial import Trial
+from gisel.prove.pieces import has_range_rule, prove_range_rule
+from gisel.prove.trial import Slot, Trial
 from gisel.prove.wide import prove_on_terms
 from gisel.smt.semantics import SEMANTICS
 from gisel.smt.solver import Deadline, UndecidedError
@@ -29,21 +31,28 @@ _INTEGER_FLAGS = {
     "samesign": "G_ICMP",
 }
 _WIDEST_EXHAUSTIVE = 6
+# A range rule is proved at each of these in turn, until a question takes the solver too long.
+_RANGE_RULE_WIDTHS, _RANGE_RULE_SECONDS = (8, 32, 64), 2
 
 
 def check_rule(operation: str, effort: Effort) -> Verdict:
-    if operation == LIBRARY_CALL:
+    if operation in (LIBRARY_CALL, DECLARED_LOAD):
         return Verdict(operation, Status.UNCHECKED, "by itself: it applies other operations' rules")
     forms = trials(operation, 32)
     if not forms or not interpreter.can_run(operation):
         lack = "interpreter semantics" if forms else "a signature to make an instruction from"
         return Verdict(operation, Status.UNCHECKED, f"for want of {lack}")
     try:
-        verdicts = []
+        verdicts, extras = [], []
         if any(form.has_floats for form in forms):
             verdicts += _check_classes(operation, effort)
+            extras += _check_float_ranges(operation, effort)
         if not all(form.has_floats for form in forms):
             verdicts += _check_bits(operation, effort)
+            extras += _check_later_domains(operation, effort)
+            extras += _check_range_rule(operation, effort)
+        if any(form.has_inverse for form in forms):
+            extras.append(_check_inverse(operation, effort))
         sampling.sample(real_forms(operation), effort.samples)
     except UnsoundError as error:
         return Verdict(operation, Status.UNSOUND, "", counterexample=error.counterexample)
@@ -52,13 +61,16 @@ def check_rule(operation: str, effort: Effort) -> Verdict:
     except MirError as error:
         return Verdict(operation, Status.UNCHECKED, f"({error.cause})")
     if not verdicts:
-        return Verdict(operation, Status.TESTED, "on random facts")
+        scope = "at real widths" if extras else "on random facts"
+        verdicts = [Verdict(operation, Status.TESTED, scope)]
     judged = [verdict.optimal for verdict in verdicts if verdict.optimal is not None]
     first, *others = verdicts
     return Verdict(
         operation,
         first.status,
-        "; ".join([first.scope, *(f"{each.status.value} {each.scope}" for each in others)]),
+        "; ".join(
+            [first.scope, *(f"{each.status.value} {each.scope}" for each in others), *extras]
+        ),
         all(judged) if judged else None,
         tuple(miss for verdict in verdicts for miss in verdict.misses),
     )
@@ -89,8 +101,7 @@ def _check_classes(operation: str, effort: Effort) -> list[Verdict]:
     slots = [slot for trial in forms for slot in (*trial.operands, *trial.results)]
     formats = sorted({slot.format for slot in slots if slot.format}, key=lambda own: own.width)
     scope = f"at {_listed([format.name for format in formats])}"
-    if every_set:
-        scope += ", on every set"
+    scope += " on every set of classes" if every_set else " on single classes"
     return [
         Verdict(operation, Status.PROVED, scope, not misses if is_judged else None, tuple(misses))
     ]
@@ -103,46 +114,126 @@ def _float_forms(
     return _distinct(trial for trial in found if trial.has_floats)
 
 
+def _check_float_ranges(operation: str, effort: Effort) -> list[str]:
+    forms = tiny.largest_forms(operation, effort.facts, _operands)
+    for trial in _with_twins(forms):
+        exhaustive.check_every_fact(trial, tiny.FAMILY)
+    return [f"exhaustive at {_listed(tiny.format_names(forms))} on ranges"] if forms else []
+
+
 def _check_bits(operation: str, effort: Effort) -> list[Verdict]:
-    def forms(width: int, flags: str = "") -> list[Trial]:
-        found = trials(operation, width, flags=flags)
-        return [trial for trial in found if not trial.has_floats and not trial.needs_machine]
-
-    def affordable(flags: str, budget: int) -> list[int]:
-        widths = range(1, _WIDEST_EXHAUSTIVE + 1)
-        return [w for w in widths if 0 < sum(map(exhaustive.cost, forms(w, flags))) <= budget]
-
-    # What a rule says of 32 bits, a width of 3 cannot show.
-    widths = (
-        affordable("", effort.facts) if forms(1) and forms(1)[0].form != forms(2)[0].form else []
-    )
-    misses: list[str] = []
-    for flags in ("", *_integer_flags(operation)):
-        for width in affordable(flags, effort.facts // 8) if flags else widths:
-            for trial in forms(width, flags):
-                for variant in (trial, *with_one_register(trial)):
-                    misses += _first_and_count(list(exhaustive.check_every_fact(variant)))
-
-    wide = _distinct([*forms(32), *forms(64)]) if operation in SEMANTICS else []
-    deadline = Deadline(effort.timeout)
+    width, small = _small_forms(operation, BIT_FAMILY, effort.facts, _operands)
+    misses = [
+        miss
+        for trial in small
+        for miss in _first_and_count(exhaustive.check_every_fact(trial, BIT_FAMILY))
+    ]
+    wide, deadline = _wide_forms(operation), Deadline(effort.timeout)
 
     def proves(with_sign_bits: bool) -> bool:
         return all(prove_on_terms(trial, deadline, with_sign_bits=with_sign_bits) for trial in wide)
 
-    small = f"at width {max(widths)}" if widths else ""
-    optimal = not misses if widths else None
+    verdicts = []
     if wide and proves(with_sign_bits=False):
-        sizes = sorted({min(slot.width for slot in trial.results) for trial in wide})
-        sizes = [32, 64] if forms(32)[0].form != forms(64)[0].form else sizes
-        scope = f"at {_listed([*map(str, sizes)])} bits"
-        if not proves(with_sign_bits=True):
-            scope += " on known bits alone"
-        elif FURTHER_DOMAINS:
-            scope += " on known bits and sign bits alone"
-        if small:
-            scope += f", exhaustive {small}"
-        return [Verdict(operation, Status.PROVED, scope, optimal, tuple(misses))]
-    return [Verdict(operation, Status.EXHAUSTIVE, small, optimal, tuple(misses))] if widths else []
+        covered = "known bits and sign bits" if proves(with_sign_bits=True) else "known bits alone"
+        verdicts.append(Verdict(operation, Status.PROVED, f"at {_sizes(wide)} on {covered}"))
+    if width:
+        scope = f"at width {width}"
+        verdicts.append(Verdict(operation, Status.EXHAUSTIVE, scope, not misses, tuple(misses)))
+    return verdicts
+
+
+def _check_later_domains(operation: str, effort: Effort) -> list[str]:
+    shown = []
+    for domain in LATER_DOMAINS:
+        width, small = _small_forms(operation, (domain,), effort.facts, _operands)
+        for trial in small:
+            exhaustive.check_every_fact(trial, (domain,))
+        if width:
+            shown.append(f"exhaustive at width {width} on {domain.name}")
+    return shown
+
+
+def _check_range_rule(operation: str, effort: Effort) -> list[str]:
+    if not has_range_rule(operation):
+        return []
+    deadline = Deadline(min(effort.timeout, _RANGE_RULE_SECONDS))
+    flag_sets, proved = ("", *_integer_flags(operation)), []
+    for width in _RANGE_RULE_WIDTHS:
+        forms = [own for flags in flag_sets for own in _integer_forms(operation, width, flags)]
+        if not all(prove_range_rule(trial, deadline) for trial in forms):
+            break
+        proved.append(str(width))
+    return [f"range rule proved at {_listed(proved)} bits"] if proved else []
+
+
+def _check_inverse(operation: str, effort: Effort) -> str:
+    def slots(trial: Trial) -> list[Slot]:
+        return [*trial.operands, *trial.results]
+
+    sizes, widths = [], []
+    for family in (BIT_FAMILY, *((domain,) for domain in LATER_DOMAINS)):
+        width, small = _small_forms(operation, family, effort.facts, slots)
+        small = [trial for trial in small if trial.has_inverse]
+        for trial in small:
+            exhaustive.check_inverse(trial, family)
+        widths.append(width if small else 0)
+    if min(widths):
+        sizes.append(f"width {min(widths)}")
+    floats = [own for own in tiny.largest_forms(operation, effort.facts, slots) if own.has_inverse]
+    for trial in _with_twins(floats):
+        exhaustive.check_inverse(trial, tiny.FAMILY)
+    sizes += tiny.format_names(floats)
+    return f"inverse exhaustive at {_listed(sizes)}" if sizes else "inverse tested"
+
+
+def _operands(trial: Trial) -> list[Slot]:
+    return trial.operands
+
+
+def _integer_forms(operation: str, width: int, flags: str = "") -> list[Trial]:
+    found = trials(operation, width, flags=flags)
+    return [trial for trial in found if not trial.has_floats and not trial.needs_machine]
+
+
+def _small_forms(
+    operation: str, family: Family, budget: int, slots: Callable[[Trial], list[Slot]]
+) -> tuple[int, list[Trial]]:
+    """The greatest width at which every fact of the `slots` can be tried, and the forms up to it.
+
+    Forms with flags get an eighth of the budget.
+    """
+    # What a rule says of 32 bits, a width of 3 cannot show.
+    at_1, at_2 = (_integer_forms(operation, width) for width in (1, 2))
+    if not at_1 or at_1[0].form == at_2[0].form:
+        return 0, []
+    widest, found = 0, []
+    for flags in ("", *_integer_flags(operation)):
+        for width in range(1, _WIDEST_EXHAUSTIVE + 1):
+            forms = _integer_forms(operation, width, flags)
+            cost = sum(exhaustive.cost(slots(trial), family) for trial in forms)
+            if cost > (budget // 8 if flags else budget):
+                break
+            found += _with_twins(forms)
+            widest = max(widest, width) if forms else widest
+    return widest, found
+
+
+def _wide_forms(operation: str) -> list[Trial]:
+    widths = (32, 64) if operation in SEMANTICS else ()
+    return _distinct(own for width in widths for own in _integer_forms(operation, width))
+
+
+def _sizes(wide: Sequence[Trial]) -> str:
+    operation = wide[0].form.operation
+    sizes = sorted({min(slot.width for slot in trial.results) for trial in wide})
+    if _integer_forms(operation, 32)[0].form != _integer_forms(operation, 64)[0].form:
+        sizes = [32, 64]
+    return f"{_listed([*map(str, sizes)])} bits"
+
+
+def _with_twins(forms: Iterable[Trial]) -> list[Trial]:
+    return [variant for trial in forms for variant in (trial, *with_one_register(trial))]
 
 
 def real_forms(operation: str) -> list[Trial]:
@@ -153,6 +244,11 @@ def real_forms(operation: str) -> list[Trial]:
         for width, type in ((32, "s32"), (16, "s16"), (64, "s64"), (8, "bf16"))
         for flags in flag_sets
         for trial in trials(operation, width, type, flags, typeless=True)
+    ]
+    found += [
+        trial
+        for trial in trials(operation, 8, typeless=True, lanes=4)
+        if any(type.lanes == 4 for type in trial.form.operand_types)
     ]
     found += [
         twin for trial in found[::3] for twin in with_one_register(trial) if not twin.needs_machine

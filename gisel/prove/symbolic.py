@@ -66,6 +66,11 @@ class Paths:
 
         return call
 
+    def less(self, left: int | Symbolic, right: int | Symbolic) -> Term:
+        """The condition that `<` would branch on."""
+        first, second = _lifted(self, left).aligned(_lifted(self, right))
+        return first < second
+
     def decide(self, condition: Term) -> bool:
         if len(self._taken) == len(self._script) and self._is_merging:
             self._pending.append([*self._script, False])

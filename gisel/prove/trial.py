@@ -16,6 +16,7 @@ import attrs
 import analysis
 import mir
 from analysis import Context, Fact, Lanes
+from analysis.rulebook.registry import current_book
 from gisel.prove.findings import Counterexample, UnsoundError
 from gisel.smt import terms
 from gisel.smt.semantics import SEMANTICS
@@ -88,22 +89,28 @@ class Trial:
 
     @functools.cached_property
     def _operation(self) -> interpreter.Operation:
-        return interpreter.Operation.of(self.function, self.inst, self.form.env)
+        form = self.form  # whose types may be smaller than the instruction's
+        operation = interpreter.Operation(
+            form.operation,
+            form.types,
+            form.operand_types,
+            form.env,
+            self.inst.immediates,
+            self.inst.flags,
+            formats=form.formats,
+            operand_formats=form.operand_formats,
+        )
+        operation.function, operation.instruction = self.function, self.inst
+        return operation
 
     def outcomes(
         self, values: Sequence[int], chance: random.Random | None = None, hints: Outcome = ()
     ) -> list[Outcome]:
         """What the interpreter's choices, or a few random ones, lead to; nothing if undefined."""
-        operands = [
-            tuple(lanes) if type.is_vector else lanes[0]
-            for lanes, type in zip(self.grouped(values), self.form.operand_types, strict=True)
-        ]
+        operands = self._as_values(values)
         try:
             if chance:
-                choosers = [
-                    interpreter.Chooser(),
-                    *[interpreter.RandomChooser(chance.getrandbits(32))] * 3,
-                ]
+                choosers = [interpreter.Chooser(), *[_chooser(chance)] * 3]
                 outcomes = {self._operation.evaluate(*operands, chooser=own) for own in choosers}
             else:
                 outcomes = self._operation.outcomes(*operands, hints=filter(None, hints))
@@ -111,6 +118,20 @@ class Trial:
             return []
         flat = (tuple(_flatten(results, self.form.types)) for results in outcomes)
         return sorted(flat, key=lambda lanes: [-1 if bits is None else bits for bits in lanes])
+
+    def one_outcome(self, values: Sequence[int], chance: random.Random) -> list[Outcome]:
+        """What random choices lead to; nothing if undefined."""
+        try:
+            results = self._operation.evaluate(*self._as_values(values), chooser=_chooser(chance))
+        except interpreter.UndefinedBehaviour:
+            return []
+        return [tuple(_flatten(results, self.form.types))]
+
+    def _as_values(self, values: Sequence[int]) -> list[interpreter.Value]:
+        return [
+            tuple(lanes) if type.is_vector else lanes[0]
+            for lanes, type in zip(self.grouped(values), self.form.operand_types, strict=True)
+        ]
 
     def run_whole(self, chance: random.Random) -> tuple[tuple[int, ...], list[Outcome]]:
         """The operands and the outcome of one random run of the function around the instruction."""
@@ -144,11 +165,37 @@ class Trial:
                     found = Counterexample(self.form, tuple(facts), tuple(values), bits, claim)
                     raise UnsoundError(found)
 
+    @functools.cached_property
+    def has_inverse(self) -> bool:
+        """The engine runs an inverse rule on one lane at a time, so scalars show all of it."""
+        form = self.form
+        is_scalar = not any(type.is_vector for type in (*form.types, *form.operand_types))
+        return is_scalar and len(form.types) == 1 and form.operation in current_book().inverses
+
+    def judge_inverse(
+        self, known: Fact, facts: Sequence[Fact], cases: Sequence[Sequence[int]]
+    ) -> None:
+        """Raises UnsoundError if the inverse rule loses a case. Each gives a result in `known`."""
+        operands = [Lanes.splat(fact) for (fact,) in self.grouped(facts)]
+        narrowed = current_book().narrow(self.form, Lanes.splat(known), *operands)
+        positions = self.grouped(range(len(facts)))
+        for (at,), (left,) in zip(positions, narrowed, strict=True):
+            if left is not facts[at]:
+                for bits, values in {values[at]: values for values in cases}.items():
+                    if bits not in left:
+                        given = tuple(facts), tuple(values)
+                        raise UnsoundError(Counterexample(self.form, *given, bits, left, known))
+
     def encode(self, setting: Setting, operands: Sequence[Term]) -> tuple[list[Lane], Term]:
         """The results as terms, and the condition under which behaviour is defined."""
         step = Step(setting, self.form)
         results = SEMANTICS[self.form.operation](step, *self.grouped([*map(Lane, operands)]))
         return [lane for value in results for lane in value], terms.negation(step.undefined)
+
+
+@functools.lru_cache(1)
+def _chooser(chance: random.Random) -> interpreter.Chooser:
+    return interpreter.RandomChooser(chance.getrandbits(32))
 
 
 def _slots(types: Sequence[LLT], formats: Sequence[FloatFormat | None]) -> list[Slot]:
