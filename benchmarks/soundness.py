@@ -1,6 +1,7 @@
 """The long run: random functions, checked for wrong facts and for miscompiles by the legalizer.
 
     python -m benchmarks.soundness --count 100000 -j 2
+    python -m benchmarks.soundness --count 100000 --facts-only
 
 A seed decides a function, its target and mode, the assumptions and the inputs, so a failure is
 repeated by `--start SEED --count 1`. The exit status is 1 if anything failed.
@@ -27,8 +28,10 @@ from gisel import testing
 from gisel.cli.options import Assumptions, positive
 from gisel.testing.generator import drawable_operations
 from gisel.testing.shrink import whole_text
+from gisel.testing.soundness import FactCheck
 
 _CHUNK = 250
+_RELATED = ("G_ADD", "G_SUB", "G_ICMP", "G_FSUB")
 
 
 @attrs.define
@@ -57,7 +60,12 @@ class _Refused(mir.MirError):
 
 
 def check_seed(
-    seed: int, tally: Tally, operations: Sequence[str] | None, size: int, runs: int
+    seed: int,
+    tally: Tally,
+    operations: Sequence[str] | None,
+    size: int,
+    runs: int,
+    facts_only: bool = False,
 ) -> None:
     function = testing.seeded_function(seed, operations, size=size)
     assumed: Assumptions = {
@@ -65,15 +73,18 @@ def check_seed(
         "minnum": "either" if seed % 5 == 4 else "libm",
     }
     facts = analysis.analyze(function, **assumed)
-    outcome = testing.check_sound(facts, runs=runs, seed=seed)
+    check = FactCheck(facts, seed)
+    outcome = check.run(runs)
     if outcome.counterexample:
         testing.assert_sound(function, runs=runs, seed=seed, **assumed)
+        raise AssertionError(f"a failure did not repeat: {outcome.counterexample.cause}")
     tally.note("fact", outcome)
+    _count_guards(check, facts, tally.counts)
     for instruction in function.instructions():
         tally.drawn[instruction.operation] += 1
         if instruction.writes and _says_something(facts.fact(instruction.writes[0])):
             tally.informative[instruction.operation] += 1
-    if function.target.arch == "riscv":  # it has rules, but no legalizer table
+    if facts_only or function.target.arch == "riscv":  # it has rules, but no legalizer table
         return
 
     def legalize(function: mir.Function) -> None:
@@ -98,18 +109,43 @@ def check_seed(
         tally.note("lowering", outcome)
 
 
+def _count_guards(
+    check: FactCheck, facts: analysis.Facts, counts: collections.Counter[str]
+) -> None:
+    """The facts that were put to the test, and how many of them no rule gives by itself."""
+    places = {place for place, _ in check.checked}
+    guarded = [place for place in places if place.reader]
+    counts["facts"] += len(places)
+    counts["guarded"] += len(guarded)
+    counts["functions with guarded facts"] += bool(guarded)
+    counts["unreached"] += len(check.program.unreached)
+    for place in places.difference(guarded):
+        source = facts.function.definition(place.register)
+        if source and source.is_phi:
+            counts["loop phis"] += any(
+                number >= source.block.number for _, number in source.incoming
+            )
+        elif source and source.opcode in _RELATED and (context := facts.context(source)):
+            operands = [facts.lanes_at(source, register) for register in source.uses]
+            counts["related"] += analysis.transfer(context, *operands)[0] is not place.lanes
+
+
 def _says_something(fact: analysis.Fact) -> bool:
     return fact.with_taints(False, False) is not analysis.Fact.top(fact.width, fact.format)
 
 
 def check_seeds(
-    seeds: range, operations: Sequence[str] | None = None, size: int = 5, runs: int = 5
+    seeds: range,
+    operations: Sequence[str] | None = None,
+    size: int = 5,
+    runs: int = 5,
+    facts_only: bool = False,
 ) -> Tally:
     tally, start = Tally(), time.process_time()
     for seed in seeds:
         tally.counts["functions"] += 1
         try:
-            check_seed(seed, tally, operations, size, runs)
+            check_seed(seed, tally, operations, size, runs, facts_only)
         except testing.Refuted as failure:
             tally.failures[seed] = str(failure)
         except Exception:
@@ -123,7 +159,11 @@ def _tallies(arguments: argparse.Namespace) -> Iterator[Tally]:
     seeds = range(arguments.start, arguments.start + arguments.count)
     chunks = [seeds[at : at + _CHUNK] for at in range(0, len(seeds), _CHUNK)]
     work = functools.partial(
-        check_seeds, operations=arguments.operations, size=arguments.size, runs=arguments.runs
+        check_seeds,
+        operations=arguments.operations,
+        size=arguments.size,
+        runs=arguments.runs,
+        facts_only=arguments.facts_only,
     )
     if arguments.jobs == 1:
         yield from map(work, chunks)
@@ -151,11 +191,17 @@ def _report(tally: Tally, arguments: argparse.Namespace) -> None:
         "operations": f"{sum(name in tally.drawn for name in operations)} of {len(operations)}"
         f" drawn, {sum(name in tally.informative for name in operations)} with a fact to test;"
         f" the rarest is {rarest}, {tally.drawn[rarest]} times",
-        "facts": conclusive("fact"),
+        "facts": f"{counts['facts']:,} put to the test; {conclusive('fact')}",
+        "guards": f"{counts['guarded']:,} of those rested on a guard, in"
+        f" {counts['functions with guarded facts']:,} functions, and {counts['related']:,} on a"
+        f" relation; {counts['loop phis']:,} were of a loop's phi;"
+        f" {counts['unreached']:,} blocks were called unreached",
         "legalizer": f"changed {counts['changed']:,} functions and refused"
         f" {tally.refusals.total():,}; {conclusive('lowering')}",
         "failures": len(tally.failures),
     }
+    if arguments.facts_only:
+        del rows["legalizer"]
     for label, row in rows.items():
         print(f"{label:11} {row}")
 
@@ -169,6 +215,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--size", type=positive, default=5, help="the most operations in one")
     parser.add_argument("--runs", type=positive, default=5, help="inputs for each check")
     parser.add_argument("--operations", nargs="+", help="draw only these")
+    parser.add_argument("--facts-only", action="store_true", help="leave the legalizer out")
     parser.add_argument("--coverage", action="store_true", help="list each operation and refusal")
     parser.add_argument("-j", "--jobs", type=positive, default=1)
     arguments = parser.parse_args(argv)

@@ -7,11 +7,13 @@ import shlex
 from collections.abc import Callable, Iterable, Mapping
 
 import analysis
+from analysis import Fact
+from gisel.cli.views import listings
 from gisel.testing.shrink import shrink, whole_text
-from gisel.testing.soundness import check_sound
+from gisel.testing.soundness import WrongFact, check_sound
 from gisel.verify.outcome import Counterexample, Outcome
 from gisel.verify.refinement import check_refines
-from mir import Function
+from mir import FPClass, Function
 from mir.environment import MinnumModel, NanModel
 
 Lowering = Callable[[Function], object]  # edits the function that it is given
@@ -44,8 +46,14 @@ def assert_sound(
 
     outcome = check(function, inputs, runs)
     if found := outcome.counterexample:
-        _, found = shrink(function, found, lambda f, given: check(f, [given], 0).counterexample)
-        raise Refuted(found, _wrong_fact_test(found) + _run_test(found))
+        assert isinstance(found, WrongFact)
+        if found.wave:  # one thread's input does not repeat it, so each candidate is tried afresh
+            _, found = shrink(function, found, lambda f, _: check(f, (), runs).counterexample)
+        else:
+            _, found = shrink(function, found, lambda f, own: check(f, [own], 0).counterexample)
+        assert isinstance(found, WrongFact)
+        shown = _run_test(found) if found.name else _run_line(found)
+        raise Refuted(found, _wrong_fact_test(found) + shown)
     return outcome
 
 
@@ -93,16 +101,36 @@ def _run_test(found: Counterexample) -> str:
     return lines + whole_text(found.function)
 
 
-def _wrong_fact_test(found: Counterexample) -> str:
-    """Lines that fail for as long as `gisel analyze` prints the wrong fact."""
-    env, function = found.env, found.function
-    fact = analysis.analyze(function, env.nan_model, env.minnum).fact(found.name)
-    if function.types[found.name].is_vector or found.value == "poison":
-        return ""  # it prints neither single lanes nor whether a value may be poison
-    claim = {"bits": str(fact.bits), "sign_bits": fact.sign_bits} if not fact.is_bottom else {}
-    printed = json.dumps(claim | ({"classes": fact.classes.names} if fact.format else {}))[1:-1]
+def _run_line(found: Counterexample) -> str:
+    return f"# RUN: {found.command('%s')} --trace\n{whole_text(found.function)}"
+
+
+def _wrong_fact_test(found: WrongFact) -> str:
+    """Lines that fail for as long as `gisel analyze` prints the wrong fact, if it prints it.
+
+    It shows neither single lanes, nor poison, nor the facts at a use.
+    """
+    env, function, place = found.env, found.function, found.place
+    if not place or place.reader or len(place.lanes) > 1 or found.value == "poison":
+        return ""
+    if _is_within_bounds(int(found.value, 16), place.lanes.common):
+        return ""
+    facts = analysis.analyze(function, env.nan_model, env.minnum)
+    entries = json.loads(listings.json_listing(facts))["values"]
+    printed = json.dumps(next(entry for entry in entries if entry["reg"] == found.name))
     command = shlex.join(["gisel", "analyze", "%s", *found.flags(), "--format=json"])
-    return (
-        f"# RUN: {command} | FileCheck --check-prefix=FACT %s\n"
-        f'# FACT-NOT: "{found.name}", {{{{[^%]*}}}}{printed}\n'
-    )
+    return f"# RUN: {command} | FileCheck --check-prefix=FACT %s\n# FACT-NOT: {printed}\n"
+
+
+def _is_within_bounds(bits: int, fact: Fact) -> bool:
+    """Whether a value lies in a gap of the ranges, which the six printed bounds do not show."""
+    hull = Fact.between(fact.width, fact.umin, fact.umax).as_format(fact.format)
+    hull = hull.meet(Fact.between(fact.width, fact.smin, fact.smax)).meet(fact.with_any_exponent())
+    if fact.format and fact.fmin is not None and fact.fmax is not None and bits in hull:
+        least, own, greatest = (_rank(each, fact) for each in (fact.fmin, bits, fact.fmax))
+        return least <= own <= greatest or bool(fact.format.classify(bits) & FPClass.NAN)
+    return bits in hull
+
+
+def _rank(bits: int, fact: Fact) -> int:
+    return ~(bits ^ fact.bits.sign_bit) if bits & fact.bits.sign_bit else bits

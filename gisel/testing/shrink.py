@@ -14,6 +14,7 @@ import networkx as nx
 
 import mir
 from gisel.testing.generator.recipes import is_float_operation
+from gisel.testing.soundness import WrongFact
 from gisel.verify.outcome import Counterexample
 from mir import Block, FloatLiteral, Function, Instruction, IntLiteral, MirError
 from mir.interpreter import Program, Replay, Value
@@ -62,7 +63,7 @@ def shrink(
 def _attempt(
     function: Function, found: Counterexample, edit: _Edit, check: Check
 ) -> tuple[Function, Counterexample] | None:
-    target, text = function.target, _render(function, edit, found.name)
+    target, text = function.target, _render(function, edit, _witnesses(found))
     if text == whole_text(function):
         return None
     try:
@@ -75,6 +76,12 @@ def _attempt(
     return (candidate, again) if again else None
 
 
+def _witnesses(found: Counterexample) -> list[str]:
+    """The registers that show the failure, and so are not dead code."""
+    reader = found.place.reader if isinstance(found, WrongFact) and found.place else None
+    return [found.name, *(reader.writes if reader else ())]
+
+
 def whole_text(function: Function) -> str:
     """A file that holds just this function."""
     return function.module_ir.printed([function.name]) + str(function)
@@ -83,7 +90,7 @@ def whole_text(function: Function) -> str:
 def _edits(function: Function, found: Counterexample) -> Iterator[_Edit]:
     """Each kind of edit removes something, so shrinking ends."""
     instructions = list(function.instructions())
-    effects = [each for each in instructions if not each.writes and not each.form.targets]
+    effects = [each for each in instructions if not each.writes and not _is_branch(each)]
     yield _Edit(dict.fromkeys(effects, ""))
     yield _Edit()
     for instruction in effects:
@@ -98,6 +105,10 @@ def _edits(function: Function, found: Counterexample) -> Iterator[_Edit]:
     for key in ("ir", *function.header.sections):
         if key.isidentifier() and key not in ("name", "body"):
             yield _Edit(dropped=key)
+
+
+def _is_branch(instruction: Instruction) -> bool:
+    return bool(instruction.form.targets) or instruction.opcode == "G_BRJT"
 
 
 def _values(function: Function, found: Counterexample) -> Mapping[str, Value]:
@@ -134,7 +145,7 @@ def _simplifications(
         yield _Edit({instruction: f"{start} {literal}"})
 
 
-def _render(function: Function, edit: _Edit, kept: str) -> str:
+def _render(function: Function, edit: _Edit, kept: list[str]) -> str:
     """The edited text, less unreachable blocks and dead code, with chains of blocks joined."""
     cfg = function.cfg.copy()
     if edit.jump:
@@ -154,10 +165,14 @@ def _render(function: Function, edit: _Edit, kept: str) -> str:
         successors = list(cfg.successors(block.number))
         if joined[block.number] == block.number:
             lines.append(f"bb.{block.number}:")
+            start = len(lines)
+        if block.last and block.last.opcode == "G_BRJT" and len(successors) > 1:
+            listed = ", ".join(f"%bb.{number}" for number in successors)
+            lines.insert(start, f"successors: {listed}")
         for instruction in block:
             if instruction.is_phi and instruction not in edit.lines:
                 lines.append(_phi(instruction, cfg, joined))
-            elif not (instruction.form.targets and len(successors) == 1):
+            elif not (_is_branch(instruction) and len(successors) == 1):
                 lines.append(edit.lines.get(instruction, str(instruction)))
         if len(successors) == 1 and joined[successors[0]] == successors[0]:
             lines.append(f"G_BR %bb.{successors[0]}")
@@ -181,8 +196,8 @@ def _phi(phi: Instruction, cfg: nx.DiGraph[int], joined: Mapping[int, int]) -> s
     return f"{start}= {' '.join((*phi.flags, phi.opcode))} {pairs}"
 
 
-def _live(lines: list[str], kept: str) -> list[str]:
-    """The lines that define no virtual register, or `kept`, and all that those need."""
+def _live(lines: list[str], kept: list[str]) -> list[str]:
+    """The lines that define no virtual register, or one of `kept`, and all that those need."""
     definitions = {
         register: index
         for index, line in enumerate(lines)
@@ -190,7 +205,7 @@ def _live(lines: list[str], kept: str) -> list[str]:
         for register in _REGISTER.findall(line.partition("=")[0])
     }
     pending = [index for index, line in enumerate(lines) if line and line[0] != "%"]
-    pending += [definitions[kept]] if kept in definitions else []
+    pending += [definitions[register] for register in kept if register in definitions]
     live = set(pending)
     while pending:
         needed = {definitions.get(name) for name in _REGISTER.findall(lines[pending.pop()])}

@@ -1,17 +1,42 @@
-"""Runs a function, and compares every value that each register takes with its facts."""
+"""Runs a function, and compares each value with its facts, where it is made and where read."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import itertools
+import json
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
+
+import attrs
 
 import analysis
 from analysis import Fact, Facts
+from gisel.testing.places import Place, Watched
+from gisel.testing.steering import Steering
+from gisel.verify.draws import Draws
+from gisel.verify.inputs import InputSource
 from gisel.verify.outcome import Counterexample, Outcome
 from gisel.verify.trials import STEP_LIMIT, executions
-from mir import Function, Instruction
+from mir import Function
 from mir.environment import MinnumModel, NanModel
-from mir.interpreter import Ending, Execution, Program, Value
+from mir.interpreter import Chooser, Ending, Execution, RandomChooser, Value
+from mir.interpreter.effects import CROSS_LANE
 from mir.interpreter.values import Lane, lanes_of, spell
+
+_WAVE_SIZE = 3
+
+
+@attrs.frozen
+class WrongFact(Counterexample):
+    place: Place | None = None  # None if the run entered a block that is said to be unreached
+    wave: tuple[Mapping[str, int], ...] = ()  # each thread's inputs, if it takes several
+
+    def command(self, file: str) -> str:
+        if not self.wave:
+            return super().command(file)
+        lines = [json.dumps({k: hex(v) for k, v in lane.items()}) for lane in self.wave]
+        feed, run = shlex.join(["printf", r"%s\n", *lines]), attrs.evolve(self, wave=(), inputs={})
+        return f"{feed} | {run.command(file)} --lockstep --inputs -"
 
 
 def check_sound(
@@ -28,38 +53,97 @@ def check_sound(
     Given `Facts`, it checks those, under their own assumptions.
     """
     facts = subject if isinstance(subject, Facts) else analysis.analyze(subject, nan_model, minnum)
-    function, env = facts.function, facts.env
-    program = Program(function, nan_model=env.nan_model, minnum=env.minnum)
-    seen: dict[tuple[str, Value], None] = {}
-    checked: set[tuple[str, Value]] = set()
+    return FactCheck(facts, seed).run(runs, inputs)
 
-    def observe(instruction: Instruction, register: str, value: Value) -> None:
-        seen[register, value] = None
 
-    count = conclusive = 0
-    for execution, _ in executions(program, [function], inputs, runs, seed, observe):
-        count += 1
-        # No fact need hold in a run that has undefined behaviour, even before it.
-        if execution.ending is not Ending.UNDEFINED:
-            conclusive += 1
-            for sighting in seen:
-                if sighting not in checked and (cause := _contradiction(facts, *sighting)):
-                    found = _counterexample(program, execution, *sighting, cause)
+class FactCheck:
+    """`checked` has each place and value that a conclusive run has shown."""
+
+    def __init__(self, facts: Facts, seed: int = 0) -> None:
+        self.program, self._function, self._seed = Watched(facts), facts.function, seed
+        self.checked: set[tuple[Place, Value]] = set()
+        places = itertools.chain(self.program.definitions.values(), *self.program.readings.values())
+        self._steering = Steering(facts.function, places, Draws.seeded(~seed))
+
+    def run(self, runs: int, inputs: Iterable[Mapping[str, int]] = ()) -> Outcome:
+        count = conclusive = 0
+        for wave in self._runs(runs, inputs):
+            count += 1
+            # No fact need hold in a run that has undefined behaviour, even before it.
+            if wave[0].ending is not Ending.UNDEFINED:
+                conclusive += 1
+                if found := self._contradiction(wave):
                     return Outcome(count, conclusive, found)
-            checked.update(seen)
-        seen.clear()
-    return Outcome(count, conclusive)
+            self.program.seen.clear()
+            self.program.entered.clear()
+        return Outcome(count, conclusive)
 
+    def _runs(self, runs: int, inputs: Iterable[Mapping[str, int]]) -> Iterator[list[Execution]]:
+        """One thread at a time; and a third of the runs in lockstep, if threads read each other."""
+        program, functions, seed = self.program, [self._function], self._seed
+        is_wave = any(each.operation in CROSS_LANE for each in self._function.instructions())
+        waves, steering = runs // 3 if is_wave else 0, self._steering
+        given = executions(program, functions, inputs, 0, seed, program.observe) if inputs else ()
+        drawn = executions(
+            program, functions, (), runs - waves, seed, program.observe, steering.inputs
+        )
+        for execution, _ in itertools.chain(given, drawn):
+            yield [execution]
+        source = InputSource(functions, Draws.seeded(seed)) if waves else None
+        for index in range(waves):
+            assert source
+            # Only vector registers may differ from lane to lane.
+            aims = [steering.aimed() for _ in range(_WAVE_SIZE)]
+            lanes = [
+                aims[0] | {k: v for k, v in aim.items() if k.startswith("$vgpr")} for aim in aims
+            ]
+            yield program.run_lockstep(
+                lanes,
+                chooser=RandomChooser(seed + index) if index % 2 else Chooser(),
+                observer=program.observe,
+                supply=source.supply(),
+                step_limit=STEP_LIMIT // 20,
+            )
 
-def _contradiction(facts: Facts, register: str, value: Value) -> str | None:
-    type = facts.function.types.get(register)
-    if type is None:
+    def _contradiction(self, wave: list[Execution]) -> WrongFact | None:
+        program = self.program
+        news = [sighting for sighting in program.seen if sighting not in self.checked]
+        # A definition comes first, since `gisel analyze` can show its fact.
+        for place, value in sorted(news, key=lambda sighting: sighting[0].reader is not None):
+            for index, (fact, lane) in enumerate(zip(place.lanes, lanes_of(value), strict=False)):
+                if not (fact.may_be_poison if lane is None else lane in fact):
+                    name = place.register
+                    if self._function.types[name].is_vector:
+                        name = f"lane {index} of {name}"
+                    seen = f"{name} is {_describe(lane, fact)}{place.where}"
+                    cause = f"{seen}, but the analysis says {fact!r}"
+                    return self._counterexample(wave, place, value, cause)
+        for block in program.entered:
+            if block in program.unreached:
+                cause = f"bb.{block} is entered, but the analysis says that it is never reached"
+                return self._counterexample(wave, None, None, cause)
+        self.checked.update(news)
+        if len(wave) == 1:
+            self._steering.note(wave[0], news)
         return None
-    for index, (fact, lane) in enumerate(zip(facts.lanes(register), lanes_of(value), strict=False)):
-        if not (fact.may_be_poison if lane is None else lane in fact):
-            place = f"lane {index} of {register}" if type.is_vector else register
-            return f"{place} is {_describe(lane, fact)}, but the analysis says {fact!r}"
-    return None
+
+    def _counterexample(
+        self, wave: list[Execution], place: Place | None, value: Value, cause: str
+    ) -> WrongFact:
+        program, execution = self.program, wave[0]
+        entered, choices = list(program.entered), execution.choices
+        if len(wave) == 1:
+            program.seen.clear()
+            program.entered.clear()
+            usual = program.run(execution.inputs, observer=program.observe, step_limit=STEP_LIMIT)
+            is_repeated = (place, value) in program.seen if place else [*program.entered] == entered
+            choices = () if is_repeated and usual.ending is not Ending.UNDEFINED else choices
+        name, spelled = "", ""
+        if place:
+            name, spelled = place.register, execution.spell(place.register, value)
+        lanes = tuple(each.inputs for each in wave) if len(wave) > 1 else ()
+        given = self._function, program.env, execution.inputs, choices
+        return WrongFact(*given, name, spelled, cause, place=place, wave=lanes)
 
 
 def _describe(lane: Lane, fact: Fact) -> str:
@@ -68,21 +152,4 @@ def _describe(lane: Lane, fact: Fact) -> str:
         f"{text} ({fact.format.classify(lane).names[0]})"
         if fact.format and lane is not None
         else text
-    )
-
-
-def _counterexample(
-    program: Program, execution: Execution, register: str, value: Value, cause: str
-) -> Counterexample:
-    values: list[Value] = []
-    usual = program.run(
-        execution.inputs,
-        observer=lambda _, name, taken: values.append(taken) if name == register else None,
-        step_limit=STEP_LIMIT,
-    )
-    is_usual = value in values and usual.ending is not Ending.UNDEFINED
-    choices = () if is_usual else execution.choices
-    spelled = execution.spell(register, value)
-    return Counterexample(
-        program.function, program.env, execution.inputs, choices, register, spelled, cause
     )

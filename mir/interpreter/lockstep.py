@@ -45,7 +45,7 @@ def form_wave(wave: list[Machine]) -> list[Machine]:
     return wave
 
 
-def _can_part(function: Function, branch: Instruction) -> bool:
+def can_part(function: Function, branch: Instruction) -> bool:
     source: Instruction | None = branch
     if branch.opcode == "G_BRCOND":
         source = function.definition(branch.uses[0])
@@ -116,7 +116,7 @@ def _run_block(
                     for register in instruction.writes:
                         observer(instruction, register, machine.values[register])
             if leaving:
-                taking = list(leaving) if _can_part(program.function, instruction) else active
+                taking = list(leaving) if can_part(program.function, instruction) else active
                 exits.append((next(iter(leaving.values())), taking))
                 active = [machine for machine in active if machine not in taking]
     except (UndefinedBehaviour, OutOfSteps, Trapped):

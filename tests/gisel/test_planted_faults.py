@@ -92,7 +92,8 @@ def planted(operation, claim):
     def wrong(op, *operands):
         with analysis.override(operation, shipped.transfer):
             right = analysis.transfer(op, *operands)[0].common
-        return right if any(x.is_bottom for x in operands) else claim(right, op, *operands)
+        facts = [x if isinstance(x, Fact) else x.common for x in operands]
+        return right if any(x.is_bottom for x in facts) else claim(right, op, *facts)
 
     return analysis.override(operation, wrong)
 

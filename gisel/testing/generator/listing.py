@@ -127,6 +127,12 @@ class Listing:
             self._sections["stack"] = f"\n  - {{ id: 0, size: 64, alignment: {alignment} }}"
         return "%stack.0"
 
+    def jump_table(self, blocks: list[int]) -> str:
+        text = self._sections.get("jumpTable", "\n  kind: block-address\n  entries:")
+        number, targets = text.count("- id"), ", ".join(f"'%bb.{each}'" for each in blocks)
+        self._sections["jumpTable"] = f"{text}\n    - id: {number}\n      blocks: [ {targets} ]"
+        return f"%jump-table.{number}"
+
     def variable(self, space: int) -> str:
         name, alignment = f"@g{len(self._variables)}", 1 << self.draws.below(7)
         self._variables.append(f"{name} = addrspace({space}) global i32 poison, align {alignment}")

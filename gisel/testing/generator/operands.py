@@ -28,6 +28,7 @@ class Operands:
         self.listing, self.types, self.draws = listing, listing.types, listing.draws
         self.scope: list[str] = []  # the values that dominate the end of the listing
         self.unused: dict[str, None] = {}
+        self._constants: set[str] = set()
         draws = self.draws
         self._float = LLT(draws.pick((32, *_FLOAT_WIDTHS)))
         self._int = LLT(draws.pick(_INT_WIDTHS)) if draws.chance(50) else self._float
@@ -61,6 +62,8 @@ class Operands:
     def define(self, type: LLT, text: str) -> str:
         register = self.listing.define(type, text)
         self.scope.append(register)
+        if text.startswith(("G_CONSTANT", "G_FCONSTANT")):
+            self._constants.add(register)
         return register
 
     def existing(self, type: LLT) -> str | None:
@@ -80,6 +83,13 @@ class Operands:
         if is_float is None:
             is_float = type.element is self._float and not draws.chance(40)
         return self.fresh(type, is_float and type.float_format is not None)
+
+    def varying(self, type: LLT, is_float: bool) -> str:
+        """A value that is seldom a constant, so that a test of it can go either way."""
+        register = None if self.draws.chance(35) else self.value(type, is_float)
+        if register is None or (register in self._constants and not self.draws.chance(10)):
+            return self.argument(type)
+        return register
 
     def fresh(self, type: LLT, is_float: bool) -> str:
         draws = self.draws
@@ -152,54 +162,6 @@ class Operands:
         bit = self.constant(type, bits=1 << self.draws.below(type.width))
         return self.define(type, f"{self.draws.pick(('G_OR', 'G_UMAX'))} {value}, {bit}")
 
-    def test(self, register: str, is_float: bool) -> str:
-        """A compare or a class test of the value, which is left last in scope."""
-        draws, type = self.draws, self.types[register]
-        subject = register
-        if draws.chance(25):
-            through = _FLOAT_DETOURS if is_float else _INT_DETOURS
-            subject = self.define(type, draws.pick(through)(self, type, register))
-        if is_float and draws.chance(35):
-            text = f"G_IS_FPCLASS {subject}, {self.class_mask()}"
-        else:
-            kind = draws.below(6)
-            other = (
-                self.constant(type, is_float)
-                if kind < 3
-                else (subject if kind == 5 else self.value(type, is_float))
-            )
-            pair = f"{other}, {subject}" if draws.chance(25) else f"{subject}, {other}"
-            if is_float:
-                flag = draws.pick(("nnan ", "ninf ", "nsz ")) if draws.chance(8) else ""
-                text = f"{flag}G_FCMP floatpred({draws.pick(FLOAT_PREDICATES)}), {pair}"
-            else:
-                text = f"G_ICMP intpred({draws.pick(INT_PREDICATES)}), {pair}"
-        condition = self.define(type.with_width(1), text)
-        self.scope.append(register)
-        return condition
-
-    def condition(self, subject: str | None = None, is_float: bool | None = None) -> str:
-        """A test of the subject, perhaps combined with another. The default subject is a scalar."""
-        draws = self.draws
-        if is_float is None:
-            is_float = draws.chance(50)
-        subject = subject or self.value(
-            self.float_type() if is_float else self.int_type(), is_float
-        )
-        is_float = is_float and self.types[subject].float_format is not None
-        condition, kind = self.test(subject, is_float), draws.below(12)
-        type = self.types[condition]
-        if kind < 8:
-            return condition
-        if kind == 11:
-            text = f"G_FREEZE {condition}"
-        else:
-            other = self.constant(type, bits=1) if kind == 10 else self.test(subject, is_float)
-            text = f"{('G_AND', 'G_OR', 'G_XOR')[kind - 8]} {condition}, {other}"
-        combined = self.define(type, text)
-        self.scope.append(subject)
-        return combined
-
     def class_mask(self) -> int:
         draws = self.draws
         masks = (3, 1, 1 << draws.below(10), 0x90, 0x60, 0x207, 0x3C, 0x108)
@@ -256,8 +218,6 @@ def _converted(at: Operands, type: LLT, x: str) -> str:
     return f"{at.draws.pick(('G_SITOFP', 'G_UITOFP'))} {source}"
 
 
-_INT_DETOURS = (*map(_with_constant, ("G_AND", "G_ADD", "G_OR", "G_XOR")), _unary("COPY"))
-_FLOAT_DETOURS = tuple(map(_unary, ("G_FABS", "G_FNEG", "COPY", "G_FCANONICALIZE")))
 _INT_NARROWINGS = (
     *map(_with_constant, ("G_AND", "G_AND", "G_OR", "G_UMIN", "G_SMAX")),
     *map(_shifted, ("G_LSHR", "G_ASHR", "G_ASHR", "G_SHL")),

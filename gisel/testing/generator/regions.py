@@ -7,18 +7,19 @@ import re
 from collections.abc import Sequence
 
 import gisel.testing.generator.shapes  # noqa: F401
+from gisel.testing.generator.branches import if_else, jump_table, structured_if, tangle
+from gisel.testing.generator.flow import Flow
 from gisel.testing.generator.listing import Listing
+from gisel.testing.generator.loops import loop
 from gisel.testing.generator.operands import Operands
 from gisel.testing.generator.recipes import (
-    RECIPES,
     architecture,
     drawable_operations,
     is_float_operation,
     write,
 )
 from gisel.verify.draws import Draws
-from mir import LLT, S1, S8, Function, Target
-from mir.opcodes import SIGNATURES
+from mir import Function, Target
 
 TARGETS = (
     *(Target("amdgcn-amd-amdhsa", cpu) for cpu in ("gfx900", "gfx900", "gfx700", "gfx803")),
@@ -37,6 +38,7 @@ _NEAR_MIN_AND_MAX = re.compile(
 )
 _GLUE = ("G_SELECT", "G_FREEZE", "G_STORE", "G_LOAD")
 _DEEPEST = 2
+_REGION_PERCENT = 30  # of the steps, which are a branch or a loop and not an operation
 
 
 def random_function(
@@ -63,7 +65,7 @@ def random_function(
         theme += _GLUE * (1 + len(theme) // 16)
     at = Operands(Listing(draws, target), vectors=vectors)
     at.listing.start_block()
-    _Regions(at, theme, size).sequence(0 if control_flow else _DEEPEST, size)
+    _Regions(at, theme, size).sequence(size, control_flow=control_flow)
     for register in dict.fromkeys(at.scope):
         if register in at.unused or (draws.chance(5) and not at.types[register].is_vector):
             at.listing.give_back(register)
@@ -84,116 +86,29 @@ def _themes(operations: tuple[str, ...], arch: str) -> list[tuple[str, ...]]:
     )
 
 
-@functools.cache
-def _keeps_type(operation: str, is_float: bool) -> bool:
-    """Whether the operation can update a loop's variable."""
-    signature = SIGNATURES.get(operation)
-    slots = (("F",),) if is_float else (("I",), ("T",))
-    return (
-        signature is not None
-        and operation not in (*RECIPES, "G_BSWAP", "G_FPOWI")
-        and not architecture(operation)
-        and signature.results in slots
-        and signature.operands[:1] == signature.results
-    )
-
-
 class _Regions:
     def __init__(self, at: Operands, operations: tuple[str, ...], size: int) -> None:
-        self.at, self.draws, self.listing = at, at.draws, at.listing
-        self.operations, self.budget = operations, size
+        self._at, self._operations, self._budget, self._depth = at, operations, size, 0
+        arch = at.listing.target.arch
+        is_wave = arch == "amdgcn" and at.draws.chance(50)
+        self._flow = Flow(at, operations, self._fill, is_wave=is_wave)
+        self._kinds = [structured_if, structured_if, loop]
+        if not is_wave:
+            self._kinds = [if_else, if_else, if_else, if_else, loop, loop, loop, tangle]
+            self._kinds += [] if arch in ("amdgcn", "nvptx") else [jump_table, jump_table]
 
-    def sequence(self, depth: int, most: int) -> None:
-        draws = self.draws
+    def sequence(self, most: int, *, control_flow: bool) -> None:
+        draws = self._at.draws
         for index in range(most):
-            if self.budget <= 0 or (index and not draws.chance(85)):
+            if self._budget <= 0 or (index and not draws.chance(85)):
                 return
-            self.budget -= 1
-            kind = draws.below(12) if depth < _DEEPEST else 0
-            if kind < 10:
-                write(self.at, draws.pick(self.operations))
+            self._budget -= 1
+            if control_flow and draws.chance(_REGION_PERCENT):
+                self._depth += 1
+                draws.pick(self._kinds)(self._flow)
+                self._depth -= 1
             else:
-                (self.branch if kind == 10 else self.loop)(depth + 1)
+                write(self._at, draws.pick(self._operations))
 
-    def _variable(self) -> tuple[LLT, bool]:
-        at = self.at
-        is_float = is_float_operation(self.draws.pick(self.operations))
-        return (at.float_type() if is_float else at.int_type()).with_lanes(at.lanes()), is_float
-
-    def _update(self, register: str, is_float: bool) -> str:
-        fitting = [name for name in self.operations if _keeps_type(name, is_float)]
-        if not fitting or self.draws.chance(15):
-            return self.at.value(self.at.types[register], is_float)
-        return write(self.at, self.draws.pick(fitting), like=register)[0]
-
-    def _phi(self, register: str, incoming: list[tuple[str, int]], block: int) -> None:
-        pairs = ", ".join(f"{value}, %bb.{source}" for value, source in incoming)
-        self.listing.blocks[block].insert(0, f"{self.listing.definition(register)} = G_PHI {pairs}")
-
-    def branch(self, depth: int) -> None:
-        """An if, perhaps with an else. The arms work on the value that was tested."""
-        at, listing, draws = self.at, self.listing, self.draws
-        type, is_float = self._variable()
-        subject = at.value(type, is_float)
-        condition = at.condition(None if type.is_vector else subject, is_float)
-        head, outer = listing.block, len(at.scope)
-        has_else = draws.chance(50)
-        incoming, starts = [] if has_else else [(subject, head)], []
-        for _ in range(1 + has_else):
-            starts.append(listing.start_block())
-            self.sequence(depth, draws.below(3))
-            value = self._update(subject, is_float) if draws.chance(70) else subject
-            incoming.append((value, listing.block))
-            del at.scope[outer:]
-        join = listing.start_block()
-        taken, other = (starts[0], starts[1] if has_else else join)[:: draws.pick((1, -1))]
-        listing.write(f"G_BRCOND {condition}, %bb.{taken}", head)
-        listing.write(f"G_BR %bb.{other}", head)
-        if has_else:
-            listing.write(f"G_BR %bb.{join}", incoming[0][1])
-        merged = listing.register(type)
-        self._phi(merged, incoming, join)
-        at.scope.append(merged)
-        at.unused[merged] = None
-
-    def loop(self, depth: int) -> None:
-        """A loop of a few rounds, which its variables may end sooner, at the top or the bottom."""
-        at, listing, draws = self.at, self.listing, self.draws
-        variables = [self._variable() for _ in range(draws.between(1, 2))]
-        starts = [at.value(type, is_float) for type, is_float in variables]
-        zero, one, rounds = (
-            listing.define(S8, f"G_CONSTANT i8 {n}") for n in (0, 1, draws.pick((2, 3, 5, 9)))
-        )
-        entry, header = listing.block, listing.start_block()
-        counter, *phis = map(listing.register, [S8, *(type for type, _ in variables)])
-        at.scope += phis
-        leave = None
-        if draws.chance(30):
-            leave = self._test_variable(phis[0], variables[0][1])
-            outer = len(at.scope)
-            listing.start_block()
-        self.sequence(depth, draws.below(3))
-        pairs = zip(phis[:: draws.pick((1, 1, -1))], phis, variables, strict=True)
-        # Variables of one type sometimes trade places.
-        updated = [
-            self._update(source if at.types[source] is type else phi, is_float)
-            for source, phi, (type, is_float) in pairs
-        ]
-        counted = listing.define(S8, f"G_ADD {counter}, {one}")
-        again = listing.define(S1, f"G_ICMP intpred(ult), {counted}, {rounds}")
-        if draws.chance(30):
-            test = self._test_variable(updated[0], variables[0][1])
-            again = listing.define(S1, f"G_AND {again}, {test}")
-        listing.write(f"G_BRCOND {again}, %bb.{header}")
-        latch, after = listing.block, listing.start_block()
-        for phi, start, end in zip(
-            (counter, *phis), (zero, *starts), (counted, *updated), strict=True
-        ):
-            self._phi(phi, [(start, entry), (end, latch)], header)
-        if leave:
-            listing.write(f"G_BRCOND {leave}, %bb.{after}", header)
-            del at.scope[outer:]
-        at.unused.update(dict.fromkeys(phis if leave or draws.chance(30) else updated))
-
-    def _test_variable(self, register: str, is_float: bool) -> str:
-        return self.at.condition(None if self.at.types[register].is_vector else register, is_float)
+    def _fill(self) -> None:
+        self.sequence(self._at.draws.below(3), control_flow=self._depth < _DEEPEST)

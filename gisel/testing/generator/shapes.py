@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from gisel.testing.generator.conditions import condition
 from gisel.testing.generator.operands import Operands
 from gisel.testing.generator.recipes import Shape, recipe
 from gisel.verify.draws import floating, integer
@@ -29,14 +30,14 @@ def _select(at: Operands, operation: str) -> Shape:
     draws, is_float = at.draws, at.draws.chance(60)
     type = (at.float_type() if is_float else at.int_type()).with_lanes(at.lanes())
     if draws.chance(20):
-        return Shape([type], [at.condition(), type, type])
-    subject = at.value(type, is_float)
-    condition, arms = at.condition(subject, is_float), [subject, at.value(type, is_float)]
+        return Shape([type], [condition(at).condition, type, type])
+    subject = at.varying(type, is_float)
+    test, arms = condition(at, subject, is_float).condition, [subject, at.value(type, is_float)]
     if draws.chance(30):
         arms[0] = at.define(
             type, f"{draws.pick(_FLOAT_STEPS if is_float else _INT_STEPS)} {subject}"
         )
-    return Shape([type], [condition, *(arms[::-1] if draws.chance(50) else arms)])
+    return Shape([type], [test, *(arms[::-1] if draws.chance(50) else arms)])
 
 
 _FLOAT_STEPS = ("G_FNEG", "G_FABS", "G_FSQRT", "G_FFLOOR", "G_FREEZE")
