@@ -60,7 +60,10 @@ _INTEGER_FLAGS = {
     "G_OR": ("disjoint",),
     "G_ICMP": ("samesign",),
 }
-_CONVERGENT = re.compile(r"llvm\.amdgcn\.(read.*lane|ds\..*|set\.inactive|.*wwm)")
+_CONVERGENT = re.compile(
+    r"llvm\.amdgcn\.((read.*|write)lane|ds\..*|set\.inactive|.*wwm|strict\.wqm|wqm\.vote"
+    r"|ballot|[fi]cmp|.*\.dpp8?|permlane.*)"
+)
 _OPEN_SLOTS = re.compile(r".*\*|\.\.\.|any|mask|block|float")
 
 
