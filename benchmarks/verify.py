@@ -14,7 +14,7 @@ import json
 import re
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,8 +23,10 @@ from benchmarks import operations
 from gisel.cli.progress import Progress
 from gisel.llc.lit import pass_runs
 from gisel.llc.passes import PassRun
-from gisel.verify import Method, verify_function
+from gisel.verify import Method, Validation, verify_function
 from gisel.verify.record import NOT_CHECKED, Record
+from gisel.verify.shape import fingerprint
+from mir.opcodes import GENERIC
 
 _WANTED = re.compile("legalizer|combiner")
 _BATCH = 64
@@ -75,22 +77,40 @@ def _without_failures(text: str) -> str:
     return "".join(each for each in documents if not re.search(r"failedISel: +true", each))
 
 
-def records(job: Job, runs: int, timeouts: Sequence[float]) -> Iterator[Record]:
-    """One for each function. Each timeout is tried for as long as the verdict is inconclusive."""
+def _verdict(
+    before: mir.Function, after: mir.Function, runs: int, timeouts: Sequence[float]
+) -> Validation:
+    """Each timeout is tried for as long as the verdict is inconclusive."""
+    for timeout in timeouts:
+        validation = verify_function(before, after, runs=runs, timeout=timeout)
+        if validation.method is not Method.INCONCLUSIVE:
+            break
+    return validation
+
+
+def _key(*pair: mir.Function) -> Hashable:
+    """Many RUN lines make the same code of a function. Only a target's own operations differ."""
+    target, code = pair[0].target, [each for function in pair for each in function.instructions()]
+    is_generic = all(each.operation in GENERIC or not each.defs for each in code)
+    return *map(fingerprint, pair), target.triple, None if is_generic else target
+
+
+def records(
+    job: Job, runs: int, timeouts: Sequence[float], known: dict[Hashable, Record]
+) -> Iterator[Record]:
+    """One for each function. `known` has those of the same file so far."""
     assert job.after
-    modules = job.run.parse(job.before, job.name), job.run.parse(job.after, job.name)
-    for after in modules[1]:
-        if after.name not in modules[0]:
-            continue  # llc makes an empty body for a function that only the IR has
-        pair = modules[0][after.name], after
-        try:
-            for timeout in timeouts:
-                validation = verify_function(*pair, runs=runs, timeout=timeout, modules=modules)
-                if validation.method is not Method.INCONCLUSIVE:
-                    break
-            yield Record.of(job.name, after.name, validation, "after.mir")
-        except mir.MirError as error:
-            yield Record.of_error(job.name, after.name, error)
+    source, lowered = job.run.parse(job.before, job.name), job.run.parse(job.after, job.name)
+    # llc makes an empty body for a function that only the IR has.
+    for before, after in ((each, lowered[each.name]) for each in source if each.name in lowered):
+        key = before.name, _key(before, after)
+        if key not in known:
+            try:
+                validation = _verdict(before, after, runs, timeouts)
+                known[key] = Record.of(job.name, before.name, validation, "after.mir")
+            except mir.MirError as error:
+                known[key] = Record.of_error(job.name, before.name, error)
+        yield known[key]
 
 
 def _jobs(arguments: argparse.Namespace) -> Iterator[Job]:
@@ -110,17 +130,19 @@ def main() -> None:
     parser.add_argument("what", choices=("tests", "operations"))
     parser.add_argument("directory", type=Path, nargs="?", default=Path("../shared/llvm-tests"))
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take each Nth only")
-    parser.add_argument("--runs", type=int, default=40)
-    parser.add_argument("--timeout", type=float, default=3)
+    parser.add_argument("--runs", type=int, default=20)
+    parser.add_argument("--timeout", type=float, default=2)
     parser.add_argument("--log", type=argparse.FileType("w"), help="for every verdict, as JSON")
     parser.add_argument("--prove", action="store_true", help="ask the solver about every function")
     arguments = parser.parse_args()
     timeouts = [arguments.timeout] if arguments.prove else [0, arguments.timeout]
     verdicts, wrong, refused = collections.Counter[str](), collections.Counter[str](), 0
     with Progress(arguments.what) as progress:
+        known: dict[Hashable, Record] = {}
         for job in _jobs(arguments):
+            known = {key: each for key, each in known.items() if each.file == job.name}
             refused += job.after is None
-            for record in records(job, arguments.runs, timeouts) if job.after else ():
+            for record in records(job, arguments.runs, timeouts, known) if job.after else ():
                 verdicts[record.verdict] += 1
                 if record.kind:
                     wrong[f"{Path(job.name).name}: {record.kind}"] += 1

@@ -182,7 +182,9 @@ def test_a_right_lowering_raises_no_alarm(name):
 def test_libcalls_and_conventions_of_other_targets(triple, features, wanted):
     every = operations.functions(("x86_fp80", "fp128"))
     texts = [next(text for text in every if part in text) for part in wanted]
-    found = [r for job in operation_jobs(texts, triple, features) for r in records(job, 20, [0])]
+    found = [
+        r for job in operation_jobs(texts, triple, features) for r in records(job, 20, [0], {})
+    ]
     assert [r.verdict in ("proved", "tested") for r in found] == [True] * len(wanted), found
 
 
