@@ -94,6 +94,10 @@ class _Verifier:
             return _refuted(outcome)
         if gained := shape.gained_flag(before, after):
             return self._refuted_by_flag(*gained)
+        if access := shape.changed_policy(before, after):
+            env, cause = after.environment(), f"{access.operation} has another cache policy"
+            found = Counterexample(after, env, {}, (), "", "", cause, "effect")
+            return Validation(Method.REFUTED, "(found by comparing the code)", found)
         if not is_observable:
             return Validation(Method.INCONCLUSIVE, "because nothing is observable")
         proof, suspected = Proof("it is not accurate enough"), Outcome(0, 0)

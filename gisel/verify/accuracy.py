@@ -8,8 +8,9 @@ from mir import Builder, Function, Instruction, softfloat
 from mir.interpreter import Execution, Operation, Program
 from mir.interpreter.difference import Difference
 from mir.interpreter.registry import SEMANTICS
-from mir.interpreter.values import lanes_of
+from mir.interpreter.values import lanes_of, split
 
+_SEEDS = ("llvm.amdgcn.rcp", "llvm.amdgcn.rsq")
 _EXACT = ("DIV", "SQRT", "REM")  # afn may approximate these too, but no library does
 
 
@@ -66,6 +67,16 @@ def error(run: Execution, *, strictly: bool = False) -> int | None:
         elif strictly:
             return None
     return largest
+
+
+def rests_on_a_seed(lowered: Function, difference: Difference) -> bool:
+    """Whether doubles are off in the last place only, in code that refines a rough estimate."""
+    seeds = (i for i in lowered.instructions() if i.operation in _SEEDS)
+    if difference.kind != "value" or all(lowered.types[i.defs[0]].width != 64 for i in seeds):
+        return False
+    count = max(difference.size // 64, 1)
+    lanes = (split(bits, 64, count) for bits in (difference.expected, difference.actual))
+    return all(abs(a - b) <= 1 for a, b in zip(*lanes, strict=True))
 
 
 def may_be_regrouped(source: Program, run: Execution, difference: Difference) -> bool:

@@ -209,6 +209,9 @@ class _Judge:
             found = attrs.evolve(found, cause=f"{found.cause}; --nan-model=langref allows that")
         relaxed = self._relaxed and search(self._relaxed, execution, inputs, _SEARCH_LIMIT).match
         ulps = accuracy.error(relaxed, strictly=True) if relaxed else None
+        if is_chosen and accuracy.rests_on_a_seed(self.target.function, finding.difference):
+            doubt = "it is not known whether rcp and rsq of a double are as bad as documented"
+            return Outcome(1, 1, unsettled=attrs.evolve(found, doubt=doubt))
         if not ulps:
             return Outcome(1, 1, found)
         if is_chosen and ulps <= LIBRARY_ULPS:

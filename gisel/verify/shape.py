@@ -92,6 +92,23 @@ def gained_flag(before: Function, after: Function) -> tuple[Instruction, str] | 
     return None
 
 
+def changed_policy(before: Function, after: Function) -> Instruction | None:
+    """A buffer access with cache or swizzle bits that none of BEFORE's has. Runs ignore them."""
+    known = set(map(_policy, before.instructions()))
+    if known == {None}:
+        return None
+    return next((i for i in after.instructions() if _policy(i) not in (None, *known)), None)
+
+
+def _policy(instruction: Instruction) -> tuple[bool, object] | None:
+    name, immediates = instruction.operation.upper(), instruction.immediates
+    if "BUFFER" not in name or instruction.operation not in SEMANTICS or not immediates:
+        return None
+    # llc's own opcode has an offset before the policy, and a flag after it.
+    is_lowered = name.startswith("G_AMDGPU_BUFFER") and len(immediates) > 1
+    return "STORE" in name, immediates[1 if is_lowered else -1]
+
+
 def _numbered(
     function: Function, numbers: dict[Hashable, int]
 ) -> Iterator[tuple[Instruction, int]]:

@@ -13,6 +13,7 @@ from mir.interpreter.difference import (
     of_operands,
     of_values,
 )
+from mir.interpreter.effects import label_of
 from mir.interpreter.execution import Ending, Execution
 from mir.interpreter.history import History
 from mir.interpreter.machine import Machine, Operands
@@ -48,6 +49,9 @@ def _registers(source: Machine, other: Machine) -> Iterator[Difference]:
                 blame = functools.partial(contrast, name, expected, actual, type)
                 yield from of_values(name, expected, actual, type.size, name, blame)
     if source.exit and other.exit:
+        ours_says, theirs_says = (label_of(each) for each in (source.exit, other.exit))
+        if source.exit.opcode == other.exit.opcode and ours_says != theirs_says:
+            yield of_kind("exit", "effect", f"it ends with {theirs_says}, and not {ours_says}")
         named = (*other.exit.uses, *other.exit.implicit_uses)
         for name in (*source.exit.uses, *source.exit.implicit_uses):
             if name in ours.results and name not in named:

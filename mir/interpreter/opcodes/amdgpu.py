@@ -104,7 +104,8 @@ def reciprocal_for_division(op: Operation, a: int) -> int:
     """Within 1 ulp, but never so high that llc's integer division overestimates 2**32 / y."""
     format = op.format
     nearest = reciprocal(format, a)
-    most = nearest if format == FLOAT and _overestimates(a, nearest + 1) else None
+    size, inverse = sf.magnitude(format, a), sf.magnitude(format, nearest)  # the sign is no matter
+    most = inverse if format == FLOAT and _overestimates(size, inverse + 1) else None
     return approximately(op, reciprocal, a, ulps=1, most=most)
 
 

@@ -33,6 +33,8 @@ ATOMIC = "G_STORE %a, %p :: (store {} (s32))"
 UNKNOWN = "%r:_(s32) = G_INTRINSIC intrinsic(@llvm.amdgcn.mfma.f32.4x4x1f32), {}; " + RESULT
 IMAGE = """%r:_(s32) = G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.image.load.1d), {}, %a \
 :: (dereferenceable load (s32), addrspace 8)"""
+BUFFER = """%d:_(<4 x s32>) = COPY $sgpr0_sgpr1_sgpr2_sgpr3
+    G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.raw.buffer.store), %a, %d, %b, %b, {}"""
 FIRST_LANE = "%{}:_({}) = G_INTRINSIC_CONVERGENT intrinsic(@llvm.amdgcn.readfirstlane), %{}"
 NARROW = "%r:_(s32) = G_ZEXTLOAD %p :: (load (s8), align {}); " + RESULT
 WIDENED = """%w:_(s32) = G_LOAD %p :: (load (s32), align {}); %m:_(s32) = G_CONSTANT i32 255
@@ -52,6 +54,8 @@ GPU_PAIRS = {
         "$vgpr0 = COPY %b; SI_RETURN",
         "effect",
     ),
+    "a return's number changes": ("S_ENDPGM 0, implicit %a", "S_ENDPGM 1, implicit %a", "effect"),
+    "a cache policy changes": (BUFFER.format(0), BUFFER.format(1), "effect"),
     "a trap is added": (STORE_A, f"{STORE_A}; G_TRAP", "effect"),
     "nothing after a trap counts": (f"G_TRAP; {STORE_A}", "S_TRAP 2", None),
     "a store sinks below a fence": (f"{STORE_A}; {FENCE}", f"{FENCE}; {STORE_A}", "effect"),
