@@ -1,21 +1,52 @@
-"""Takes `x - floor(x)` as a whole. Seen as any two numbers, its operands say nothing of it."""
+"""Takes `x - floor(x)` and its kin as a whole. As any two numbers, their operands say nothing."""
 
 from __future__ import annotations
 
 from analysis.rulebook.registry import recognizer
 from analysis.rulebook.rule import Equivalent
-from mir import Function, Instruction
+from analysis.rules.fp_convert import TO_WHOLE_NUMBER
+from mir import Function, Instruction, Opaque
+
+_SEEN_THROUGH = frozenset({"COPY", "G_FNEG", *TO_WHOLE_NUMBER})
 
 
-@recognizer("G_FSUB")
-def fraction(function: Function, difference: Instruction) -> Equivalent | None:
-    """Gives the rule a third operand: the number whose floor the second one is."""
-    if not difference.form.is_whole or len(difference.uses) != 2:
+@recognizer("G_FSUB", "G_FADD")
+def fraction(function: Function, total: Instruction) -> Equivalent | None:
+    """Gives G_FSUB's rule one operand again, with the opcode that rounds it to the other."""
+    sources = filter(None, map(function.definitions.get, total.uses))
+    is_candidate = any(source.form.opcode in _SEEN_THROUGH for source in sources)
+    if not is_candidate or not _is_of_one_type(function, total, 2):
         return None
-    x, whole = difference.uses
-    floor = function.definition(whole)
-    if floor and floor.opcode == "G_FFLOOR" and floor.form.is_whole and floor.uses == (x,):
-        is_one_type = len({function.types.get(name) for name in difference.virtuals}) == 1
-        if is_one_type and "nsz" not in floor.flags:
-            return Equivalent("G_FSUB", (x, whole, x), difference.flags)
-    return None
+    via: list[str] = []
+
+    def behind(register: str, *opcodes: str) -> Instruction | None:
+        via.append(register)
+        source = function.definition(register)
+        if source is None or source.opcode not in opcodes or "nsz" in source.flags:
+            return None
+        return source if _is_of_one_type(function, source, 1) else None
+
+    def original(register: str) -> str:
+        copy = behind(register, "COPY")
+        return copy.uses[0] if copy else register
+
+    differences = [total.uses]
+    if total.opcode == "G_FADD":
+        negations = ((x, behind(y, "G_FNEG")) for x, y in (total.uses, total.uses[::-1]))
+        differences = [(x, negation.uses[0]) for x, negation in negations if negation]
+    for operands in differences:
+        for x, whole in (operands, operands[::-1]):
+            rounding = behind(original(whole), *TO_WHOLE_NUMBER)
+            if rounding and original(rounding.uses[0]) == original(x):
+                how = (Opaque(rounding.opcode),)
+                return Equivalent("G_FSUB", (*operands, x), total.flags, how, tuple(via))
+    if set(via) <= set(total.uses):
+        return None
+    # It stays as it is, until an edit to one of the instructions on the way.
+    return Equivalent(total.opcode, total.uses, total.flags, via=tuple(via))
+
+
+def _is_of_one_type(function: Function, instruction: Instruction, operands: int) -> bool:
+    types = set(map(function.types.get, instruction.virtuals))
+    is_uniform = len(types) == 1 and None not in types
+    return is_uniform and instruction.form.is_whole and len(instruction.uses) == operands

@@ -9,7 +9,15 @@ from analysis.domains.domain import CACHE_SIZE
 from analysis.domains.fact import Fact
 from analysis.floats import reals
 from analysis.floats.reals import Reals
-from analysis.floats.rounding import NEAREST_EVEN, before_rounding, to_floats, to_nearby_floats
+from analysis.floats.rounding import (
+    DOWNWARD,
+    NEAREST_EVEN,
+    TOWARD_ZERO,
+    UPWARD,
+    before_rounding,
+    to_floats,
+    to_nearby_floats,
+)
 from analysis.rulebook.context import Context
 from analysis.rulebook.floats import (
     KEEP_OR_FLUSH,
@@ -25,6 +33,7 @@ from analysis.rulebook.floats import (
     rounded,
     rounding_of,
 )
+from analysis.rules.fp_convert import TO_WHOLE_NUMBER
 from mir.environment import Flush
 from mir.floats import HALF, FPClass
 
@@ -82,19 +91,39 @@ def fadd(op: Context, x: Fact, y: Fact) -> Fact:
 
 
 @float_rule("G_FSUB", "G_STRICT_FSUB")
-def fsub(op: Context, x: Fact, y: Fact, *floored: Fact) -> Fact:
-    """With a third operand, y is the floor of that."""
+def fsub(op: Context, x: Fact, y: Fact, *again: Fact) -> Fact:
+    """If an operand comes again, the other is what the immediate's opcode rounds it to."""
     result = _sum(op, x, y, reals.negate)
-    # Fused with the product that made x, the difference would see other digits than the floor did.
-    if not floored or not op.same(0, 2) or not op.flags.isdisjoint(("contract", "reassoc")):
+    # Fused with the product that made x, the difference would see other digits than were rounded.
+    if not again or not op.flags.isdisjoint(("contract", "reassoc")):
         return result
-    # The fraction of a tiny negative number rounds up to 1. If only the floor has flushed that
-    # number, it stays as it is. No infinity has a fraction.
-    format, mode = format_of(op), op.env.denormals(format_of(op))
-    least = ~format.fraction_mask if mode.may_flush else 0
-    fractions = floats_of(result).between(least, format.bias << format.fraction_bits)
-    nans = floats_of(result).nans if x.may_be(FPClass.NAN | FPClass.INF) else 0
-    return result.meet(fact_of(fractions.with_nans(nans)))
+    if not op.same(0, 2) and not op.same(1, 2):
+        return result
+    (number,), differences = again, floats_of(result)
+    bounds = _rounding_errors(op, number)
+    if not op.same(0, 2):
+        bounds = [(~last, ~first) for first, last in bounds]
+    # Equal numbers differ by +0. If only the rounding has flushed a number, it stays as it is.
+    format = format_of(op)
+    tiny = format.fraction_mask
+    small = (~tiny, tiny) if op.env.denormals(format).may_flush else (0, 0)
+    nans = differences.nans if number.may_be(FPClass.NAN | FPClass.INF) else 0
+    return result.meet(fact_of(differences.within([*bounds, small]).with_nans(nans)))
+
+
+def _rounding_errors(op: Context, x: Fact) -> list[tuple[int, int]]:
+    """The ranks between which `x - whole(x)` lies, if it is not zero."""
+    format, direction = format_of(op), TO_WHOLE_NUMBER[str(op.immediates[0])]
+    one, half = (power << format.fraction_bits for power in (format.bias, format.bias - 1))
+    if direction not in (DOWNWARD, UPWARD, TOWARD_ZERO):
+        return [(~half, ~1), (1, half)]
+    # Towards zero the difference is exact. Away from zero, that of a tiny number rounds to 1.
+    bounds = []
+    if x.may_be(FPClass.PSUB | FPClass.PNORM):
+        bounds.append((~one, ~1) if direction == UPWARD else (1, one - 1))
+    if x.may_be(FPClass.NSUB | FPClass.NNORM):
+        bounds.append((1, one) if direction == DOWNWARD else (~(one - 1), ~1))
+    return bounds
 
 
 @functools.lru_cache(CACHE_SIZE)

@@ -23,7 +23,7 @@ _ROUNDING_MODES = {
     3: rounding.DOWNWARD,
     4: rounding.NEAREST_AWAY,
 }
-_TO_WHOLE_NUMBER = {
+TO_WHOLE_NUMBER = {
     "G_FFLOOR": rounding.DOWNWARD,
     "G_FCEIL": rounding.UPWARD,
     "G_INTRINSIC_TRUNC": rounding.TOWARD_ZERO,
@@ -52,9 +52,9 @@ def fptrunc_round(op: Context, x: Fact) -> Fact:
     return finish(op, rounded(op, read(op, x), direction), x)
 
 
-@float_rule(*_TO_WHOLE_NUMBER)
+@float_rule(*TO_WHOLE_NUMBER)
 def round_to_whole_number(op: Context, x: Fact) -> Fact:
-    return finish(op, rounded(op, to_integral(read(op, x), _TO_WHOLE_NUMBER[op.operation])), x)
+    return finish(op, rounded(op, to_integral(read(op, x), TO_WHOLE_NUMBER[op.operation])), x)
 
 
 def integers_in(x: Fact, *, signed: bool) -> Reals:
