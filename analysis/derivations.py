@@ -65,8 +65,7 @@ def _order(fixpoint: Fixpoint, equation: Application) -> str | None:
     alone = attrs.evolve(equation, relation=None)
     if relation is None or alone.results(rules, values)[0] is equation.results(rules, values)[0]:
         return None
-    low = relation.order.low.register if relation.order else equation.defs[0]
-    return f"the order of {low} and {relation.high}"
+    return "the order of " + " and ".join(relation.registers)
 
 
 def _conditions(fixpoint: Fixpoint, input: Input) -> tuple[Condition, ...]:

@@ -9,6 +9,7 @@ from analysis.domains.fact import Fact
 from analysis.domains.lanes import Lanes, lanewise
 from analysis.engine.guards import Condition, Test, is_constant, is_local
 from analysis.engine.places import RERUN_DEPTH, Edge, Places, Reading
+from analysis.engine.relations import Relation, relation_within
 from analysis.rulebook.bound import BoundRules, uniform
 from mir import Instruction
 
@@ -37,6 +38,7 @@ class Arm(NamedTuple):
     test: Test
     path: tuple[Instruction, ...]  # to run again, from what is tested up to the operand
     readings: tuple[Reading, ...]  # of all the registers of those
+    relation: Relation | None  # between the operand and two registers that the test compares
 
     @property
     def names(self) -> list[str]:
@@ -52,6 +54,8 @@ class Arm(NamedTuple):
                 results = rules.transfer(link, [known[name] for name in link.uses])
                 for name, lanes in zip(link.defs, results, strict=True):
                     known[name] = lanewise(Fact.meet, known[name], lanes)
+        if self.relation and (implied := self.relation.result(rules, known)):
+            return lanewise(Fact.meet, known[self.register], Lanes.splat(implied))
         return known[self.register]
 
 
@@ -91,11 +95,13 @@ def select_operands(
     operands: list[Reading | Arm] = [places.reading(condition, scope)]
     for register, outcome in zip(select.uses[1:], (True, False), strict=True):
         path: dict[Instruction, None] = {}
-        if leads_to(register, path, RERUN_DEPTH):
+        has_order = test.compares and not is_per_lane
+        relation = relation_within(test, function, register, seen) if has_order else None
+        if leads_to(register, path, RERUN_DEPTH) or relation:
             needed = (register, *test.registers, *(name for each in path for name in each.virtuals))
             readings = tuple([places.reading(name, scope) for name in dict.fromkeys(needed)])
             chosen = Condition(condition, outcome, select)
-            operands.append(Arm(register, chosen, test, tuple(path), readings))
+            operands.append(Arm(register, chosen, test, tuple(path), readings, relation))
         else:
             operands.append(places.reading(register, scope))
     return operands

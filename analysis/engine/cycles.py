@@ -112,11 +112,12 @@ class _CycleSolver:
 
 
 def _landmarks(cycle: list[Equation], given: Mapping[str, Lanes]) -> list[int]:
-    """The ends of the values that enter the cycle: first those that its branches test, each with
-    its neighbours, since a counter stops at its limit or next to it."""
+    """The ends of the values that enter the cycle: first those that its branches test. What is
+    tested comes with its neighbours, since a counter stops at its limit or next to it."""
     found: dict[int, None] = {}
     for equation in sorted(cycle, key=lambda each: not isinstance(each, Crossing)):
-        offsets = (0, -1, 1) if isinstance(equation, Crossing) else (0,)
+        is_compare = isinstance(equation, Application) and equation.instruction.opcode == "G_ICMP"
+        offsets = (0, -1, 1) if is_compare or isinstance(equation, Crossing) else (0,)
         for fact in [given[name].common for name in equation.reads if name in given]:
             ends = _ends(fact) if fact.width > 1 and not fact.is_bottom else []
             found.update((end + offset, None) for end in ends for offset in offsets)

@@ -13,6 +13,7 @@ from analysis.engine.choices import incoming_values, select_operands
 from analysis.engine.equations import Application, Arrival, Crossing, Equation, Input
 from analysis.engine.places import Edge, Places, Reading, label
 from analysis.engine.relations import RELATED, find_relation
+from analysis.engine.strides import find_stride
 from analysis.rulebook.applying import excluded_by
 from analysis.rulebook.bound import BoundRules, anything, is_well_typed, uniform
 from analysis.rulebook.context import Context
@@ -109,6 +110,8 @@ class Dependencies:
         equation.inputs = inputs
         if opcode in RELATED and places.has_compares:
             equation.relation = find_relation(instruction, places, scope)
+        if opcode == "G_PHI" and places.edges and not equation.relation:
+            equation.relation = find_stride(instruction, places)
 
     def faulty(self, register: str) -> Lanes:
         """The value of a register that has no one sound definition.

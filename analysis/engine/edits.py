@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator
 
 from analysis.engine.equations import Application, Equation
 from analysis.engine.fixpoint import Fixpoint
+from analysis.engine.terms import SEEN_THROUGH
 from analysis.rulebook.bound import BoundRules
 from analysis.rulebook.rule import RECOGNIZER_REACH
 from mir import Block, Instruction
@@ -69,7 +70,10 @@ class LiveFixpoint(Fixpoint):
         for _ in range(_FARTHEST_LOOK if places.edges else 1):
             frontier = set[str]().union(*map(self._dependents, frontier)) - suspects
             suspects = suspects | frontier
-        self._repair(suspects)
+        # A term of a relation may take one step more.
+        sources = filter(None, map(self.function.definitions.get, frontier))
+        terms = [name for each in sources if each.opcode in SEEN_THROUGH for name in each.defs]
+        self._repair(suspects.union(*map(self._dependents, terms)))
 
     def _repair(self, suspects: set[str]) -> None:
         values, ranks = self.values, self._ranks

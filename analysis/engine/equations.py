@@ -11,6 +11,7 @@ from analysis.domains.fact import Fact
 from analysis.domains.lanes import Lanes, lanewise
 from analysis.engine.places import Edge, Reading
 from analysis.engine.relations import Relation
+from analysis.engine.strides import Stride
 from analysis.rulebook.bound import BoundRules, uniform
 from analysis.rulebook.rule import Equivalent
 from mir import Block, Instruction
@@ -60,7 +61,7 @@ class Application(Equation):
     inputs: Sequence[Input] = ()  # one for each of them, unless none is narrowed
     gate: str | None = None  # the name that says whether its block is reached, if that is in doubt
     equivalent: Equivalent | None = None
-    relation: Relation | None = None
+    relation: Relation | Stride | None = None
     promise: tuple[str, Fact] | None = None  # an attribute, and what it says of each lane
     given: tuple[str, tuple[Lanes, ...]] | None = None  # in place of a rule: why, and the results
 

@@ -15,6 +15,8 @@ from analysis.rulebook.bound import BoundRules, is_well_typed
 from mir import Instruction
 
 _TEST_SIZE = 16  # instructions behind one condition
+_SPLITS = 3  # into two cases, one within another
+_CONNECTIVES = ("G_AND", "G_OR", "G_SELECT")
 _CONSTANTS = ("G_CONSTANT", "G_FCONSTANT")
 
 
@@ -55,11 +57,14 @@ class Test(NamedTuple):
             if found := step or structured_alias(function, register, seen):
                 steps.append(found)
                 registers += [use for use in dict.fromkeys(found.uses) if use not in registers]
-        # With a flag a compare may be poison, and then its fact says nothing of its operands.
+        # Its rule makes no use of `samesign`, so a compare's fact speaks of its operands even where
+        # that flag makes it poison.
         compares = [
             step
             for step in steps
-            if isinstance(step, Instruction) and step.opcode == "G_ICMP" and not step.flags
+            if isinstance(step, Instruction)
+            and step.opcode == "G_ICMP"
+            and set(step.flags) <= {"samesign"}
             if len(set(step.uses).intersection(variables)) == 2
         ]
         return Test(tuple(steps), tuple(registers), tuple(variables), tuple(seen), tuple(compares))
@@ -72,7 +77,18 @@ class Test(NamedTuple):
         known[condition] = _assuming(values[condition], outcome)
         if known[condition].common.is_bottom:
             return None
-        for step in self.steps:
+        return self._follow(0, _SPLITS, known, rules, values)
+
+    def _follow(
+        self,
+        first: int,
+        splits: int,
+        known: dict[str, Lanes],
+        rules: BoundRules,
+        values: Mapping[str, Lanes],
+    ) -> dict[str, Lanes] | None:
+        """Carries what is known beyond `values` through the steps from the `first` on."""
+        for index, step in enumerate(self.steps[first:], first):
             result = known[step.defs[0]]
             if result is values[step.defs[0]]:
                 continue
@@ -87,7 +103,32 @@ class Test(NamedTuple):
                     known[name] = lanewise(Fact.meet, known[name], lanes)
                     if known[name].common.is_bottom:
                         return None
+            if splits and self._is_worth_splitting(step, known):
+                name, cases = step.uses[0], []
+                for outcome in (True, False):
+                    case = known | {name: _assuming(known[name], outcome)}
+                    cases.append(self._follow(index, splits - 1, case, rules, values))
+                return _either(*cases)
         return known
+
+    def _is_worth_splitting(self, step: Instruction | Alias, known: Mapping[str, Lanes]) -> bool:
+        """Of `a or b` neither side is known, but each may say something of the same variable."""
+        if isinstance(step, Alias) or step.opcode not in _CONNECTIVES:
+            return False
+        result, first = known[step.defs[0]], known[step.uses[0]].common
+        is_truth = result.count == 1 and result.common.width == first.width == 1
+        if not is_truth or first.value is not None or first.may_be_undef:
+            return False
+        uses = [use for each in self.steps for use in set(each.uses) if use in self.variables]
+        return len(set(uses)) < len(uses)
+
+
+def _either(
+    first: dict[str, Lanes] | None, second: dict[str, Lanes] | None
+) -> dict[str, Lanes] | None:
+    if first is None or second is None:
+        return first or second
+    return {name: lanes.join(second[name]) for name, lanes in first.items()}
 
 
 def is_constant(instruction: Instruction | None) -> bool:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from analysis.algebra.compare import INVERSE
 from analysis.domains.fact import Fact
 from analysis.domains.intervals import Interval
 from analysis.domains.lanes import Lanes
+from analysis.engine.guards import Test
 from analysis.engine.places import Edge, Places, Reading
 from analysis.rulebook.bound import BoundRules
 from mir import Instruction, Predicate
@@ -77,14 +78,17 @@ class Order(NamedTuple):
     @staticmethod
     def at(high: str, low: str, places: Places, scope: Edge | None) -> Order:
         found = []
-        for compare in compares_of(low, places):
-            if set(compare.uses) == {high, low}:
-                predicate, result = predicate_of(compare), places.reading(compare.defs[0], scope, 0)
-                if result.name != result.register:
-                    found.append(
-                        (result, predicate if compare.uses[0] == high else mirrored(predicate))
-                    )
+        for compare, predicate in _between(high, low, compares_of(low, places)):
+            result = places.reading(compare, scope, 0)
+            if result.name != compare:
+                found.append((result, predicate))
         return Order(places.reading(high, scope), places.reading(low, scope), tuple(found))
+
+    @staticmethod
+    def within(high: str, low: str, test: Test) -> Order:
+        """By one test alone, to be read from the facts that `Test.narrow` gives."""
+        found = [(Reading(name, name), own) for name, own in _between(high, low, test.compares)]
+        return Order(Reading(high, high), Reading(low, low), tuple(found))
 
     @property
     def names(self) -> list[str]:
@@ -106,6 +110,24 @@ class Order(NamedTuple):
         # Two numbers of one sign are as far apart in either reading.
         is_one_sign = min(high.smin, low.smin) >= 0 or max(high.smax, low.smax) < 0
         return gap.meet(Gap(gap.signed, gap.unsigned)) if is_one_sign else gap
+
+
+def _between(high: str, low: str, compares: Iterable[Instruction]) -> list[tuple[str, str]]:
+    """The results of the compares of these two, each with its predicate for `high` on the left."""
+    return [
+        (each.defs[0], predicate_of(each) if each.uses[0] == high else mirrored(predicate_of(each)))
+        for each in compares
+        if set(each.uses) == {high, low}
+    ]
+
+
+def tests_of(register: str, places: Places) -> list[Instruction]:
+    """The instructions that read this register on the way to a branch's condition."""
+    edges = itertools.islice(places.testing.get(register, ()), 2 * _COMPARE_LIMIT)
+    steps = dict.fromkeys(
+        each for edge in edges for each in edge.test.steps if register in each.uses
+    )
+    return [step for step in steps if isinstance(step, Instruction)]
 
 
 def compares_of(register: str, places: Places) -> list[Instruction]:

@@ -34,6 +34,7 @@ class Edge:
     """A conditional edge. Its `name` is that of the fact which says whether it is taken."""
 
     name: str
+    number: int  # in the order of the code
     source: Block
     target: Block
     condition: Condition
@@ -94,7 +95,7 @@ class Places:
         for target, condition in _ways_out(block):
             name = f"{label(block)}>{label(target)}"
             test = test or Test.behind(condition.register, self._rules)
-            edge = self.named[name] = Edge(name, block, target, condition, test)
+            edge = self.named[name] = Edge(name, len(self.edges), block, target, condition, test)
             self.edges[block, target] = edge
             self._index(edge)
 
@@ -166,7 +167,7 @@ class Places:
         """Takes note of new definitions. Gives the names that are void now, and the registers
         that have come under a test or left one."""
         self._readings.clear()
-        void, retested = list[str](), set[str]()
+        void, retested, reindexed = list[str](), set[str](), set[str]()
         for edge in {each: None for name in changed for each in self._watching.get(name, ())}:
             test = Test.behind(edge.condition.register, self._rules)
             if test != edge.test:
@@ -177,7 +178,11 @@ class Places:
                 retested.update(edge.test.variables)
                 edge.test = test
                 self._index(edge)
+                reindexed.update(test.variables)
             retested.update(test.variables)
+        for register in reindexed:  # a search takes the first few, so the order must be a fresh one
+            edges = sorted(self.testing[register], key=lambda each: each.number)
+            self.testing[register] = dict.fromkeys(edges)
         return void, retested
 
     def _index(self, edge: Edge) -> None:
