@@ -33,8 +33,8 @@ def table_branch(block: Block) -> tuple[Instruction, dict[Block, list[int]]] | N
 
 
 def _decides_alone(branch: Instruction) -> bool:
-    """An earlier branch of the block might go to the same place."""
+    """An earlier branch of the block, or an `asm goto`, might go to the same place."""
     types = branch.block.function.types
     is_typed = all(name in types and not types[name].is_vector for name in branch.uses)
-    is_first = not (branch.prev and branch.prev.form.targets)
+    is_first = branch is next((each for each in branch.block if each.form.targets), branch)
     return bool(branch.uses) and branch.form.is_whole and is_typed and is_first

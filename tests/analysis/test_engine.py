@@ -259,3 +259,21 @@ def test_a_fact_at_a_place_knows_the_branch_that_leads_there():
     """)
     assert facts.at(facts.function.definition("%guarded"), "%x").never_nan
     assert facts.at(facts.function.definition("%joined"), "%x") is facts.fact("%x")
+
+
+@pytest.mark.parametrize("jump", ["G_BRCOND %other, %bb.1", 'INLINEASM_BR &"", 1, 13, %bb.1'])
+def test_a_branch_guards_nothing_if_an_earlier_jump_shares_its_target(jump):
+    facts = facts_of(f"""
+        bb.0:
+          %x:_(s32) = COPY $vgpr0
+          %other:_(s1) = G_TRUNC %x
+          %number:_(s1) = G_FCMP floatpred(ord), %x, %x
+          {jump}
+          DBG_VALUE $noreg
+          G_BRCOND %number, %bb.1
+          G_BR %bb.2
+        bb.1:
+          %negated:_(s32) = G_FNEG %x
+        bb.2:
+    """)
+    assert not facts.is_known_never_nan("%negated")
