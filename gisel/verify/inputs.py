@@ -45,7 +45,7 @@ class InputSource:
         self._counts: set[str] = set()  # the registers that give a number of bytes, or an index
         # The registers that are promised to be extended: from how many bits, and if by the sign.
         self._extended: dict[str, tuple[int, bool]] = {}
-        self._is_regrouped = self._has_library_function = False
+        self._is_regrouped = self._has_library_function = self._has_buffer = False
         self._explicit_size = 1 << 16  # of a kernel's own arguments, which its hidden ones follow
         for function in functions:
             self._explicit_size = AddressMap(function).implicit_offset or self._explicit_size
@@ -59,6 +59,7 @@ class InputSource:
             elif isinstance(literal, FloatLiteral) and literal.format:
                 self._constants[literal.format.width].append(literal.bits)
         self._is_regrouped |= "reassoc" in instruction.flags
+        self._has_buffer |= "buffer" in instruction.operation.lower()
         self._has_library_function |= is_library_function(instruction)
         if instruction.opcode in _COUNTED and instruction.uses:
             self._counts.add(_origin(function, instruction.uses[-1]))
@@ -98,8 +99,12 @@ class InputSource:
         alignment = self._alignment if self._alignment > 1 and draws.chance(85) else 1
         is_first_thread = has_small_arguments and draws.chance(60)
         is_whole = self._is_regrouped and draws.chance(30)  # so that nothing is rounded
+        # A descriptor and its offsets hardly ever add up to another address, unless all are zero.
+        is_aliased = self._has_buffer and draws.chance(15)
 
         def supply(name: str, width: int) -> int:
+            if is_aliased and name[0] == "$" and draws.chance(90):
+                return 0
             if is_first_thread and (name in THREAD_NAMES or _ARGUMENTS.fullmatch(name)):
                 return self._for_first_thread(name, width, alignment)
             if is_result(name) and draws.chance(20):

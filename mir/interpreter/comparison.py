@@ -35,6 +35,8 @@ def differences(source: Execution, other: Execution) -> Iterator[Difference]:
     if source.ending is other.ending is Ending.RETURNED:
         yield from _registers(ours, theirs)
         yield from _returned(ours, theirs)
+        if theirs.is_parted and not ours.is_parted:
+            yield of_kind("parted", "effect", "no amdgcn.end.cf wakes this lane")
 
 
 def _registers(source: Machine, other: Machine) -> Iterator[Difference]:

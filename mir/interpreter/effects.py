@@ -79,6 +79,7 @@ _FENCES = re.compile(
     r"G_FENCE|G_DEBUGTRAP|G_RESET_FP(ENV|MODE)|S_BARRIER|S_WAITCNT|llvm\.nvvm\.barrier0"
     r"|llvm\.amdgcn\.((s|wave)\.barrier.*|s\.(waitcnt|sleep)|exp|exp\.compr)"
 )
+_SETS_ROUNDING = re.compile(r"G_(RE)?SET_(ROUNDING|FPENV|FPMODE)")
 _SYNONYMS = {
     "llvm.trap": "G_TRAP",
     "SIMULATED_TRAP": "G_TRAP",
@@ -111,6 +112,8 @@ def doubt_about(function: Function, instruction: Instruction) -> str:
 
 def role_of(function: Function, instruction: Instruction) -> Role:
     operation, form = instruction.operation, instruction.form
+    if operation == "G_GET_ROUNDING" and _sets_rounding(function):
+        return Role.READ
     if form.results and form.is_plain and not form.memory and operation in SEMANTICS:
         return Role.KNOWN  # nearly all are
     if operation in _TRAPS or (operation == "S_TRAP" and label_of(instruction) == "G_TRAP"):
@@ -127,6 +130,10 @@ def role_of(function: Function, instruction: Instruction) -> Role:
     if is_return(operation):
         return Role.RETURN
     return Role.KNOWN if modes.is_switch(instruction) else _unknown_role(instruction)
+
+
+def _sets_rounding(function: Function) -> bool:
+    return any(_SETS_ROUNDING.fullmatch(each.opcode) for each in function.instructions())
 
 
 def _unknown_role(instruction: Instruction) -> Role:
@@ -195,6 +202,9 @@ def label_of(instruction: Instruction) -> str:
 
 def call_label(call: Instruction) -> str:
     """The callee. That of an indirect call is its first observed operand."""
+    for operand in call.immediates:
+        if isinstance(operand, GlobalRef) and operand.offset:
+            return f"@{operand.name}{operand.offset:+}"
     name = callee_of(call)
     return f"@{name}" if name else "@indirect"
 

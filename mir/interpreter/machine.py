@@ -90,6 +90,7 @@ class Machine:
         self.wave = [self]
         self.neighbours: dict[int, dict[str, Value]] = {}  # the values of lanes that are imagined
         self.is_active = True
+        self.is_parted = False  # whether a structured branch has left it waiting to be woken
         self.usual_lane: int | None = None
         self.touched_memory: Memory | None = None
         if any(name.startswith(("mem", "interference")) for name in given):

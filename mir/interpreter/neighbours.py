@@ -13,6 +13,7 @@ from mir.interpreter import gpu
 from mir.interpreter.events import Step, Values
 from mir.interpreter.inputs import MEMORY_NAME, SETTINGS, is_result
 from mir.interpreter.machine import Machine, Trapped
+from mir.interpreter.operation import Operation
 from mir.interpreter.values import Value, ones
 
 if TYPE_CHECKING:
@@ -25,7 +26,6 @@ CROSSING = {
     "llvm.amdgcn.ds.bpermute": (1, 0),
     "llvm.amdgcn.ballot": (0, None),
 }
-_LANES = 4  # that are told apart
 
 
 def with_neighbours(program: Program, instruction: Instruction, alone: Step) -> Step:
@@ -36,12 +36,14 @@ def with_neighbours(program: Program, instruction: Instruction, alone: Step) -> 
         alone(values)
         machine = running.machine
         assert machine
-        if not machine.inputs.given.get("interference") or machine.wave[1:] or machine.depth:
+        if not has_neighbours(machine):
             return
         lane = 0 if selector is None else values.get(uses[selector])
         if not isinstance(lane, int):
             return
-        theirs = _values_of(machine, (lane >> 2 * (selector == 0)) % _LANES)
+        if instruction.operation.endswith("bpermute"):
+            lane //= 4  # it is given as a byte's address
+        theirs = values_of(machine, lane % (program.function.target.wave_size or 64))
         if result not in theirs:  # it never came here
             return
         own, seen = values[result], theirs.get(uses[operand])
@@ -53,7 +55,23 @@ def with_neighbours(program: Program, instruction: Instruction, alone: Step) -> 
     return step
 
 
-def _values_of(machine: Machine, lane: int) -> dict[str, Value]:
+def has_neighbours(machine: Machine) -> bool:
+    is_alone = len(machine.wave) == 1 and not machine.depth
+    return is_alone and bool(machine.inputs.given.get("interference"))
+
+
+def is_inactive(op: Operation, lane: int) -> bool:
+    """Of a lane that is not being run. It is a choice, unless the input `inactive#N` settles it.
+
+    Two functions are compared under that input, so that the pieces of a value see the same lanes.
+    """
+    machine, name = op.machine, f"inactive#{lane}"
+    if machine.entry.takes_any_opcode or name in machine.inputs.given:
+        return bool(machine.inputs.result(name, 1))
+    return bool(op.pick(0, 1))
+
+
+def values_of(machine: Machine, lane: int) -> dict[str, Value]:
     if lane not in machine.neighbours:
         given = machine.inputs.given
         settings = {name: given[name] for name in SETTINGS - {"interference"} if name in given}

@@ -1,6 +1,7 @@
 """AMDGPU's votes, and its shuffles of a value among the lanes of a wave.
 
-A lane that is not being run may be inactive. If it is not, it holds what this one holds.
+A lane that is not being run may be inactive. If it is not, it holds what this one holds, unless
+`neighbours` imagines it.
 """
 
 from __future__ import annotations
@@ -8,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from mir.abi.waves import COMPARE_CODES, runs_in_every_lane
+from mir.interpreter import neighbours
 from mir.interpreter.machine import Machine
 from mir.interpreter.opcodes.moves import shaped
 from mir.interpreter.operation import Operation
@@ -43,7 +45,10 @@ def _read(op: Operation, lane: int | None, index: int, own: Value, otherwise: Va
         return otherwise
     if peer := next((each for each in op.machine.wave if each.lane == lane), None):
         return _operand_in(op, peer, index, own) if peer.is_active else otherwise
-    return own if op.pick(1, 0) else otherwise
+    if op.instruction and neighbours.has_neighbours(op.machine):
+        theirs = neighbours.values_of(op.machine, lane)
+        return theirs.get(op.instruction.uses[index], own) if op.site in theirs else otherwise
+    return otherwise if neighbours.is_inactive(op, lane) else own
 
 
 def _read_even_if_inactive(op: Operation, lane: int, index: int, own: Value) -> Value:

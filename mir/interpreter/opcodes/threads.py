@@ -9,7 +9,7 @@ from __future__ import annotations
 from mir.abi.segments import SEGMENT_ALIGNMENTS, SEGMENT_POINTERS
 from mir.abi.waves import runs_in_every_lane
 from mir.abi.work_groups import ptx_bounds
-from mir.interpreter import gpu
+from mir.interpreter import gpu, neighbours
 from mir.interpreter.machine import Machine
 from mir.interpreter.opcodes.memory import deposit, fetch
 from mir.interpreter.opcodes.moves import copy, shaped
@@ -21,7 +21,6 @@ from mir.llt import LLT
 IGNORED.update(
     f"llvm.amdgcn.{name}"
     for name in [
-        "end.cf",
         "s.barrier",
         "s.barrier.signal",
         "s.barrier.wait",
@@ -34,7 +33,7 @@ IGNORED.update(
         "unreachable",
     ]
 )
-IGNORED.update(("SI_END_CF", "S_BARRIER", "S_WAITCNT", "llvm.nvvm.barrier0"))
+IGNORED.update(("S_BARRIER", "S_WAITCNT", "llvm.nvvm.barrier0"))
 
 _AMDGCN_IDS = [f"llvm.amdgcn.{of}.id.{axis}" for of in ("workitem", "workgroup") for axis in "xyz"]
 # The input that each of PTX's special registers reads.
@@ -97,16 +96,30 @@ def _mask(op: Operation, is_set: bool) -> int:
     return int(is_set) << (op.machine.usual_lane or 0) % op.types[-1].width
 
 
+def _part(op: Operation, waits: bool) -> None:
+    """An `else` wakes the lanes that sat out the first arm."""
+    is_else = op.name.lower().endswith("else")
+    op.machine.is_parted = waits or (op.machine.is_parted and not is_else)
+
+
+@whole("llvm.amdgcn.end.cf", "SI_END_CF")
+def rejoin(op: Operation, mask: Lane) -> None:
+    if mask != 0:
+        op.machine.is_parted = False
+
+
 @whole("llvm.amdgcn.if", "llvm.amdgcn.else")
 def enter_arm(op: Operation, condition: Lane) -> tuple[int, int]:
     """Whether this lane runs the arm, and the mask of the lanes that sit it out."""
     runs = _truth(condition)
+    _part(op, not runs)
     return int(runs), _mask(op, not runs)
 
 
 @whole("SI_IF", "SI_ELSE")
 def enter_arm_or_skip(op: Operation, condition: Lane) -> int:
     skips = not _truth(condition)
+    _part(op, skips)
     if skips:
         op.machine.jump(op.block)
     return _mask(op, skips)
@@ -121,12 +134,14 @@ def note_break(op: Operation, condition: Lane, finished: Lane) -> Lane:
 
 @whole("llvm.amdgcn.loop")
 def leaves_loop(op: Operation, finished: Lane) -> int:
-    return int(_truth(finished))
+    leaves = _truth(finished)
+    _part(op, leaves)
+    return int(leaves)
 
 
 @define(Kind.BRANCH, "SI_LOOP")
 def loop_again(op: Operation, finished: Lane) -> int | None:
-    return None if _truth(finished) else op.block
+    return None if leaves_loop(op, finished) else op.block
 
 
 def _seen_by(op: Operation, peer: Machine | None, operand: int, own: Value) -> Value:
@@ -186,7 +201,7 @@ def permute(op: Operation, address: Lane, value: Lane) -> Value:
 def set_inactive(op: Operation, active: Value, inactive: Value) -> Value:
     wave = op.machine.wave
     if not wave[1:]:  # the one thread stands for every lane, the inactive ones too
-        return (active, inactive)[op.pick(0, 1)]
+        return inactive if neighbours.is_inactive(op, 0) else active
     for machine in wave:
         if not machine.is_active:
             machine.values[op.site] = inactive
