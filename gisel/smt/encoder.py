@@ -204,7 +204,8 @@ class _Encoder:
         if choices.made and (is_open or not (item.is_source or is_free)):
             self._made[is_open, without_flags(item.op)].append(choices.made)
         is_sure = not self._is_chosen[index] and not (is_free and item.is_undef and item.args)
-        if item.fact and item.is_source and (item.args or item.fact.may_be_poison):
+        is_tied = bool(item.args) or index in self._twinned  # to other values, which it could bind
+        if item.fact and item.is_source and (is_tied or item.fact.may_be_poison):
             # Where a fact of BEFORE's fails, the value was poison, or its block was not reached.
             value = Lane(value.bits, any_of(value.poison, negation(holds(item.fact, value.bits))))
         elif item.fact and is_sure:
