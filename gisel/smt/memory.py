@@ -87,7 +87,8 @@ class World:
             owned = [any_of(*pair) for pair in zip(allowed, is_added, strict=True)]
             blocks = (owned[at : at + block] for at in range(0, access.size, block))
             is_fine = all_of(*(any_of(*each) for each in blocks))
-        wraps = z3.ULT(start.base + (access.size - 1), start.base)
+        # No object holds the last byte of memory, but a load may be widened into it.
+        wraps = z3.ULT(start.base + (access.size if is_source else access.size - 1), start.base)
         return any_of(negation(is_fine), wraps, start.base & (access.alignment - 1) != 0)
 
 
