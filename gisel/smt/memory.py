@@ -87,8 +87,9 @@ class World:
             owned = [any_of(*pair) for pair in zip(allowed, is_added, strict=True)]
             blocks = (owned[at : at + block] for at in range(0, access.size, block))
             is_fine = all_of(*(any_of(*each) for each in blocks))
-        # No object holds the last byte of memory, but a load may be widened into it.
-        wraps = z3.ULT(start.base + (access.size if is_source else access.size - 1), start.base)
+        # No object reaches the last aligned block of memory, so that a load can be widened.
+        reach = access.size + -access.size % access.alignment if is_source else access.size - 1
+        wraps = z3.ULT(start.base + reach, start.base)
         return any_of(negation(is_fine), wraps, start.base & (access.alignment - 1) != 0)
 
 

@@ -238,7 +238,9 @@ class Lifter(Operands):
 
     def _execute(self, inst: Instruction) -> None:
         operation, role = inst.operation, effects.role_of(self.function, inst)
-        if role is Role.KNOWN and operation in registry.IGNORED and operation not in EFFECTS:
+        is_ignored = operation in registry.IGNORED and operation not in EFFECTS
+        # No access may cross the start or the end of an object's life.
+        if role is Role.KNOWN and is_ignored and not operation.startswith("LIFETIME_"):
             return
         if any(register.subregister for register in inst.form.virtuals):
             raise UnencodableError("a subregister")

@@ -27,6 +27,7 @@ _FUNCTIONS = re.compile(
     r"G_(ADDRSPACE_CAST|CONSTANT_POOL|BLOCK_ADDR|JUMP_TABLE|PTRAUTH_GLOBAL_VALUE)"
     r"|SI_PC_ADD_REL_OFFSET|llvm\.amdgcn\.(mbcnt\..*|groupstaticsize)|llvm\.nvvm\.read\.ptx\..*"
 )
+_REGISTER_MASKS = ("csr_", "CustomRegMask")  # which say what a callee preserves
 
 
 def is_pure(inst: Instruction, role: Role) -> bool:
@@ -87,6 +88,7 @@ def _label(lifter: Lifter, inst: Instruction) -> str:
         ordering = effects.ordering_of(each)
         words.append(f"({ordering} {direction} {each.size} align {each.alignment})")
     if is_call:
+        words += [text for text in map(str, inst.immediates) if text.startswith(_REGISTER_MASKS)]
         words += [name for name in inst.implicit_uses if name[0] == "$"]
     pointers = [types[name] for name in inst.virtuals if name in types and types[name].is_pointer]
     if inst.opcode.startswith("G_") and not is_call and "INTRIN" not in inst.opcode:

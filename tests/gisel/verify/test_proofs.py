@@ -209,6 +209,10 @@ WRONG = {
     ),
     "a call gets another argument": (CALL.format("%a", "g"), CALL.format("%b", "g")),
     "another function is called": (CALL.format("%a", "g"), CALL.format("%a", "k")),
+    "a callee is taken to preserve more": (
+        CALL.format("%a", "g"),
+        CALL.format("%a", "g").replace("csr_amdgpu", "csr_amdgpu_allvgprs"),
+    ),
     "a register is read after a call": (
         "%r:_(s32) = COPY $vgpr9; " + CALL.format("%a", "g"),
         CALL.format("%a", "g") + "; %r:_(s32) = COPY $vgpr9",
