@@ -14,6 +14,7 @@ from analysis.domains.lanes import Lanes, lanewise
 from analysis.engine.equations import Application, Crossing, Equation
 from analysis.engine.places import Places
 from analysis.rulebook.bound import BoundRules, uniform
+from mir import Function
 
 _NARROWINGS = 4  # changes of one equation's results on the way down
 # In SSA form every cycle has a phi at a loop's head. One that edits have left without still ends.
@@ -75,7 +76,9 @@ class _CycleSolver:
                 self._readers.setdefault(name, []).append(place)
         given = {name: solved[name] for name in self._readers if name not in self.values}
         self.values.update(given)
-        self._landmarks = functools.cache(functools.partial(_at_width, _landmarks(cycle, given)))
+        self._landmarks = functools.cache(
+            functools.partial(_at_width, _landmarks(cycle, given, function))
+        )
 
     def sweep(self, starts: Iterable[int], update: _Update) -> None:
         """Goes round in order, and revisits only the equations whose inputs have changed."""
@@ -111,7 +114,7 @@ class _CycleSolver:
         return wide
 
 
-def _landmarks(cycle: list[Equation], given: Mapping[str, Lanes]) -> list[int]:
+def _landmarks(cycle: list[Equation], given: Mapping[str, Lanes], function: Function) -> list[int]:
     """The ends of the values that enter the cycle: first those that its branches test. What is
     tested comes with its neighbours, since a counter stops at its limit or next to it."""
     found: dict[int, None] = {}
@@ -121,6 +124,11 @@ def _landmarks(cycle: list[Equation], given: Mapping[str, Lanes]) -> list[int]:
         for fact in [given[name].common for name in equation.reads if name in given]:
             ends = _ends(fact) if fact.width > 1 and not fact.is_bottom else []
             found.update((end + offset, None) for end in ends for offset in offsets)
+    for equation in cycle:  # a counter that is tested as a narrower number stops at that type's end
+        is_cut = isinstance(equation, Application) and equation.instruction.opcode == "G_TRUNC"
+        if is_cut and (type := function.types.get(equation.defs[0])) and type.width > 1:
+            ends = [low_mask(type.width - 1), low_mask(type.width)]
+            found.update((end - short, None) for end in ends for short in (1, 0))
     telling = (each for each in found if not -1 <= each <= 1)  # a cell ends at those anyway
     return list(itertools.islice(telling, LANDMARK_LIMIT))
 
