@@ -72,7 +72,7 @@ class Promises:
 
     def covers(self, register: str) -> bool:
         """Whether a physical register holds part of such a parameter, and so may be poison."""
-        return any(register in each.registers for each in self._parameters)
+        return any(own in each.registers for own in _parts(register) for each in self._parameters)
 
     def promise(self, instruction: Instruction) -> tuple[str, Fact] | None:
         """The attribute's text, and what it says of each lane of the instruction's one result.
@@ -85,7 +85,7 @@ class Promises:
             return None
         type = self._function.types.get(instruction.defs[0])
         copies = [instruction] if opcode == "COPY" else self._copies_behind(instruction)
-        places = [self._place(copy) for copy in copies]
+        places = [place for copy in copies for place in self._places(copy)]
         if type is None or not places or places[0] is None:
             return None
         passed, index = places[0]
@@ -108,20 +108,26 @@ class Promises:
                 break
         return []
 
-    def _place(self, copy: Instruction | None) -> tuple[Passed, int] | None:
-        """The value that a copy reads a register of, and which of its registers that is."""
+    def _places(self, copy: Instruction | None) -> list[tuple[Passed, int] | None]:
+        """For each register that a copy reads: whose value it holds, and which part of that."""
         if copy is None or copy.opcode != "COPY" or len(copy.uses) != 1:
-            return None
+            return [None]
         register, type = copy.uses[0], self._function.types.get(copy.defs[0])
         if register[0] != "$" or type is None or copy.undef_uses:
-            return None
-        source, call = _trace(copy)
+            return [None]
+        (source, call), parts = _trace(copy), _parts(register)
         values = declared_results(self._function, call) if call else []
         for passed in self._parameters if source is Source.ARGUMENT else values:
-            is_whole = len(passed.registers) == 1 or type.size == passed.share
-            if register in passed.registers and is_whole:
-                return passed, passed.registers.index(register)
-        return None
+            is_whole = len(passed.registers) == 1 or type.size == passed.share * len(parts)
+            if is_whole and all(own in passed.registers for own in parts):
+                return [(passed, passed.registers.index(own)) for own in parts]
+        return [None]
+
+
+def _parts(register: str) -> list[str]:
+    """AMDGPU names a run of registers by its members, as in `$vgpr0_vgpr1`."""
+    is_run = register.startswith(("$vgpr", "$sgpr"))
+    return ["$" + part for part in register[1:].split("_")] if is_run else [register]
 
 
 def _lane(instruction: Instruction, type: LLT, passed: Passed, low: int, size: int) -> Fact | None:
