@@ -30,7 +30,7 @@ class _Way(NamedTuple):
 
     gate: str
     incoming: Order  # of `high` and the value that comes in
-    step: int  # 1 or -1 if that value is the phi's own plus this, else 0
+    step: int  # plus or minus a power of two, if that value is the phi's own plus this; else 0
     previous: Order | None  # then, of `high` and the phi's own value
 
 
@@ -103,8 +103,13 @@ class Relation(NamedTuple):
         steps = {way.step for way in ways} - {0}
         if not starts or len(steps) != 1:
             return whole
-        # A counter that starts short of `high`, goes by ones and stops there never passes it.
+        # A counter that starts whole steps short of `high`, and stops there, never passes it.
         (step,), first = steps, functools.reduce(Gap.join, starts)
+        ends = [
+            end for way in ways if not way.step for end in (way.incoming.high, way.incoming.low)
+        ]
+        if any(~end.lanes(rules, values).common.bits.zero & (abs(step) - 1) for end in ends):
+            return whole
         margins = {_margin(way, values) for way in ways if way.step}
         margin = margins.pop() if len(margins) == 1 else -1
         for reading, start in zip("us", first, strict=True):
@@ -115,15 +120,15 @@ class Relation(NamedTuple):
 
 
 def _gap_on(way: _Way, rules: BoundRules, values: Mapping[str, Lanes]) -> Gap | None:
-    """A counter that was short of `high` does not wrap when it takes one step towards it."""
+    """A counter that was a step or more short of `high` does not pass it with that step."""
     gap = way.incoming.gap(rules, values)
     before = way.previous.gap(rules, values) if way.previous and way.previous.compares else None
     if gap is None or before is None:
         return gap
     for reading, interval in zip("us", before, strict=True):
-        if way.step > 0 and interval.least > 0:
+        if 0 < way.step <= interval.least:
             gap = gap.given(reading + "ge")
-        elif way.step < 0 and interval.greatest < 0:
+        elif interval.greatest <= way.step < 0:
             gap = gap.given(reading + "le")
     return gap
 
@@ -200,7 +205,7 @@ def _widened(term: Term, places: Places) -> list[Term]:
 
 
 def _counter(phi: Instruction, places: Places) -> Relation | None:
-    """A phi that goes by ones until it equals a variable."""
+    """A phi that goes in equal steps until it equals a variable."""
     if len(phi.uses) > _WAY_LIMIT or len(phi.defs) != 1:
         return None
     (own,) = phi.defs
@@ -228,7 +233,7 @@ def _ways(high: str, low: str, places: Places) -> tuple[_Way, ...]:
         block = function.numbered_blocks.get(number)
         if block and block in places.ranks:
             scope, step = places.scope_between(block, phi.block), step_of(function, low, register)
-            step = step if abs(step) == 1 else 0
+            step = step if abs(step).bit_count() == 1 else 0
             previous = Order.at(high, low, places, scope) if step else None
             incoming = Order.at(high, register, places, scope)
             ways.append(_Way(places.gate(block, phi.block), incoming, step, previous))

@@ -85,11 +85,16 @@ class Writer:
     def wide_counter(self):
         self.loop(self.extended(self.y), [1, 1, -1], 8)
 
+    def unrolled_counter(self):
+        self.loop(self.emit(f"G_AND {self.y}, {self.constant([6, 4, -2, 7])}"), [2, 4, -2], 4)
+
     def stride(self):
         self.loop(self.constant(range(-8, 8)), [3, 5, 6, -3, -6], 4)
 
 
-@pytest.mark.parametrize("shape", ["guard", "counter", "wide_counter", "stride"])
+@pytest.mark.parametrize(
+    "shape", ["guard", "counter", "wide_counter", "unrolled_counter", "stride"]
+)
 def test_what_follows_from_an_order_holds_in_every_run(shape):
     for seed in range(25):
         writer = Writer(seed)
