@@ -111,6 +111,8 @@ class _Verifier:
             return _refuted(outcome)
         if not proof.obstacle:
             notes = [*proof.notes, *self._accuracy(outcome), *_latitude(before)]
+            if outcome.runs >= _QUICK_RUNS and not (outcome.conclusive or outcome.undecided):
+                notes.insert(0, "the original was undefined, or did not end, in every run")
             detail = "; ".join([f"{proof.method}, for every input", *notes])
             return Validation(Method.PROVED, detail, ulps=outcome.ulps)
         return self._without_proof(outcome, proof, suspected)
@@ -171,8 +173,8 @@ class _Verifier:
             if settled.obstacle:
                 detail = f"because a difference was not settled: {found.doubt}; {settled.obstacle}"
                 return Validation(Method.INCONCLUSIVE, detail, suspect=found)
-        if found := outcome.unsettled or suspected.unsettled:
-            return Validation(Method.UNSETTLED, f"because {found.doubt}", suspect=found)
+        if doubted := outcome.unsettled or suspected.unsettled:
+            return Validation(Method.UNSETTLED, f"because {doubted.doubt}", suspect=doubted)
         if is_exact and proof.suspects:
             detail = "because the interpreter does not confirm a difference that the solver finds"
             return Validation(Method.INCONCLUSIVE, f"{detail}, which is a fault in gisel")

@@ -154,6 +154,13 @@ class _Judge:
             cause = f"it reaches the step limit, but the original returns within {_BRIEF} steps"
             return Outcome(1, 1, self._witness(execution, inputs, cause, kind="effect"))
         usual = self._source.run(inputs, supply=supply or zero, step_limit=STEP_LIMIT)
+        is_brief = execution.machine.step_limit - execution.machine.steps_left <= _BRIEF
+        if usual.ending is Ending.STEP_LIMIT and is_brief and not usual.machine.lapse:
+            cause = f"it ends within {_BRIEF} steps, but the original reaches the step limit"
+            found = self._witness(execution, usual.inputs | inputs, cause, kind="effect")
+            return Outcome(
+                1, 0, undecided=(attrs.evolve(found, doubt="the original runs too long"),)
+            )
         if self._is_only_packed(execution, usual):
             return Outcome(1, 1, is_packed=True)
         is_hurried = given_up >= _PATIENCE or self._is_inaccurate

@@ -193,6 +193,14 @@ class AddressMap:
         objects = (*self._stack.values(), Region("", start, 2 * _DYNAMIC_STACK))
         return next((region for region in objects if location in region), None)
 
+    @property
+    def has_objects(self) -> bool:
+        return bool(self._stack)
+
+    def is_between_objects(self, location: int) -> bool:
+        is_near = self._stack_start <= location < self._stack_start + _SLOT_SIZE
+        return is_near and not any(location in region for region in self._stack.values())
+
     def outgoing(self, stack_pointer: int) -> range:
         """Where the arguments of a call may lie."""
         return range(stack_pointer, stack_pointer + _STACK_ARGUMENTS)

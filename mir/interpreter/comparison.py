@@ -32,6 +32,7 @@ def differences(source: Execution, other: Execution) -> Iterator[Difference]:
     if ours.events or theirs.events or ours.touched_memory or theirs.touched_memory:
         yield from History(source, other).differences()
         yield from _stray_loads(ours, theirs)
+        yield from _overruns(ours, theirs)
     if source.ending is other.ending is Ending.RETURNED:
         yield from _registers(ours, theirs)
         yield from _returned(ours, theirs)
@@ -112,6 +113,18 @@ def _stray_loads(source: Machine, other: Machine) -> Iterator[Difference]:
             name = theirs.name(access.location, access.size)
             cause = f"it reads {name}, some of which the original does not touch"
             yield of_kind("stray load", "undefined", cause)
+            return
+
+
+def _overruns(source: Machine, other: Machine) -> Iterator[Difference]:
+    """Stores among the frames that are in no object. No caller would see them, but they do harm."""
+    addresses = other.memory.addresses
+    if not addresses.has_objects:
+        return
+    for location in other.memory.stored.keys() - source.memory.stored.keys():
+        if addresses.is_between_objects(location):
+            cause = f"it stores to {other.memory.name(location, 1)}, outside any stack object"
+            yield of_kind("overrun", "undefined", cause)
             return
 
 

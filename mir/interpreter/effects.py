@@ -101,8 +101,11 @@ _AMBIENT = re.compile(r"\$(noreg|exec(_lo|_hi)?|mode|ssp|fpcr|fpcw|mxcsr|frm|vl|
 def doubt_about(function: Function, instruction: Instruction) -> str:
     """What is not known of the hardware that runs an instruction, if anything."""
     operation = instruction.operation
-    if operation in _NEARLY_EXACT_ON_HALVES and function.float_format(instruction.defs[0]) == HALF:
-        return f"it is not known whether {operation} ever misrounds a half"
+    if operation in _NEARLY_EXACT_ON_HALVES and instruction.uses:
+        source = function.definition(instruction.uses[0])  # old GPUs work on a half as a float
+        operand = source.uses[0] if source and source.opcode == "G_FPEXT" else instruction.uses[0]
+        if function.float_format(operand) == HALF:
+            return f"it is not known whether {operation} ever misrounds a half"
     return (
         f"it is not known {UNSETTLED[operation].format(operation)}"
         if operation in UNSETTLED

@@ -189,6 +189,11 @@ CPU_PAIRS = {
         ESCAPING.format("%a") + "; $w0 = COPY %a",
         "value",
     ),
+    "a store overruns its object": (
+        "$w0 = COPY %b",
+        "%s:_(p0) = G_FRAME_INDEX %stack.0; G_STORE %p, %s :: (store (p0), align 4); $w0 = COPY %b",
+        "undefined",
+    ),
     "a libcall is its operation": (REMAINDER, LIBCALL.format("%a", "%b", "&fmodf"), None),
     "its arguments are swapped": (REMAINDER, LIBCALL.format("%b", "%a", "&fmodf"), "value"),
     "it is another operation": (REMAINDER, LIBCALL.format("%a", "%b", "&fminf"), "value"),
@@ -235,6 +240,20 @@ def test_stack_arguments_are_told_apart_by_offset(index, kind):
     before = framed(code.format(0) + "$w0 = COPY %r")
     after = framed(code.format(index) + "%c:_(s32) = COPY %r; $w0 = COPY %c", (8, 0))
     judge(*(mir.parse(text, **AARCH64)["f"] for text in (before, after)), kind)
+
+
+def test_a_loop_that_is_cut_short_is_not_passed_over():
+    loop = """bb.0:; %n:_(s32) = COPY $vgpr0; %k:_(s32) = G_CONSTANT i32 1; bb.1:
+        %i:_(s32) = G_PHI %k, %bb.0, %r, %bb.1; %r:_(s32) = G_ADD %i, %k
+        %t:_(s1) = G_ICMP intpred({}), %r, %n; G_BRCOND %t, %bb.1; bb.2:; $vgpr0 = COPY %r"""
+    before, after = (function_of(lines(loop.format(order))) for order in ("ult", "slt"))
+    assert verify_function(before, after, runs=3, timeout=0).method is Method.INCONCLUSIVE
+
+
+def test_a_proof_says_if_the_original_seems_never_to_be_defined():
+    code = "%z:_(s32) = G_CONSTANT i32 0; %r:_(s32) = G_UDIV %a, %z; " + RESULT
+    pair = (function_of(lines(ON_GPU, each)) for each in (code, "$vgpr0 = COPY %b"))
+    assert "the original was undefined" in verify_function(*pair).detail
 
 
 def test_nothing_observable_is_no_proof():
