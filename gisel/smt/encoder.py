@@ -84,7 +84,8 @@ def refute(
     fails, initial = encoder.failure(), memory.function(memory.INITIAL, 8)
     fails = all_of(fails, *encoder.assumed, *(initial(at) == byte for at, byte in given))
     places = [term for pair in encoder.world.initial for term in pair]
-    known = [*encoder.inputs.values(), *places, *encoder.variables, *encoder.world.asked.values()]
+    named = encoder.inputs | encoder.outcomes
+    known = [*named.values(), *places, *encoder.variables, *encoder.world.asked.values()]
     choices, guesses = encoder.choices, encoder.guesses()
     # An unknown function can seem to serve on one input after another.
     patience = _STRATEGIES_WITH_STAND_INS if encoder.has_stand_ins else _STRATEGIES
@@ -92,9 +93,9 @@ def refute(
     found = fails_for_every_choice(fails, choices, known, hints, guesses, patience, deadline)
     if found is None:
         return None
-    data = found[len(encoder.inputs) :][: len(places)]
+    data = found[len(named) :][: len(places)]
     return Refutation(
-        dict(zip(encoder.inputs, found, strict=False)),
+        dict(zip(named, found, strict=False)),
         dict(zip(data[::2], data[1::2], strict=True)),
         is_exact=not encoder.has_stand_ins,
     )
@@ -115,6 +116,7 @@ class _Encoder:
         self.inputs: dict[int, Term] = {}
         self.variables: list[Term] = []  # for every value of which the demands must be met
         self.choices: list[Term] = []  # for some value of which
+        self.outcomes: dict[int, Term] = {}  # by item, what unknown effects give
         self.assumed: list[Term] = []
         self._values: dict[int, Any] = {}  # a lane, several, or a memory
         self._is_chosen: list[bool] = []  # for each item, whether it may depend on `choices`
@@ -135,6 +137,8 @@ class _Encoder:
             made = len(self.choices)
             if not item.is_undef:
                 self._values[index] = self._evaluate(index, 0, item.is_open, 0)
+                if item.op.operation == "outcome" and len(item.args) == 1:
+                    self.outcomes[index] = self._values[index].bits
             self._is_chosen[index] |= len(self.choices) > made or (item.is_undef and item.is_open)
         clauses = [self._clause(*clause) for clause in self._question.clauses]
         if self._roots:

@@ -32,6 +32,12 @@ def spell(inputs: Inputs, index: Mapping[Node, int], found: Refutation) -> dict[
         bits = ((x.value or found.inputs.get(index.get(x, -1), 0), x.width) for x in words)
         width = width_of(inputs.function.target.arch, name) or sum(x.width for x in words)
         spelled[name] = (concatenation(*bits) >> low) & ((1 << width) - 1)
+    for node, item in index.items():
+        if item in found.inputs and node.kind == "outcome" and node.args[0] in inputs.results:
+            name, pieces = inputs.results[node.args[0]]
+            if node.op in pieces:
+                low = pieces.index(node.op) * node.width
+                spelled[name] = spelled.get(name, 0) | found.inputs[item] << low
     for location, byte in found.bytes.items():
         if location not in inputs.given_bytes:
             spelled[f"mem8[{inputs.addresses.spell(location)}]"] = byte

@@ -25,6 +25,9 @@ class Inputs:
         self.source_addresses = AddressMap(before, leader=self.addresses)
         self.orders = itertools.count()
         self.named: dict[str, tuple[Value, int]] = {}  # each one's words, and its first bit in them
+        # Of each unknown effect's token: its name as an input, and the pieces of its first result.
+        self.results: dict[Node, tuple[str, list[Context]]] = {}
+        self.effects: collections.Counter[tuple[bool, str]] = collections.Counter()  # of each side
         self.bounds: dict[Node, set[tuple[int, int]]] = collections.defaultdict(set)  # mask, limit
         self.is_exact = True  # whether the graphs allow no more than the interpreter does
         self._nodes: dict[Context, Node] = {}

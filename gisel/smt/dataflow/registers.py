@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 import attrs
 
+from analysis import Context
 from gisel.smt.dataflow.graph import Graph
 from gisel.smt.dataflow.nodes import WORD, Node, Value, builtin, implies, size_of
 from mir.interpreter.effects import STACK_POINTERS
@@ -140,6 +141,12 @@ class Registers:
         for unit, start, length in slices_of(self._arch, name):
             if unit not in self._stack_units:
                 self.writes.append(_Write(self._graph.guard, unit, start, length, token=token))
+
+    def outcomes(self, name: str) -> list[Context]:
+        """The operations that give the words of a register from the event that defined it."""
+        slices = slices_of(self._arch, name, self.size(name))
+        words = ((unit, at) for unit, *run in slices for at in _indices(*run))
+        return [builtin("outcome", WORD, unit, at) for unit, at in words]
 
     def clobber(self, token: Node, unit: str = "") -> None:
         """An event may have changed any register. With `unit`, it has changed that one."""

@@ -9,10 +9,11 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+from analysis import Context
 from gisel.smt.dataflow.nodes import Node, Value, builtin
 from gisel.smt.dataflow.operations import unknown_function, with_flags
 from gisel.smt.step import UnencodableError
-from mir import Instruction
+from mir import LLT, Immediate, Instruction
 from mir.block import is_barrier, is_return
 from mir.interpreter import effects
 from mir.interpreter.effects import CROSS_LANE, Role
@@ -64,6 +65,7 @@ def enter_unknown(lifter: Lifter, inst: Instruction, role: Role, has_results: bo
             _call(lifter, inst, token)
         if has_results:
             _take_results(lifter, inst, token, is_call)
+            _name_result(lifter, inst, token, is_call)
     return None
 
 
@@ -80,7 +82,8 @@ def _label(lifter: Lifter, inst: Instruction) -> str:
     types, is_call = lifter.function.types, effects.is_call(lifter.function, inst)
     words = [f"a call of {effects.call_label(inst)}" if is_call else effects.label_of(inst)]
     if effects.is_tail_call(inst):
-        words.append("that ends the function")
+        adjustments = (str(each) for each in inst.immediates if isinstance(each, Immediate))
+        words += [*adjustments, "that ends the function"]
     elif inst.opcode.endswith("EXTLOAD"):
         words = ["G_LOAD"]  # the extension is no part of the event
     for each in inst.memory:
@@ -127,6 +130,24 @@ def _call(lifter: Lifter, call: Instruction, token: Node) -> None:
         lifter.leave("the end of the function", [])
 
 
+def _outcomes(type: LLT, position: int) -> list[Context]:
+    """What an instruction gives may depend on the types that it is asked for."""
+    return [builtin("outcome", type.width, position, type, lane) for lane in range(type.lanes)]
+
+
+def _name_result(lifter: Lifter, inst: Instruction, token: Node, is_call: bool) -> None:
+    """For a witness. The name is the interpreter's if each earlier such event was reached."""
+    inputs, stem = lifter.inputs, effects.call_label(inst) if is_call else inst.operation
+    count = inputs.effects[lifter.graph.is_source, stem]
+    inputs.effects[lifter.graph.is_source, stem] += 1
+    for first in effects.unknown_results(lifter.function, inst)[:1]:
+        if first[0] == "$":
+            pieces = lifter.registers.outcomes(first)
+        else:
+            pieces = _outcomes(type_of(lifter.function, inst, first), 0)
+        inputs.results[token] = f"{stem}#{count}", pieces
+
+
 def _take_results(lifter: Lifter, inst: Instruction, token: Node, is_call: bool) -> None:
     graph, low = lifter.graph, 0
     for name in (*inst.defs, *inst.implicit_defs):
@@ -136,9 +157,7 @@ def _take_results(lifter: Lifter, inst: Instruction, token: Node, is_call: bool)
                 lifter.registers.keep(name)
             continue
         type = type_of(lifter.function, inst, name)
-        # What an instruction gives may depend on the types that it is asked for.
-        ops = (builtin("outcome", type.width, low, type, index) for index in range(type.lanes))
-        value = [graph.apply(op, token) for op in ops]
+        value = [graph.apply(op, token) for op in _outcomes(type, low)]
         if inst.defs == (name,) and not is_call:
             value = with_flags(graph, lifter.context(inst), value)
         lifter.write(name, value)

@@ -77,3 +77,24 @@ def test_a_callee_with_an_offset_is_still_named():
         for name in "gh"
     )
     assert verify_function(*before, *after).kind == "effect"
+
+
+def on_a_cpu(code):
+    (only,) = mir.parse(code.replace("; ", "\n") + "\n", triple="aarch64")
+    return only
+
+
+def test_a_fault_on_one_result_of_a_call_is_found():
+    call = "BL @g, csr_aarch64_aapcs, implicit-def $x0; %r:_(s64) = COPY $x0"
+    rare = (
+        "%k:_(s64) = G_CONSTANT i64 81985529216486895; %s:_(s64) = G_BSWAP %r; "
+        "%c:_(s1) = G_ICMP intpred(eq), %s, %k; %t:_(s64) = G_SELECT %c, %k, %r"
+    )
+    before, after = (on_a_cpu(f"{call}; {rare}; $x1 = COPY %{name}") for name in "rt")
+    found = verify_function(before, after, runs=5).counterexample
+    assert found.inputs["@g#0"] == 0xEFCDAB8967452301
+
+
+def test_a_tail_call_keeps_its_stack_adjustment():
+    pair = (on_a_cpu(f"TCRETURNdi @g, {size}, csr_aarch64_aapcs, implicit $sp") for size in (0, 16))
+    assert verify_function(*pair, runs=5).method is not Method.PROVED
