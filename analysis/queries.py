@@ -18,9 +18,8 @@ from analysis.rulebook.bound import BoundRules, uniform
 from analysis.rulebook.context import Context
 from analysis.rulebook.deviations import Deviations
 from analysis.rulebook.registry import IN_FORCE, current_book
-from mir import Block, Environment, FPClass, Function, Instruction
-from mir.environment import MinnumModel, NanModel
-from mir.errors import suggestion
+from mir import Block, Environment, FPClass, Function, Instruction, MinnumModel, NanModel
+from mir.internal import suggestion
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 

@@ -7,14 +7,20 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from gisel.prove import prove_rules
-    from gisel.verify import verify_function
+    from gisel.prove.findings import Verdict
+    from gisel.verify import Validation, verify_function
 
 __version__ = "0.1.0"
 
-__all__ = ["__version__", "prove_rules", "verify_function"]
+__all__ = ["Validation", "Verdict", "__version__", "prove_rules", "verify_function"]
 
 # Imported on first use, because every command starts by importing this package.
-_LAZY = {"prove_rules": "gisel.prove", "verify_function": "gisel.verify"}
+_LAZY = {
+    "Verdict": "gisel.prove",
+    "Validation": "gisel.verify",
+    "prove_rules": "gisel.prove",
+    "verify_function": "gisel.verify",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -9,12 +9,14 @@ from legalizer.lowerings.minmax import compare_and_select
 from legalizer.predicates import all_of, has_flag, is_vector, type_is, width_is
 from legalizer.quieting.needless import kept_for_llc, unkept_by_llc
 from legalizer.report import Action, Report, Saving, Step
-from legalizer.site import Site
+from legalizer.site import Lowering, MathMode, Site
 from legalizer.table import RuleSet, Table, register_target, table_for
 
 __all__ = [
     "Action",
     "Legalization",
+    "Lowering",
+    "MathMode",
     "Pass",
     "Report",
     "RuleSet",

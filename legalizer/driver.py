@@ -10,9 +10,8 @@ from legalizer.passes import STANDARD
 from legalizer.report import Report
 from legalizer.site import MathMode, Site
 from legalizer.table import Table, name_of, table_for, with_backend
-from mir import Builder, Function
-from mir.environment import MinnumModel, NanModel
-from mir.instruction import Form
+from mir import Builder, Function, MinnumModel, NanModel
+from mir.internal import Form
 
 _ROUND_LIMIT = 16  # ours settle in two or three
 _TOO_LATE = {

@@ -10,7 +10,7 @@ import attrs
 from legalizer.site import Job
 from legalizer.table import Table
 from mir import Instruction
-from mir.function import Edit
+from mir.internal import Edit
 
 Order = Callable[[list[Instruction]], Iterable[Instruction]]
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 from legalizer.legalization import Legalization, Pass
 from legalizer.quieting import needless, placement
 from legalizer.rewriting import rewrite
-from mir import rewriting
+from mir.internal import rewriting
 
 __all__ = ["STANDARD", "avoid_llc_faults", "drop_needless", "lower", "quiet", "remove_dead_code"]
 

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 
 from legalizer.site import Site
 from mir import LLT, Builder, Instruction, Operand, Register
-from mir.opcodes import FLOAT_SLOTS, SIGNATURES, register_slots
-from mir.spelling.words import GENERIC_OPCODES
+from mir.internal import FLOAT_SLOTS, GENERIC_OPCODES, SIGNATURES, register_slots
 
 
 def unmerge(site: Site, vector: str, lanes: int = 1) -> list[str]:

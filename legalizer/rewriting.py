@@ -11,9 +11,7 @@ from legalizer.report import Action, Step
 from legalizer.site import Job, Site
 from legalizer.table import Rule, Table
 from mir import Instruction
-from mir.function import Edit
-from mir.rewriting import Replacements
-from mir.syntax import without_comment
+from mir.internal import Edit, Replacements, without_comment
 
 _DEPTH_LIMIT = 32  # of lowerings within lowerings; ours need four
 

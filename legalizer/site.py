@@ -8,9 +8,18 @@ from typing import TYPE_CHECKING, Literal
 import attrs
 
 from legalizer.report import Report, Saving, Step
-from mir import LLT, Builder, Environment, FPClass, Function, Instruction, MirError, Target
-from mir.builder import OperandLike
-from mir.function import Edit
+from mir import (
+    LLT,
+    Builder,
+    Environment,
+    FPClass,
+    Function,
+    Instruction,
+    MirError,
+    OperandLike,
+    Target,
+)
+from mir.internal import Edit
 
 if TYPE_CHECKING:
     from analysis import Fact, Facts

@@ -6,8 +6,17 @@ The interpreter is `mir.interpreter`, which is imported apart.
 from mir.abi.mathlib import MathFunction, MathLibrary, math_library
 from mir.abi.mathlib_flaws import Flaw
 from mir.block import Block
-from mir.builder import Builder
-from mir.environment import BooleanContents, Booleans, DenormalMode, Environment, Flush, FPMode
+from mir.builder import Builder, OperandLike, ResultLike
+from mir.environment import (
+    BooleanContents,
+    Booleans,
+    DenormalMode,
+    Environment,
+    Flush,
+    FPMode,
+    MinnumModel,
+    NanModel,
+)
 from mir.errors import Location, MirError, MirWarning
 from mir.floats import BFLOAT, DOUBLE, FLOAT, HALF, FloatFormat, FPClass
 from mir.function import Function
@@ -67,13 +76,17 @@ __all__ = [
     "MathFunction",
     "MathLibrary",
     "MemoryOperand",
+    "MinnumModel",
     "MirError",
     "MirWarning",
     "Module",
+    "NanModel",
     "Opaque",
     "Operand",
+    "OperandLike",
     "Predicate",
     "Register",
+    "ResultLike",
     "ShuffleMask",
     "StackRef",
     "Target",

@@ -10,6 +10,8 @@ import pytest
 from tests.support import ROOT
 
 LAYERS = ["mir", "analysis", "legalizer", "gisel"]
+PUBLIC = [*LAYERS, "mir.interpreter", "mir.softfloat", "gisel.testing"]
+INTERNAL = ["mir.internal", "mir.interpreter.internal", "analysis.internal"]
 
 
 def imported_modules(path):
@@ -35,11 +37,41 @@ def test_imports_run_one_way(package):
     assert not offenders(package, [*LAYERS[LAYERS.index(package) + 1 :], "tests", "benchmarks"])
 
 
+def taken_from_siblings(package):
+    """Each name that the package imports from another of ours, with its module and the file."""
+    for path in (ROOT / package).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                for alias in node.names:
+                    whole = ".".join(filter(None, (getattr(node, "module", None), alias.name)))
+                    if whole.split(".")[0] in set(LAYERS) - {package} and whole not in PUBLIC:
+                        yield *whole.rpartition(".")[::2], path.relative_to(ROOT)
+
+
+@pytest.mark.parametrize("package", LAYERS)
+def test_a_package_takes_only_what_its_siblings_declare(package):
+    assert [
+        f"{path} imports {module}.{name}"
+        for module, name, path in taken_from_siblings(package)
+        if module not in PUBLIC + INTERNAL or name not in importlib.import_module(module).__all__
+    ] == []
+
+
+@pytest.mark.parametrize("module", INTERNAL)
+def test_nothing_is_declared_that_no_sibling_takes(module):
+    taken = {name for each in LAYERS for own, name, _ in taken_from_siblings(each) if own == module}
+    assert set(importlib.import_module(module).__all__) == taken
+
+
+def test_llcs_faults_do_not_depend_on_the_placing_of_canonicalizes():
+    assert not offenders("legalizer/llc", ["legalizer.quieting"])
+
+
 def test_the_rules_share_no_logic_with_their_judge():
     assert not offenders("analysis", ["mir.interpreter", "mir.softfloat"])
 
 
-@pytest.mark.parametrize("name", [*LAYERS, "mir.interpreter", "gisel.testing"])
+@pytest.mark.parametrize("name", [*PUBLIC, *INTERNAL])
 def test_every_public_name_exists(name):
     module = importlib.import_module(name)
     assert module.__all__

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from analysis.domains.fact import Fact
 from analysis.floats.signs import either_sign
-from mir.floats import FPClass
+from mir import FPClass
 
 # The exponent field alone tells these apart.
 _KINDS = (int(FPClass.ZERO | FPClass.SUB), int(FPClass.NORM), int(FPClass.INF | FPClass.NAN))

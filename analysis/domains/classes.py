@@ -6,7 +6,7 @@ import functools
 
 from analysis.domains.domain import Below, Domain, Draft, Shape, Term, pick
 from analysis.domains.spans import cells_of
-from mir.floats import FPClass
+from mir import FPClass
 
 _ALL = int(FPClass.ALL)
 as_classes = functools.cache(FPClass)  # an enum is slow to call

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 import attrs
 
-from mir.floats import FloatFormat
+from mir import FloatFormat
 
 Part = TypeVar("Part")
 Below = Callable[[int], int]  # draws a number from 0 up to its argument, which is left out

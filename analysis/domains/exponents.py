@@ -6,7 +6,7 @@ An exponent is unbiased, so (0, 7) stands for the magnitudes from 1 up to, but n
 from __future__ import annotations
 
 from analysis.domains.spans import Spans
-from mir.floats import FloatFormat
+from mir import FloatFormat
 
 Exponents = tuple[int, int]  # the least and the greatest
 

@@ -29,7 +29,7 @@ from analysis.domains.exponents import (
 from analysis.domains.known_bits import KnownBits
 from analysis.domains.ranges import RANGES
 from analysis.domains.spans import Spans, intersection, merged, wrapped
-from mir.floats import FloatFormat, FPClass
+from mir import FloatFormat, FPClass
 
 Parts = tuple[Any, ...]  # one for each of `DOMAINS`
 

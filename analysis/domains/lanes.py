@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 import attrs
 
 from analysis.domains.fact import Fact
-from mir.floats import FloatFormat
+from mir import FloatFormat
 
 # An instruction whose text does not list its lanes treats a longer vector as uniform, so that
 # the cost of an analysis stays proportional to the size of its input.

@@ -6,7 +6,7 @@ import functools
 from typing import NamedTuple
 
 from analysis.domains.known_bits import low_mask
-from mir.floats import FloatFormat, FPClass
+from mir import FloatFormat, FPClass
 
 Span = tuple[int, int]  # the first member and the last
 Spans = tuple[Span, ...]

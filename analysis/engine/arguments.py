@@ -8,7 +8,7 @@ from analysis.domains.fact import Fact
 from analysis.rulebook.composing import bits_of, promised, resized
 from analysis.rulebook.rule import RECOGNIZER_REACH
 from mir import LLT, S32, Function, Immediate, Instruction
-from mir.abi.arguments import Passed, declared_parameters, declared_results
+from mir.internal import Passed, declared_parameters, declared_results
 
 _ASSERTS = {"G_ASSERT_ZEXT": "G_ZEXT", "G_ASSERT_SEXT": "G_SEXT"}
 _NARROWING = ("G_TRUNC", *_ASSERTS)

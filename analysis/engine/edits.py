@@ -18,7 +18,7 @@ from analysis.engine.terms import SEEN_THROUGH
 from analysis.rulebook.bound import BoundRules
 from analysis.rulebook.rule import RECOGNIZER_REACH
 from mir import Block, Instruction
-from mir.function import Edit
+from mir.internal import Edit
 
 _RANK_GAP = 2**-20  # leaves room for a long sequence in place of one instruction
 _RERANK_LIMIT = 200

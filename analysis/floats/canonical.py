@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from analysis.domains.fact import Fact
-from mir.environment import Environment
-from mir.floats import FPClass
+from mir import Environment, FPClass
 
 
 def is_canonical(fact: Fact, env: Environment, *, made_by: str | None = None) -> bool:

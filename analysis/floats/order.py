@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from analysis.floats.sets import NAN, QNAN, SNAN, Floats
-from mir.environment import Flush
+from mir import Flush
 
 # Two floats stand in exactly one of four relations, and a predicate is a set of them.
 EQUAL, GREATER, LESS, UNORDERED = 1, 2, 4, 8

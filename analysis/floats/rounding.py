@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from analysis.floats.reals import BOTH, MINUS, PLUS, Reals
 from analysis.floats.sets import NZERO, PZERO, QNAN, Floats
-from mir.environment import Flush
-from mir.floats import FloatFormat
+from mir import FloatFormat, Flush
 
 # Rounds the magnitude `units / 2**shift`, for a positive shift, to an integer.
 Direction = Callable[[int, int], int]

@@ -12,8 +12,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from analysis.domains.spans import Spans, cells_of
-from mir.environment import Flush
-from mir.floats import FloatFormat, FPClass
+from mir import FloatFormat, Flush, FPClass
 
 # Plain integers, because arithmetic on an IntFlag is many times slower.
 SNAN, QNAN, NINF, NNORM, NSUB, NZERO, PZERO, PSUB, PNORM, PINF = (1 << n for n in range(10))

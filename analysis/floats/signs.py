@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 
-from mir.floats import FPClass
+from mir import FPClass
 
 
 @functools.cache

@@ -22,7 +22,7 @@ from analysis.rulebook.registry import recognizer, rule, transfer
 from analysis.rulebook.rule import RECOGNIZER_REACH, Equivalent
 from analysis.rules.fp_library import LIBRARY_ULPS, library_cosine, library_sine
 from mir import LLT, Environment, FPClass, Function, Instruction, MathFunction
-from mir.abi import calls
+from mir.internal import calls
 
 LIBRARY_CALL = "library call"
 

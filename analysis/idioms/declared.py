@@ -20,8 +20,7 @@ from analysis.rulebook.context import Context
 from analysis.rulebook.registry import current_book, recognizer, rule, transfer
 from analysis.rulebook.rule import Equivalent
 from mir import Function, Instruction
-from mir.abi.promises import Promise
-from mir.abi.segments import SEGMENT_POINTERS, fields_from, segment_in
+from mir.internal import SEGMENT_POINTERS, Promise, fields_from, segment_in
 
 DECLARED_LOAD = "declared load"
 

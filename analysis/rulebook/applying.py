@@ -13,8 +13,8 @@ from analysis.domains.known_bits import KnownBits
 from analysis.domains.lanes import Lanes, columns, lanewise
 from analysis.rulebook.context import Context
 from analysis.rulebook.rule import Inverse, Rule, as_fact
-from mir.floats import FloatFormat, FPClass
-from mir.opcodes import FLOAT_SLOTS, SIGNATURES, Signature, register_slots
+from mir import FloatFormat, FPClass
+from mir.internal import FLOAT_SLOTS, SIGNATURES, Signature, register_slots
 
 POISON_FLAGS = frozenset(
     {"nnan", "ninf", "nuw", "nsw", "nusw", "inbounds", "exact", "disjoint", "nneg", "samesign"}

@@ -14,7 +14,7 @@ from analysis.rulebook.context import Context
 from analysis.rulebook.deviations import Deviations, narrow_allowing, transfer_allowing
 from analysis.rulebook.rule import Equivalent
 from mir import Environment, FloatFormat, Function, Instruction
-from mir.typecheck import type_fault
+from mir.internal import type_fault
 
 
 class BoundRules:

@@ -9,8 +9,8 @@ from analysis.domains.known_bits import KnownBits
 from analysis.domains.lanes import Lanes
 from analysis.rulebook.context import Context
 from analysis.rulebook.registry import transfer
-from mir.abi.promises import Promise
-from mir.llt import LLT
+from mir import LLT
+from mir.internal import Promise
 
 
 def apply(operation: str, *operands: Fact, width: int | None = None) -> Fact:

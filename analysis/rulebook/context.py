@@ -9,9 +9,7 @@ import attrs
 
 from analysis.domains.fact import Fact
 from analysis.domains.known_bits import KnownBits
-from mir.environment import BooleanContents, Environment
-from mir.floats import FloatFormat, FPClass
-from mir.llt import LLT
+from mir import LLT, BooleanContents, Environment, FloatFormat, FPClass
 
 
 def _formats_of(field: str) -> Any:

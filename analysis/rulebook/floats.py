@@ -17,8 +17,7 @@ from analysis.floats.rounding import ANY_ROUNDING, NEAREST_EVEN, Rounding, to_fl
 from analysis.floats.sets import NAN, QNAN, SNAN, Floats
 from analysis.rulebook.context import Context
 from analysis.rulebook.registry import rule
-from mir.environment import Flush
-from mir.floats import FloatFormat, FPClass
+from mir import FloatFormat, Flush, FPClass
 
 _Transfer = TypeVar("_Transfer", bound=Callable[..., Any])
 

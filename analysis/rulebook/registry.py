@@ -20,7 +20,7 @@ from analysis.rulebook.book import RuleBook
 from analysis.rulebook.context import Context
 from analysis.rulebook.rule import Inverse, Recognizer, Rule
 from mir import Function, Instruction
-from mir.opcodes import revision
+from mir.internal import revision
 
 _Transfer = TypeVar("_Transfer", bound=Callable[..., Any])
 

@@ -11,7 +11,7 @@ from analysis.domains.known_bits import KnownBits, low_mask, trailing_ones
 from analysis.rulebook.context import Context
 from analysis.rulebook.registry import rule
 from analysis.rules.cases import for_each_sign
-from mir.floats import FPClass
+from mir import FPClass
 
 
 @rule("G_AND")

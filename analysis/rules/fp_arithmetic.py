@@ -34,8 +34,7 @@ from analysis.rulebook.floats import (
     rounding_of,
 )
 from analysis.rules.fp_convert import TO_WHOLE_NUMBER
-from mir.environment import Flush
-from mir.floats import HALF, FPClass
+from mir import HALF, Flush, FPClass
 
 # With one of these flags the result may be that of quite another computation.
 _INEXACT = frozenset({"afn", "reassoc"})

@@ -16,7 +16,7 @@ from analysis.rulebook.floats import (
     narrowed,
 )
 from analysis.rulebook.registry import rule
-from mir.environment import Environment
+from mir import Environment
 
 
 def _related(op: Context, x: Fact, relations: int, y: Fact) -> Floats:

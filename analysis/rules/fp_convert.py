@@ -13,7 +13,7 @@ from analysis.floats.reals import PLUS, Reals
 from analysis.floats.rounding import to_integral
 from analysis.rulebook.context import Context
 from analysis.rulebook.floats import finish, float_rule, read, rounded
-from mir.floats import FPClass
+from mir import FPClass
 
 # G_INTRINSIC_FPTRUNC_ROUND's immediate. Any other value stands for the dynamic mode.
 _ROUNDING_MODES = {

@@ -13,7 +13,7 @@ from analysis.domains.lanes import LANE_LIMIT, Lanes
 from analysis.rulebook.context import Context
 from analysis.rulebook.floats import float_rule, format_of
 from analysis.rules import fp_arithmetic, fp_compare
-from mir.floats import FPClass
+from mir import FPClass
 
 _Step = Callable[[Fact, Fact], Fact]
 

@@ -7,7 +7,7 @@ from analysis.domains.known_bits import KnownBits
 from analysis.rulebook.context import Context
 from analysis.rulebook.floats import float_rule
 from analysis.rulebook.registry import rule
-from mir.operands import FloatLiteral
+from mir import FloatLiteral
 
 
 @rule("G_FCONSTANT")

@@ -19,7 +19,7 @@ from analysis.rulebook.registry import inverse
 from analysis.rules import fp_signs
 from analysis.rules.comparison import FIRST_WINS
 from analysis.rules.fp_compare import assume_fcmp
-from mir.floats import FPClass
+from mir import FPClass
 
 
 def _outcome(result: Fact) -> bool | None:

@@ -9,8 +9,7 @@ from analysis.rulebook.composing import apply, resized
 from analysis.rulebook.context import Context
 from analysis.rulebook.registry import rule
 from mir import Function, Instruction
-from mir.abi.waves import runs_in_every_lane
-from mir.abi.work_groups import LARGEST_GROUP, group_size
+from mir.internal import LARGEST_GROUP, group_size, runs_in_every_lane
 
 _FIELD_BITS = 5  # offsets and widths of bit fields count modulo 32
 _SCALAR_WIDTH_BITS = 7

@@ -41,8 +41,7 @@ from analysis.rules.fp_arithmetic import fmad
 from analysis.rules.fp_compare import candidates, ieee_family, is_in_classes
 from analysis.rules.fp_convert import exponents, integers_in
 from analysis.rules.fp_library import LIBRARY_ULPS, at_most_one, log_error
-from mir import Function, Instruction
-from mir.floats import DOUBLE, FPClass
+from mir import DOUBLE, FPClass, Function, Instruction
 
 _DOUBLE_ULPS = 1 << 29  # the double forms of rcp, rsq and sqrt are only as good as the float ones
 

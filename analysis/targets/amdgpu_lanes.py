@@ -15,9 +15,14 @@ from analysis.rulebook.context import Context
 from analysis.rulebook.registry import rule, transfer
 from analysis.rules.moves import aligned
 from mir import LLT, Function, Instruction, Predicate
-from mir.abi.segments import SEGMENT_ALIGNMENTS, SEGMENT_POINTERS
-from mir.abi.waves import COMPARE_CODES, runs_in_every_lane
-from mir.abi.work_groups import AXES, group_count
+from mir.internal import (
+    AXES,
+    COMPARE_CODES,
+    SEGMENT_ALIGNMENTS,
+    SEGMENT_POINTERS,
+    group_count,
+    runs_in_every_lane,
+)
 
 _ALL_ROWS = _ALL_BANKS = 0xF
 

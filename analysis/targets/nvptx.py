@@ -28,7 +28,7 @@ from analysis.rulebook.registry import rule
 from analysis.rules.fp_compare import minnum_family
 from analysis.rules.fp_library import LIBRARY_ULPS
 from mir import BFLOAT, DOUBLE, FLOAT, HALF, Flush, Function, Instruction, define_opcode
-from mir.abi.work_groups import AXES, ptx_bounds
+from mir.internal import AXES, ptx_bounds
 
 _FUNCTIONS: dict[str, Callable[[Reals], Reals]] = {
     "sqrt": reals.square_root,

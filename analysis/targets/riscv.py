@@ -7,7 +7,7 @@ from analysis.domains.fact import Fact
 from analysis.rulebook.composing import apply, resized
 from analysis.rulebook.context import Context
 from analysis.rulebook.registry import rule
-from mir.floats import FPClass
+from mir import FPClass
 
 _WORD = 32
 _SHIFTS = {

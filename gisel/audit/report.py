@@ -9,7 +9,7 @@ import shlex
 from gisel.audit.goals import Witness
 from gisel.audit.verdicts import Audit, Canonicalize, Operand, Verdict
 from mir import Instruction
-from mir.errors import printable
+from mir.internal import printable
 
 Totals = collections.Counter[str]
 

@@ -13,11 +13,8 @@ from gisel.audit.goals import Goal
 from gisel.audit.trace import Trace
 from gisel.audit.unknowns import Seen, UnknownResults
 from mir import FloatFormat, FPClass, Instruction, MirError, Module
-from mir.interpreter import Ending, Program, Value
-from mir.interpreter.decoding import Code
-from mir.interpreter.inputs import Supply
-from mir.interpreter.program import STEP_LIMIT
-from mir.interpreter.values import lanes_of
+from mir.interpreter import Ending, Program, Supply, Value
+from mir.interpreter.internal import STEP_LIMIT, Code, lanes_of
 
 Watched = Mapping[str, list[Goal]]
 

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
-from mir.interpreter.addresses import AddressMap
-from mir.interpreter.inputs import MEMORY_NAME
-from mir.interpreter.values import split
+from mir.interpreter.internal import MEMORY_NAME, AddressMap, split
 
 Inputs = Mapping[str, int]
 

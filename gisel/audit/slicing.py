@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from mir import Function, Instruction
-from mir.graphs import ssa_graph
-from mir.interpreter.effects import Role, role_of
-from mir.interpreter.registry import SEMANTICS, Kind
+from mir.internal import ssa_graph
+from mir.interpreter.internal import SEMANTICS, Kind, Role, role_of
 
 _MAY_FAULT = ("G_SDIV", "G_UDIV", "G_SREM", "G_UREM", "G_SDIVREM", "G_UDIVREM")
 

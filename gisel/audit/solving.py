@@ -10,7 +10,7 @@ from analysis import Facts
 from gisel.audit.slicing import behind, nearest_steps
 from gisel.smt.witness import find_snan
 from mir import Builder, Environment, Function, Instruction
-from mir.interpreter.decoding import undefined_registers
+from mir.interpreter.internal import undefined_registers
 
 _SECONDS = 2.0
 _MOST_UNDEFINED = 16

@@ -16,8 +16,7 @@ from gisel.audit.trace import Event, Trace
 from gisel.verify.draws import Draws
 from mir import Environment, FloatFormat, Function, Instruction, MirError
 from mir.interpreter import Ending, Operation, UndefinedBehaviour, Value
-from mir.interpreter.registry import Kind
-from mir.interpreter.values import lanes_of, ones, pack, unpack
+from mir.interpreter.internal import Kind, lanes_of, ones, pack, unpack
 
 _LONGEST_CHAIN, _TRIES = 60, 4
 _SMALL = 1024

@@ -12,8 +12,8 @@ from gisel.audit.runs import Run
 from gisel.verify.draws import Draws
 from gisel.verify.inputs import InputSource
 from mir import FLOAT, FloatFormat, Function, softfloat
-from mir.interpreter.inputs import THREAD_NAMES, Supply
-from mir.interpreter.values import ones, pack
+from mir.interpreter import Supply
+from mir.interpreter.internal import THREAD_NAMES, ones, pack
 
 _WORD = 32
 _SMALL_NUMBERS = (1, 2, 0, 3, 1, 2, 1, 0, 4, 5, 9, 17)

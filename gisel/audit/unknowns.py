@@ -11,9 +11,7 @@ from collections.abc import Iterable, Mapping
 from analysis import Facts, Lanes
 from mir import Instruction, Module
 from mir.interpreter import Value
-from mir.interpreter.effects import Role, label_of, role_of
-from mir.interpreter.inputs import is_result
-from mir.interpreter.values import lanes_of
+from mir.interpreter.internal import Role, is_result, label_of, lanes_of, role_of
 
 _UNKNOWN = (Role.CALL, Role.EFFECT, Role.READ, Role.FUNCTION)
 _SETTABLE = ("llvm.", "G_AMDGPU_")  # of any other opcode, nothing at all can be assumed

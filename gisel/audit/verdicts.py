@@ -9,7 +9,7 @@ import attrs
 
 import legalizer
 from analysis import Fact, Facts
-from analysis.floats.canonical import is_canonical
+from analysis.internal import is_canonical
 from gisel.audit.goals import Goal, Witness
 from gisel.audit.witness import Search
 from mir import Environment, FPClass, Function, Instruction, Module

@@ -20,9 +20,8 @@ from gisel.audit.trace import Trace
 from gisel.smt import solver_available
 from gisel.verify.draws import Draws
 from mir import FPClass, Function, MirError, Module
-from mir.interpreter import Ending
-from mir.interpreter.effects import Role, callee_of, is_call, role_of
-from mir.interpreter.inputs import Supply
+from mir.interpreter import Ending, Supply
+from mir.interpreter.internal import Role, callee_of, is_call, role_of
 
 _PLAIN_ATTEMPTS = 2
 _FIRST_ATTEMPTS, _ATTEMPTS = 30, 200  # for one goal: before the solver is asked for a proof, in all

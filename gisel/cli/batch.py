@@ -19,10 +19,7 @@ from gisel.cli.output import report
 from gisel.cli.progress import Progress
 from gisel.cli.remarks import Remark, overridden_cpu, remarks_on
 from mir import Function, Location, MirError, MirWarning
-from mir.errors import suggestion
-from mir.reader.document import Document
-from mir.reader.file import FileContext, FileReader
-from mir.reader.source import open_source
+from mir.internal import Document, FileContext, FileReader, open_source, suggestion
 
 T = TypeVar("T")
 

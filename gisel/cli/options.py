@@ -8,10 +8,8 @@ from typing import Any, TypedDict, get_args
 import mir
 from gisel.cli.output import report
 from gisel.cli.remarks import overridden_cpu
-from mir.environment import MinnumModel, NanModel
-from mir.errors import listed
-from mir.llc_flags import FLAGS, IDLE_SWITCHES, SWITCH
-from mir.target import TargetArguments
+from mir import MinnumModel, NanModel
+from mir.internal import FLAGS, IDLE_SWITCHES, SWITCH, TargetArguments, listed
 
 
 class Assumptions(TypedDict):

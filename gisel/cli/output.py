@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from mir import Location, MirError
-from mir.reader.source import KEEP_BYTES, encoding_of
+from mir.internal import KEEP_BYTES, encoding_of
 
 
 def report(error: MirError, severity: str = "error") -> None:

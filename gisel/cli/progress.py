@@ -6,7 +6,7 @@ import sys
 import time
 from typing import TYPE_CHECKING, Self
 
-from mir.errors import printable
+from mir.internal import printable
 
 if TYPE_CHECKING:
     import rich.progress

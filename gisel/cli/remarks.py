@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from gisel.cli.output import report
 from mir import Function, Location, MirError, MirWarning
-from mir.errors import listed
+from mir.internal import listed
 
 
 class Remark(NamedTuple):

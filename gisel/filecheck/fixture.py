@@ -17,7 +17,7 @@ from gisel.cli.output import open_output
 from gisel.filecheck.matcher import Checks, Failure
 from gisel.filecheck.runlines import Stage, read_pipelines
 from mir import MirError
-from mir.reader.source import open_source, read_lines
+from mir.internal import open_source, read_lines
 
 _SHOWN_LINES = 12
 

@@ -23,7 +23,7 @@ from gisel.filecheck.directives import (
 )
 from gisel.filecheck.pattern import Use
 from mir import Location, MirError
-from mir.errors import printable
+from mir.internal import printable
 
 _LINE_BREAK = re.compile(r"\r\n|\n\r|[\r\n]")
 _LINES_BETWEEN = {"NEXT": 1, "EMPTY": 1, "SAME": 0}

@@ -16,10 +16,7 @@ from gisel.filecheck.expectations import Check, Expectations
 from gisel.filecheck.fixture import open_fixture
 from gisel.filecheck.matcher import Checks
 from mir import Function, Location, MirError
-from mir.errors import printable
-from mir.printer import indentation
-from mir.reader.source import KEEP_BYTES, encoding_of
-from mir.syntax import quote_name
+from mir.internal import KEEP_BYTES, encoding_of, indentation, printable, quote_name
 
 _COMMENT_MARK = re.compile(r"[ \t]*[#;]+[ \t]*$")
 

@@ -8,7 +8,7 @@ import subprocess
 import attrs
 
 import mir
-from mir.llc_flags import FLAGS
+from mir.internal import FLAGS
 
 NO_BACKTRACE = {"LLVM_DISABLE_SYMBOLIZATION": "1"}  # which makes a crash take seconds
 _LONGEST_ERROR = 300

@@ -8,7 +8,7 @@ import random
 from analysis import Fact, KnownBits
 from gisel.prove.trial import Slot
 from gisel.smt.floats import class_bounds
-from mir.floats import FloatFormat, FPClass
+from mir import FloatFormat, FPClass
 
 
 @functools.cache

@@ -19,7 +19,7 @@ import attrs
 import z3
 
 from analysis import Fact
-from analysis.domains.fact import holds
+from analysis.internal import holds
 from gisel.prove.cells import cells, landmarks, magnitude_cells, name_of
 from gisel.prove.environments import in_each, members, wider_masks
 from gisel.prove.findings import describe
@@ -27,8 +27,7 @@ from gisel.prove.trial import Outcome, Trial
 from gisel.smt.solver import Deadline, solve
 from gisel.smt.step import Setting
 from gisel.smt.terms import Term, all_of, any_of, from_bool, negation
-from mir.environment import Environment
-from mir.floats import FPClass
+from mir import Environment, FPClass
 
 Cells = tuple[Fact, ...]  # one for each operand
 

@@ -7,8 +7,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar, cast, get_args
 
 from analysis import Context
-from mir.environment import DenormalMode, Environment, Flush, FPMode, MinnumModel, NanModel
-from mir.floats import FLOAT
+from mir import FLOAT, DenormalMode, Environment, Flush, FPMode, MinnumModel, NanModel
 
 T = TypeVar("T")
 

@@ -11,15 +11,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from analysis import Fact, KnownBits
-from analysis.domains import DOMAINS
-from analysis.domains.bits import BITS
-from analysis.domains.classes import CLASSES
-from analysis.domains.domain import Domain
-from analysis.domains.fact import every_fact, telling_parts
-from analysis.domains.sign_bits import SIGN_BITS
+from analysis.internal import BITS, CLASSES, DOMAINS, SIGN_BITS, Domain, every_fact, telling_parts
 from gisel.prove.findings import describe
 from gisel.prove.trial import Outcome, Slot, Trial
-from mir.floats import FloatFormat
+from mir import FloatFormat
 
 Members = tuple[int, ...]  # in ascending order
 Family = tuple[Domain[Any], ...]  # domains that are enumerated together

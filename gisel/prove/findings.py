@@ -7,8 +7,8 @@ import enum
 import attrs
 
 from analysis import Context, Fact
-from mir.environment import DenormalMode, Environment
-from mir.opcodes import SIGNATURES
+from mir import DenormalMode, Environment
+from mir.internal import SIGNATURES
 
 
 @attrs.frozen

@@ -18,7 +18,7 @@ import attrs
 import analysis
 import mir
 from gisel.prove.trial import Trial
-from mir.opcodes import SIGNATURES, Signature
+from mir.internal import SIGNATURES, Signature
 
 _LETTERS = dict(zip("IJKPQTUEBVWFG", "nnnnnnnnbvvff", strict=True))
 _INTEGER_PREDICATES = "eq ne ult ule ugt uge slt sle sgt sge"

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import analysis
 from gisel.prove.findings import Verdict
-from mir.opcodes import SIGNATURES
+from mir.internal import SIGNATURES
 
 _HEADING = """\
 # Operations

@@ -15,8 +15,7 @@ from typing import Any, NamedTuple
 import z3
 
 from analysis import RULES, Fact
-from analysis.domains.intervals import Interval
-from analysis.domains.range_rules import PIECEWISE, Piece, piecewise
+from analysis.internal import PIECEWISE, Interval, Piece, piecewise
 from gisel.prove.symbolic import Paths, Symbolic, TooBranchyError
 from gisel.prove.trial import Trial
 from gisel.smt import terms

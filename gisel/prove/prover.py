@@ -5,8 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 
-from analysis.idioms.calls import LIBRARY_CALL
-from analysis.idioms.declared import DECLARED_LOAD
+from analysis.internal import DECLARED_LOAD, LIBRARY_CALL
 from gisel.prove import exhaustive, sampling, tiny
 from gisel.prove.classes import ClassProof
 from gisel.prove.environments import environments_for

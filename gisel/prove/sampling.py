@@ -6,13 +6,13 @@ import random
 from collections.abc import Sequence
 
 from analysis import Fact
-from analysis.domains.fact import random_fact
+from analysis.internal import random_fact
 from gisel.prove.cells import random_member
 from gisel.prove.environments import DENORMAL_MODES
 from gisel.prove.trial import Outcome, Trial
 from gisel.testing.edges import edges_of, mutated
 from gisel.verify.draws import Draws
-from mir.environment import BooleanContents, Booleans, Environment, FPMode
+from mir import BooleanContents, Booleans, Environment, FPMode
 
 _CLIMB_EVERY, _CLIMB_STEPS = 20, 40
 

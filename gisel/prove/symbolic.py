@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 import z3
 
-from analysis.domains.unknowns import Unknown
+from analysis.internal import Unknown
 from gisel.smt import terms
 from gisel.smt.terms import Term
 

@@ -10,13 +10,11 @@ from collections.abc import Callable, Sequence
 
 import attrs
 
-from analysis.domains.ranges import RANGES
+from analysis.internal import RANGES
 from gisel.prove import exhaustive
 from gisel.prove.forms import trials
 from gisel.prove.trial import Slot, Trial
-from mir import LLT
-from mir.environment import DenormalMode, Environment, FPMode
-from mir.floats import FLOAT, HALF, FloatFormat
+from mir import FLOAT, HALF, LLT, DenormalMode, Environment, FloatFormat, FPMode
 
 FAMILY = (RANGES,)
 

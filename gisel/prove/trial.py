@@ -16,16 +16,14 @@ import attrs
 import analysis
 import mir
 from analysis import Context, Fact, Lanes
-from analysis.rulebook.registry import current_book
+from analysis.internal import current_book
 from gisel.prove.findings import Counterexample, UnsoundError
 from gisel.smt import terms
 from gisel.smt.semantics import SEMANTICS
 from gisel.smt.step import Lane, Setting, Step
 from gisel.smt.terms import Term
-from mir import interpreter
-from mir.floats import FloatFormat
-from mir.interpreter.registry import Kind
-from mir.llt import LLT
+from mir import LLT, FloatFormat, interpreter
+from mir.interpreter.internal import Kind
 
 T = TypeVar("T")
 Outcome = tuple[int | None, ...]

@@ -9,8 +9,7 @@ import attrs
 import z3
 
 from analysis import RULES, Fact, KnownBits, Lanes
-from analysis.domains.fact import FURTHER_DOMAINS
-from analysis.domains.ranges import RANGES, UNTRACKED
+from analysis.internal import FURTHER_DOMAINS, RANGES, UNTRACKED
 from gisel.prove.symbolic import Paths, Symbolic, TooBranchyError
 from gisel.prove.trial import Trial
 from gisel.smt import terms

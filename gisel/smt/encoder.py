@@ -22,7 +22,7 @@ import attrs
 import z3
 
 from analysis import Context, Fact
-from analysis.domains.fact import holds
+from analysis.internal import holds
 from gisel.smt import builtins, floats, memory, terms
 from gisel.smt.builtins import is_true
 from gisel.smt.dataflow.nodes import without_flags
@@ -35,7 +35,7 @@ from gisel.smt.solver import Deadline, UndecidedError
 from gisel.smt.step import Choices, Lane, Setting, Step, UnencodableError, apply
 from gisel.smt.terms import FALSE, Term, all_of, any_of, negation
 from mir import DenormalMode, FloatFormat, Flush
-from mir.interpreter.decoding import MISSHAPEN
+from mir.interpreter.internal import MISSHAPEN
 
 _MOST_EVALUATIONS = 2000
 _DEEPEST_UNDEF = 150

@@ -11,7 +11,7 @@ import functools
 import z3
 
 from gisel.smt.terms import FALSE, TRUE, Term, all_of, any_of, bit, field, is_negative, negation
-from mir.floats import FloatFormat, FPClass
+from mir import FloatFormat, FPClass
 
 ENCODER_PREFIX = "encode_"
 

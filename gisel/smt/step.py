@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeVar
 
 import z3
 
-from analysis.rulebook.context import Context
+from analysis import Context
 from gisel.smt.terms import (
     FALSE,
     TRUE,
@@ -26,11 +26,7 @@ from gisel.smt.terms import (
     resize,
     select,
 )
-from mir.environment import BooleanContents, Environment
-from mir.floats import FloatFormat
-from mir.llt import LLT
-from mir.operands import Immediate
-from mir.target import Target
+from mir import LLT, BooleanContents, Environment, FloatFormat, Immediate, Target
 
 T = TypeVar("T")
 

@@ -14,7 +14,7 @@ from gisel.smt.questions import Clause, in_order, pose
 from gisel.smt.solver import Deadline, UndecidedError
 from gisel.smt.step import UnencodableError
 from mir import Environment, FPClass, Function
-from mir.interpreter.registers import width_of
+from mir.interpreter.internal import width_of
 
 
 @attrs.frozen

@@ -13,8 +13,7 @@ from gisel.testing.shrink import shrink, whole_text
 from gisel.testing.soundness import WrongFact, check_sound
 from gisel.verify.outcome import Counterexample, Outcome
 from gisel.verify.refinement import check_refines
-from mir import FPClass, Function
-from mir.environment import MinnumModel, NanModel
+from mir import FPClass, Function, MinnumModel, NanModel
 
 Lowering = Callable[[Function], object]  # edits the function that it is given
 

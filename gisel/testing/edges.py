@@ -5,8 +5,7 @@ from __future__ import annotations
 import functools
 
 from analysis import Fact
-from analysis.domains.domain import CACHE_SIZE
-from analysis.domains.spans import merged
+from analysis.internal import CACHE_SIZE, merged
 from gisel.verify.draws import Draws
 
 

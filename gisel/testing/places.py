@@ -10,8 +10,7 @@ import attrs
 from analysis import Facts, Lanes
 from mir import Block, Instruction
 from mir.interpreter import Program, UndefinedBehaviour, Value
-from mir.interpreter.decoding import Code
-from mir.interpreter.lockstep import can_part
+from mir.interpreter.internal import Code, can_part
 
 
 @attrs.frozen(eq=False)

@@ -18,7 +18,7 @@ from gisel.testing.soundness import WrongFact
 from gisel.verify.outcome import Counterexample
 from mir import Block, FloatLiteral, Function, Instruction, IntLiteral, MirError
 from mir.interpreter import Program, Replay, Value
-from mir.interpreter.values import lanes_of, pack
+from mir.interpreter.internal import lanes_of, pack
 
 # Tries a function on an input.
 Check = Callable[[Function, Mapping[str, int]], Counterexample | None]

@@ -17,11 +17,9 @@ from gisel.verify.draws import Draws
 from gisel.verify.inputs import InputSource
 from gisel.verify.outcome import Counterexample, Outcome
 from gisel.verify.trials import STEP_LIMIT, executions
-from mir import Function
-from mir.environment import MinnumModel, NanModel
+from mir import Function, MinnumModel, NanModel
 from mir.interpreter import Chooser, Ending, Execution, RandomChooser, Value
-from mir.interpreter.effects import CROSS_LANE
-from mir.interpreter.values import Lane, lanes_of, spell
+from mir.interpreter.internal import CROSS_LANE, Lane, lanes_of, spell
 
 _WAVE_SIZE = 3
 

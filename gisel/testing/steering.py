@@ -16,7 +16,7 @@ from gisel.testing.places import Place
 from gisel.verify.draws import Draws
 from mir import Function
 from mir.interpreter import Execution, Value
-from mir.interpreter.values import lanes_of, ones
+from mir.interpreter.internal import lanes_of, ones
 
 _Registers = tuple[tuple[str, int], ...]  # physical ones with their widths, the lowest bits first
 

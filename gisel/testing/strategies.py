@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from analysis import Fact
-from analysis.domains.fact import random_fact
+from analysis.internal import random_fact
 from gisel.testing.generator import random_function
 from gisel.verify.draws import Draws, floating, integer
 from mir import FloatFormat, Function, Target

@@ -16,8 +16,7 @@ from gisel.verify.outcome import Counterexample, Outcome
 from gisel.verify.proof import Proof
 from gisel.verify.readings import readings
 from gisel.verify.refinement import TOO_MANY_CHOICES, check_refines
-from mir import Function, Instruction, Module
-from mir.environment import MinnumModel, NanModel
+from mir import Function, Instruction, MinnumModel, Module, NanModel
 
 __all__ = ["Method", "Validation", "verify_function"]
 

@@ -6,9 +6,7 @@ import collections
 
 from mir import Builder, Function, Instruction, softfloat
 from mir.interpreter import Execution, Operation, Program
-from mir.interpreter.difference import Difference
-from mir.interpreter.registry import SEMANTICS
-from mir.interpreter.values import lanes_of, split
+from mir.interpreter.internal import SEMANTICS, Difference, lanes_of, split
 
 _SEEDS = ("llvm.amdgcn.rcp", "llvm.amdgcn.rsq")
 _EXACT = ("DIV", "SQRT", "REM")  # afn may approximate these too, but no library does

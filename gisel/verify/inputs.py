@@ -12,12 +12,19 @@ from collections.abc import Iterable
 
 from gisel.verify.accuracy import is_library_function
 from gisel.verify.draws import Draws, floating, integer
-from mir import LLT, FloatLiteral, Function, Immediate, Instruction, IntLiteral, softfloat
-from mir.floats import DOUBLE
-from mir.interpreter.addresses import AddressMap
-from mir.interpreter.floating import WIDE_FORMATS, X87, to_x87
-from mir.interpreter.inputs import THREAD_NAMES, Supply, is_result
-from mir.interpreter.values import ones, pack, signed
+from mir import DOUBLE, LLT, FloatLiteral, Function, Immediate, Instruction, IntLiteral, softfloat
+from mir.interpreter import Supply
+from mir.interpreter.internal import (
+    THREAD_NAMES,
+    WIDE_FORMATS,
+    X87,
+    AddressMap,
+    is_result,
+    ones,
+    pack,
+    signed,
+    to_x87,
+)
 
 _ARGUMENTS = re.compile(r"mem\d+\[(?P<segment>kernarg|implicitarg)(\+(?P<offset>\d+))?\]")
 # Any but a small last operand makes these undefined, poison, or too long to run.

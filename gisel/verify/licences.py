@@ -11,8 +11,7 @@ from collections.abc import Iterator, Sequence
 
 from mir import Builder, Function, Instruction
 from mir.interpreter import Operation
-from mir.interpreter.registry import Kind, define
-from mir.interpreter.values import Lane
+from mir.interpreter.internal import Kind, Lane, define
 
 LICENCES = frozenset({"contract", "arcp", "reassoc"})
 

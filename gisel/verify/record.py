@@ -8,7 +8,7 @@ import attrs
 
 from gisel.verify import Validation
 from mir import MirError
-from mir.errors import printable
+from mir.internal import printable
 
 NOT_CHECKED = "not checked"
 

@@ -17,8 +17,7 @@ from gisel.verify.outcome import Counterexample, Outcome
 from gisel.verify.readings import Reading, favouring, readings
 from gisel.verify.shape import lowered_unknown
 from gisel.verify.trials import STEP_LIMIT, executions, settings_for
-from mir import Function, Module
-from mir.environment import MinnumModel, NanModel
+from mir import Function, MinnumModel, Module, NanModel
 from mir.interpreter import (
     Choice,
     Chooser,
@@ -27,16 +26,20 @@ from mir.interpreter import (
     Program,
     RandomChooser,
     Replay,
+    Supply,
     explore,
 )
-from mir.interpreter.addresses import AddressMap
-from mir.interpreter.comparison import differences
-from mir.interpreter.difference import Difference
-from mir.interpreter.effects import doubt_about
-from mir.interpreter.gpu import shared_homes
-from mir.interpreter.inputs import Supply
-from mir.interpreter.opcodes.approximate import LIBRARY_ULPS
-from mir.interpreter.refinement import Finding, search, zero
+from mir.interpreter.internal import (
+    LIBRARY_ULPS,
+    AddressMap,
+    Difference,
+    Finding,
+    differences,
+    doubt_about,
+    search,
+    shared_homes,
+    zero,
+)
 
 TOO_MANY_CHOICES = "the original has too many choices to search"
 

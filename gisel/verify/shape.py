@@ -7,11 +7,8 @@ import re
 from collections.abc import Hashable, Iterator
 
 from mir import BlockRef, Function, GlobalRef, Instruction, Register, StackRef
-from mir.abi.arguments import declared_parameters, declared_results
-from mir.abi.segments import declared_fields
-from mir.interpreter import effects
-from mir.interpreter.effects import Role
-from mir.interpreter.registry import SEMANTICS
+from mir.internal import declared_fields, declared_parameters, declared_results
+from mir.interpreter.internal import SEMANTICS, Role, effects
 
 # The interpreter sees nnan, ninf and nsz in the values that they change. These may change none.
 _SILENT_FLAGS = ("contract", "arcp", "reassoc", "afn")

@@ -15,8 +15,7 @@ from gisel.verify.at_once import prove_at_once
 from gisel.verify.proof import Proof
 from gisel.verify.stepwise.events import UnprovedError, prove_stepwise
 from gisel.verify.stepwise.matching import Pair
-from mir import Function
-from mir.environment import MinnumModel, NanModel
+from mir import Function, MinnumModel, NanModel
 
 _STEPWISE_SHARE, _STEPWISE_SHARE_OF_ONE_INPUT = 0.75, 0.25  # of the time
 _TRIPS, _TRIPS_OF_ONE_INPUT = 2, 64

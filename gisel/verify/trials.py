@@ -7,11 +7,17 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from gisel.verify.draws import Draws
 from gisel.verify.inputs import InputSource
 from mir import Function
-from mir.interpreter import Chooser, Ending, Execution, Program, RandomChooser, explore
-from mir.interpreter.effects import CROSS_LANE, Role, role_of
-from mir.interpreter.inputs import Supply, is_result
-from mir.interpreter.machine import Observer
-from mir.interpreter.refinement import zero
+from mir.interpreter import (
+    Chooser,
+    Ending,
+    Execution,
+    Observer,
+    Program,
+    RandomChooser,
+    Supply,
+    explore,
+)
+from mir.interpreter.internal import CROSS_LANE, Role, is_result, role_of, zero
 from mir.softfloat import Rounding
 
 STEP_LIMIT = 50_000

@@ -8,7 +8,7 @@ from __future__ import annotations
 from legalizer.llc.backend import Backend
 from legalizer.reshape import float_positions
 from legalizer.site import Job, Site
-from mir.opcodes import GENERIC
+from mir.internal import GENERIC
 
 
 def refuse_wide_floats(job: Job, backend: Backend) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from analysis import Fact
 from legalizer.site import Site
 from legalizer.table import RuleSet
-from mir.literals import spell_float
+from mir.internal import spell_float
 
 
 def decided_test(site: Site) -> str | None:

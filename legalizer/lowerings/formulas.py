@@ -6,8 +6,7 @@ from fractions import Fraction
 
 import attrs
 
-from analysis.floats.sets import Floats
-from analysis.rulebook.floats import floats_of
+from analysis.internal import Floats, floats_of
 from legalizer.site import Site
 from mir import LLT, S1, FloatFormat, FPClass, Predicate
 

@@ -7,7 +7,7 @@ need no such reduction; frem_floats and frem_integers have the two ways to do it
 
 from __future__ import annotations
 
-from analysis.floats.sets import Floats
+from analysis.internal import Floats
 from legalizer.lowerings.formulas import Formulas, fixed, format_of, power_of_two, seen
 from legalizer.site import Site
 from mir import Flush, FPClass

@@ -9,7 +9,7 @@ from legalizer.lowerings.physical import clear_physical_registers
 from legalizer.reshape import unmerge
 from legalizer.site import Site
 from mir import LLT, Flush, FPClass, MathFunction, Predicate, math_library
-from mir.abi import calls
+from mir.internal import calls
 
 
 def callee_at(site: Site, type: LLT) -> MathFunction | None:

@@ -15,9 +15,7 @@ from typing import NamedTuple
 
 from legalizer.site import Site
 from mir import LLT, Block, Builder, Function, Instruction
-from mir.abi import calls
-from mir.opcodes import SIGNATURES
-from mir.printer import indentation
+from mir.internal import SIGNATURES, calls, indentation
 
 _WIDTHS = {"b": 8, "h": 16, "s": 32, "w": 32, "d": 64, "x": 64, "q": 128}
 _LIVE_INS = re.compile(r"\s*liveins:")

@@ -15,9 +15,8 @@ import attrs
 
 from legalizer import reshape
 from legalizer.site import Site
-from mir import LLT, S1, BooleanContents, MemoryOperand, ShuffleMask
-from mir.builder import OperandLike
-from mir.opcodes import SIGNATURES, expand
+from mir import LLT, S1, BooleanContents, MemoryOperand, OperandLike, ShuffleMask
+from mir.internal import SIGNATURES, expand
 
 _Splitter = Callable[[Site, int], Sequence[str]]
 

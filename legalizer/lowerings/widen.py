@@ -13,7 +13,7 @@ from legalizer import reshape
 from legalizer.lowerings import minmax
 from legalizer.site import Site
 from mir import BFLOAT, LLT, Flush, FPClass, Immediate, Predicate
-from mir.opcodes import GENERIC
+from mir.internal import GENERIC
 
 # Given the narrow type and the wide one, says why widening would be wrong, if it would.
 _Objection = Callable[[Site, LLT, LLT], str | None]

@@ -7,6 +7,8 @@ semantics allow several results, a Chooser decides.
 from mir.interpreter import calls, opcodes, runtime  # noqa: F401
 from mir.interpreter.choices import Choice, Chooser, RandomChooser, Replay, explore
 from mir.interpreter.execution import Ending, Execution
+from mir.interpreter.inputs import Supply
+from mir.interpreter.machine import Observer
 from mir.interpreter.operation import Operation
 from mir.interpreter.program import Program, run
 from mir.interpreter.registry import can_run, float_semantics, semantics
@@ -17,10 +19,12 @@ __all__ = [
     "Chooser",
     "Ending",
     "Execution",
+    "Observer",
     "Operation",
     "Program",
     "RandomChooser",
     "Replay",
+    "Supply",
     "UndefinedBehaviour",
     "Value",
     "can_run",

@@ -12,7 +12,7 @@ from gisel.cli.options import Assumptions, add_jobs_option, assumptions
 from gisel.cli.views.listings import LISTINGS, text_listing
 from gisel.cli.views.wording import wants_colour
 from mir import Function
-from mir.errors import printable
+from mir.internal import printable
 
 EXAMPLES = """
 gisel analyze kernel.mir

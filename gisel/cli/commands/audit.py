@@ -14,7 +14,7 @@ from gisel.audit import report
 from gisel.audit.verdicts import audit
 from gisel.cli.batch import each_file, open_functions
 from gisel.cli.options import Assumptions, add_jobs_option, assumptions, target_arguments
-from mir.target import TargetArguments
+from mir.internal import TargetArguments
 
 EXAMPLES = """
 gisel audit legalized.mir

@@ -15,8 +15,7 @@ from gisel.filecheck.fixture import check_fixture
 from gisel.filecheck.matcher import Failure
 from gisel.filecheck.update import update_fixture
 from mir import Location, MirError, load
-from mir.errors import printable, suggestion
-from mir.target import choose_target
+from mir.internal import choose_target, printable, suggestion
 
 EXAMPLES = """
 gisel check fixtures

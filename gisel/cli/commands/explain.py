@@ -19,7 +19,7 @@ from gisel.cli.views.derivations import Row, Tree
 from gisel.cli.views.float_uses import float_registers
 from gisel.cli.views.wording import source_text, wants_colour
 from mir import DOUBLE, FLOAT, DenormalMode, Function, MirError, Module
-from mir.errors import printable
+from mir.internal import printable
 
 EXAMPLES = """
 gisel explain kernel.mir %5

@@ -13,10 +13,9 @@ import legalizer
 from gisel.cli.batch import open_functions
 from gisel.cli.options import Assumptions, add_jobs_option, assumptions
 from gisel.cli.output import open_output
-from legalizer.site import MathMode
+from legalizer import MathMode
 from mir import Function, MirError
-from mir.errors import printable
-from mir.printer import drop_comments, print_function
+from mir.internal import drop_comments, print_function, printable
 
 EXAMPLES = """
 gisel legalize kernel.mir -mcpu=gfx900 -o legal.mir --stats

@@ -23,9 +23,7 @@ from mir.interpreter import (
     Value,
     explore,
 )
-from mir.interpreter.choices import HARDWARE
-from mir.interpreter.inputs import is_result
-from mir.interpreter.program import STEP_LIMIT
+from mir.interpreter.internal import HARDWARE, STEP_LIMIT, is_result
 
 EXAMPLES = """
 gisel run f.mir --set '$vgpr0=0x7f800001' --set '$vgpr1=1.5'

@@ -9,12 +9,18 @@ from collections.abc import Iterator, Sequence
 import attrs
 
 from mir import Function, Location, MirError
-from mir.floats import FORMATS
-from mir.interpreter.effects import Role, call_label, is_call, role_of, unknown_results
-from mir.interpreter.inputs import MEMORY_NAME, is_result
-from mir.interpreter.registers import type_of, width_of
-from mir.literals import read_float
-from mir.reader.source import open_source, read_lines
+from mir.internal import FORMATS, open_source, read_float, read_lines
+from mir.interpreter.internal import (
+    MEMORY_NAME,
+    Role,
+    call_label,
+    is_call,
+    is_result,
+    role_of,
+    type_of,
+    unknown_results,
+    width_of,
+)
 
 _INTEGER = re.compile(r"[-+]?(0x[\da-f_]+|0b[01_]+|\d{1,4000})", re.IGNORECASE)
 _BARE_REGISTER = re.compile(r"[a-z]+\d\w*")

@@ -6,10 +6,9 @@ import functools
 
 from gisel.cli.views.decimals import in_decimal, shortest
 from mir import FloatFormat, Function, Instruction, softfloat
-from mir.errors import printable
+from mir.internal import printable
 from mir.interpreter import Ending, Execution, Value
-from mir.interpreter.registry import SEMANTICS
-from mir.interpreter.values import Lane, lanes_of, spell
+from mir.interpreter.internal import SEMANTICS, Lane, lanes_of, spell
 
 _MOVES = {"COPY", "G_PHI", "G_SELECT", "G_FREEZE"}
 

@@ -10,8 +10,7 @@ import functools
 from collections.abc import Callable, Sequence
 
 from analysis import Fact
-from analysis.domains.domain import CACHE_SIZE
-from analysis.domains.spans import Span, Spans, intersection
+from analysis.internal import CACHE_SIZE, Span, Spans, intersection
 from gisel.cli.views.decimals import in_decimal
 from mir import FloatFormat, FPClass
 

@@ -7,7 +7,7 @@ import itertools
 import math
 
 from mir import FloatFormat, softfloat
-from mir.literals import nearest
+from mir.internal import nearest
 
 _PLAIN_DIGITS = 7  # before the point; more only if all are significant
 

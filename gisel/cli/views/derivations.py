@@ -7,9 +7,7 @@ from collections.abc import Iterator
 
 import attrs
 
-from analysis import Fact, Facts, Lanes
-from analysis.derivations import Derivation, Use
-from analysis.engine.guards import Condition
+from analysis import Condition, Derivation, Fact, Facts, Lanes, Use
 from gisel.cli.views import guards
 from gisel.cli.views.bounds import range_words
 from gisel.cli.views.wording import source_text, with_range, without_range

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import functools
 
-from analysis.domains.domain import CACHE_SIZE
+from analysis.internal import CACHE_SIZE
 from mir import Function
-from mir.instruction import Form
-from mir.opcodes import FLOAT_SLOTS, SIGNATURES, register_slots
+from mir.internal import FLOAT_SLOTS, SIGNATURES, Form, register_slots
 
 _MOVED_SLOTS = ("T", "U", "V", "W", "E", "any")
 _SPLITS = ("G_EXTRACT_VECTOR_ELT", "G_UNMERGE_VALUES")

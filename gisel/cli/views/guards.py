@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from analysis import Facts
-from analysis.engine.guards import Condition
-from analysis.engine.structured import structured_alias
+from analysis import Condition, Facts
+from analysis.internal import structured_alias
 from gisel.cli.views.bounds import number
 from gisel.cli.views.wording import describe
 from mir import Function, Instruction

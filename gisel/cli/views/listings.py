@@ -7,13 +7,12 @@ import json
 from collections.abc import Callable, Mapping
 
 from analysis import Fact, Facts
-from analysis.domains.domain import CACHE_SIZE
+from analysis.internal import CACHE_SIZE
 from gisel.cli.views.bounds import range_words
 from gisel.cli.views.float_uses import float_registers
 from gisel.cli.views.wording import class_names, describe, source_text, without_range
 from mir import LLT
-from mir.errors import printable
-from mir.syntax import quote_name
+from mir.internal import printable, quote_name
 
 _WIDEST_ALIGNED = 64  # a longer line does not push the other lines' facts to the right
 

@@ -9,7 +9,7 @@ from analysis import Fact, Facts
 from gisel.cli.views.float_uses import float_registers
 from gisel.cli.views.wording import NanState, describe, shortened, source_text
 from mir import Instruction
-from mir.errors import printable
+from mir.internal import printable
 
 _FILLS = {
     NanState.MAY_SIGNAL: "#f6b8b0",

@@ -9,14 +9,10 @@ import re
 import sys
 
 from analysis import Fact
-from analysis.domains.bits import BITS
-from analysis.domains.domain import CACHE_SIZE
-from analysis.domains.fact import telling_parts
-from analysis.domains.ranges import RANGES
+from analysis.internal import BITS, CACHE_SIZE, RANGES, telling_parts
 from gisel.cli.views.bounds import range_words
 from mir import FPClass, Instruction
-from mir.errors import printable
-from mir.syntax import without_comment
+from mir.internal import printable, without_comment
 
 # LLVM prints a set of classes by taking these in turn.
 _LLVM_ORDER = "all nan snan qnan inf ninf pinf zero nzero pzero sub nsub psub norm nnorm pnorm"

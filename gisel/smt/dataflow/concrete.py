@@ -9,9 +9,7 @@ from typing import Any
 
 from analysis import Context
 from mir import Function, MirError, interpreter
-from mir.interpreter.decoding import MISSHAPEN
-from mir.interpreter.registry import SEMANTICS, Kind
-from mir.interpreter.values import lanes_of
+from mir.interpreter.internal import MISSHAPEN, SEMANTICS, Kind, lanes_of
 
 Bits = tuple[int, int]  # a value and its width
 

@@ -11,10 +11,9 @@ from gisel.smt.dataflow.nodes import WORD, Node, Value, builtin
 from gisel.smt.dataflow.operations import resize, unknown_function
 from gisel.smt.dataflow.promises import assume_fields
 from gisel.smt.step import UnencodableError
-from mir import LLT, GlobalRef, Instruction, StackRef
-from mir.abi.work_groups import group_count, group_size
-from mir.interpreter.effects import label_of
-from mir.operands import Predicate
+from mir import LLT, GlobalRef, Instruction, Predicate, StackRef
+from mir.internal import group_count, group_size
+from mir.interpreter.internal import label_of
 
 if TYPE_CHECKING:
     from gisel.smt.dataflow.lifter import Lifter

@@ -10,8 +10,7 @@ from collections.abc import Mapping
 from analysis import Context
 from gisel.smt.dataflow.nodes import WORD, Node, Ranges, Value, builtin
 from mir import Function
-from mir.interpreter import gpu
-from mir.interpreter.addresses import AddressMap
+from mir.interpreter.internal import AddressMap, gpu
 
 
 class Inputs:

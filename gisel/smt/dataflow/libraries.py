@@ -12,10 +12,8 @@ from analysis import Context
 from gisel.smt.dataflow.nodes import Value
 from gisel.smt.dataflow.operations import resize
 from mir import LLT, Instruction
-from mir.abi import calls
-from mir.interpreter import effects
-from mir.interpreter.registers import width_of
-from mir.interpreter.registry import SEMANTICS, Kind
+from mir.internal import calls
+from mir.interpreter.internal import SEMANTICS, Kind, effects, width_of
 
 if TYPE_CHECKING:
     from gisel.smt.dataflow.lifter import Lifter

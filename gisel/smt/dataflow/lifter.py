@@ -26,10 +26,8 @@ from gisel.smt.dataflow.registers import Registers
 from gisel.smt.dataflow.unknowns import enter_unknown, is_pure
 from gisel.smt.step import UnencodableError
 from mir import Block, Environment, Function, Instruction, MirError
-from mir.abi.arguments import declared_parameters, declared_results
-from mir.interpreter import effects, registry
-from mir.interpreter.decoding import MISSHAPEN
-from mir.interpreter.effects import Role
+from mir.internal import declared_parameters, declared_results
+from mir.interpreter.internal import MISSHAPEN, Role, effects, registry
 
 LOOP_START, LOOP_END = "the start of a loop", "the end of a loop's trip"
 

@@ -11,10 +11,9 @@ from analysis import Context
 from gisel.smt.dataflow.graph import Graph
 from gisel.smt.dataflow.nodes import Node, Value, builtin, size_of
 from gisel.smt.step import UnencodableError
-from mir import LLT, ShuffleMask
-from mir.interpreter.registry import SEMANTICS, Kind
-from mir.opcodes import SIGNATURES
-from mir.operands import FloatLiteral, Immediate, IntLiteral
+from mir import LLT, FloatLiteral, Immediate, IntLiteral, ShuffleMask
+from mir.internal import SIGNATURES
+from mir.interpreter.internal import SEMANTICS, Kind
 
 # Takes the graph, the operation and its operands. Gives the lanes of all results end to end, in
 # pieces of any size, or None if this form is no plain move.

@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING
 
 from gisel.smt.dataflow import accesses
 from gisel.smt.dataflow.nodes import Node, builtin
-from mir.abi.arguments import Passed
-from mir.abi.promises import Promise
-from mir.abi.segments import declared_fields
+from mir.internal import Passed, Promise, declared_fields
 
 if TYPE_CHECKING:
     from gisel.smt.dataflow.lifter import Lifter

@@ -11,8 +11,7 @@ import attrs
 from analysis import Context
 from gisel.smt.dataflow.graph import Graph
 from gisel.smt.dataflow.nodes import WORD, Node, Value, builtin, implies, size_of
-from mir.interpreter.effects import STACK_POINTERS
-from mir.interpreter.registers import overlap, slices_of, width_of
+from mir.interpreter.internal import STACK_POINTERS, overlap, slices_of, width_of
 
 _ZERO_REGISTERS = {("aarch64", "$wzr"), ("aarch64", "$xzr"), ("riscv", "$x0")}
 _MOST_BITS = 1 << 20

@@ -14,11 +14,8 @@ from gisel.smt.dataflow.nodes import Node, Value, builtin
 from gisel.smt.dataflow.operations import unknown_function, with_flags
 from gisel.smt.step import UnencodableError
 from mir import LLT, Immediate, Instruction
-from mir.block import is_barrier, is_return
-from mir.interpreter import effects
-from mir.interpreter.effects import CROSS_LANE, Role
-from mir.interpreter.registers import type_of
-from mir.interpreter.registry import SEMANTICS, Kind
+from mir.internal import is_barrier, is_return
+from mir.interpreter.internal import CROSS_LANE, SEMANTICS, Kind, Role, effects, type_of
 
 if TYPE_CHECKING:
     from gisel.smt.dataflow.lifter import Lifter

@@ -21,8 +21,7 @@ from gisel.smt.semantics.fastmath import (
 from gisel.smt.semantics.minmax import ordered, preferring_numbers
 from gisel.smt.step import SEMANTICS, Step, Value, lanewise, whole
 from gisel.smt.terms import FALSE, TRUE, Term, all_of, any_of, constant, first_of, resize, select
-from mir.floats import FPClass
-from mir.operands import Immediate
+from mir import FPClass, Immediate
 
 lanewise(
     "G_AMDGPU_RCP_IFLAG",

@@ -12,7 +12,7 @@ from gisel.smt.semantics import arithmetic
 from gisel.smt.semantics.fastmath import checked_result, read, some_nan
 from gisel.smt.step import Lane, Step, Value, apply, lanewise, whole
 from gisel.smt.terms import FALSE, TRUE, Term, all_of, constant, field, first_of, resize, select
-from mir.environment import Flush
+from mir import Flush
 
 
 def _fields(word: Term, width: int) -> list[Term]:

@@ -20,9 +20,7 @@ from gisel.smt.semantics.fastmath import (
 )
 from gisel.smt.step import Step, lanewise
 from gisel.smt.terms import TRUE, Term, all_of, any_of, constant, first_of, resize, select
-from mir.environment import Flush
-from mir.floats import DOUBLE, FloatFormat, FPClass
-from mir.operands import FloatLiteral, Predicate
+from mir import DOUBLE, FloatFormat, FloatLiteral, Flush, FPClass, Predicate
 
 # Holds any double, and its product with any power of two that matters, as a normal number.
 _QUAD = FloatFormat("quad", 15, 112)

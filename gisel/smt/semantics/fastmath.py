@@ -7,8 +7,7 @@ from collections.abc import Callable, Sequence
 from gisel.smt import floats
 from gisel.smt.step import Step
 from gisel.smt.terms import FALSE, TRUE, Term, all_of, any_of, constant, negation, select
-from mir.environment import DenormalMode, Flush
-from mir.floats import FloatFormat
+from mir import DenormalMode, FloatFormat, Flush
 
 # Which outcomes a denormal mode allows for a subnormal at some point of an operation.
 Flushing = Callable[[DenormalMode], Sequence[Flush]]

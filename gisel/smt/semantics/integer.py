@@ -11,7 +11,7 @@ import z3
 from gisel.smt import terms
 from gisel.smt.step import Lane, Step, Value, each_lane, lanewise, whole
 from gisel.smt.terms import Term, all_of, any_of, at_least, constant, field, resize, select
-from mir.operands import IntLiteral, Predicate
+from mir import IntLiteral, Predicate
 
 Binary = Callable[[Term, Term], Term]
 

@@ -11,7 +11,7 @@ from gisel.smt.semantics.fastmath import checked_result
 from gisel.smt.semantics.integer import extend_with_anything
 from gisel.smt.step import Lane, Step, Value, apply, lanewise, whole
 from gisel.smt.terms import Term, any_of, at_least, field, first_of, select
-from mir.operands import ShuffleMask
+from mir import ShuffleMask
 
 
 def size_of(value: Value) -> int:

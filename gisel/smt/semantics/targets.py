@@ -13,8 +13,7 @@ from gisel.smt.semantics.fastmath import Flushing, checked, nan_from, read, writ
 from gisel.smt.semantics.minmax import ordered, preferring_numbers
 from gisel.smt.step import Step, lanewise
 from gisel.smt.terms import Term, any_of, constant, first_of, resize, select
-from mir.environment import DenormalMode, Flush
-from mir.floats import FPClass
+from mir import DenormalMode, Flush, FPClass
 
 # AArch64
 

@@ -10,7 +10,7 @@ from gisel.testing.generator.conditions import Guard, Number
 from gisel.testing.generator.operands import Operands
 from gisel.testing.generator.recipes import RECIPES, architecture, is_float_operation, write
 from mir import LLT
-from mir.opcodes import SIGNATURES
+from mir.internal import SIGNATURES
 
 STRUCTURED = "G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.{}), {}"
 

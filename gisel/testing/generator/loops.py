@@ -10,7 +10,7 @@ from gisel.testing.generator.flow import STRUCTURED, Flow
 from gisel.testing.generator.operands import INT_PREDICATES
 from gisel.verify.draws import Draws, integer
 from mir import LLT, S1, S8
-from mir.interpreter.values import ones, signed
+from mir.interpreter.internal import ones, signed
 
 _MOST_ROUNDS = 16
 _SPREAD = 7  # the mask of a value that is added to a start or a limit, so that it is no constant

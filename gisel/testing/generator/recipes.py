@@ -15,7 +15,7 @@ import analysis
 from gisel.testing.generator.operands import FLOAT_PREDICATES, INT_PREDICATES, Operands
 from gisel.verify.draws import integer
 from mir import LLT, S1, IntLiteral, interpreter
-from mir.opcodes import SIGNATURES, Signature
+from mir.internal import SIGNATURES, Signature
 
 
 class Shape(NamedTuple):
