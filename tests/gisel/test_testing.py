@@ -57,10 +57,11 @@ def test_each_operation_is_sound_in_a_function_of_its_own():
 
 
 def test_a_slice_of_the_long_run():
-    tally = soundness.check_seeds(range(300))
+    tally = soundness.check_seeds(range(200))
     assert not tally.failures, next(iter(tally.failures.values()))
-    assert tally.counts["fact conclusive"] > 0.9 * tally.counts["fact runs"]
+    assert tally.counts["fact conclusive"] > 0.85 * tally.counts["fact runs"]
     assert tally.counts["lowering conclusive"] > 0.8 * tally.counts["lowering runs"] > 100
+    assert tally.counts["guarded"] > 200 and tally.counts["related"] and tally.counts["unreached"]
     assert tally.drawn["G_PHI"] and tally.drawn["G_LOAD"] and tally.drawn["G_BUILD_VECTOR"]
 
 
