@@ -31,7 +31,10 @@ _UNSETTLED_CLAMP = 12  # the generation for which the rule of a clamp assumes le
 def _through(op: Context, operation: str, *operands: Fact, detail: object = None) -> Fact:
     """A step on floats of the result's type. It may give a class that the flags rule out."""
     types, flags = (op.type.element,), op.flags - {"nnan", "ninf"}
-    context = Context(operation, types, types * len(operands), op.env, (), flags, detail=detail)
+    formats, count = (op.format,), len(operands)
+    context = Context(
+        operation, types, types * count, op.env, (), flags, formats, formats * count, detail=detail
+    )
     return transfer(context, *operands)[0].common
 
 

@@ -4,7 +4,7 @@ A template reads `RESULTS = OPERANDS`. Besides plain types and immediates it has
 
     n  d     an integer of the width in question, and of twice that      v  q  2 and 4 lanes of n
     f  g     a float of the format in question, and the next wider one   u     2 lanes of f
-    b        a condition
+    b  m     a condition, and one for each lane of v
 """
 
 from __future__ import annotations
@@ -62,7 +62,7 @@ _TEMPLATES: dict[str, Sequence[str]] = {
     "G_EXTRACT_SUBVECTOR": ["v = q, 2"],
     "G_INSERT_SUBVECTOR": ["q = q, v, 2"],
     "G_SHUFFLE_VECTOR": ["v = v, v, shufflemask(3, 0)", "v = v, v, shufflemask(undef, 1)"],
-    "G_VECTOR_COMPRESS": ["v = v, <2 x i1>, v"],
+    "G_VECTOR_COMPRESS": ["v = v, m, v"],
     "G_VECREDUCE_SEQ_.*": ["f = f, u"],
     "G_VECREDUCE_F.*": ["f = u"],
     "G_VECREDUCE_.*": ["n = v"],
@@ -141,13 +141,13 @@ def trials(
         float_type = _NVVM_TYPES.get(operation.rpartition(".")[2].removesuffix("x2"), float_type)
     lane = f"i{width}"
     types = {"n": lane, "d": f"i{2 * width}", "v": f"<{lanes} x {lane}>"}
-    types["q"] = f"<{2 * lanes} x {lane}>"
+    types |= {"q": f"<{2 * lanes} x {lane}>", "m": f"<{lanes} x i1>"}
     types["b"] = lane if typeless and width == 16 else "i1"
     types |= {"f": float_type, "g": _WIDER.get(float_type, "s0"), "u": f"<2 x {float_type}>"}
     targets = next(own for pattern, own in _TARGETS.items() if re.fullmatch(pattern, operation))
     found = []
     for template in _templates(operation):
-        text = re.sub(r"\b[ndvqbfgu]\b", lambda letter: types[letter[0]], template)
+        text = re.sub(r"\b[ndvqbfgum]\b", lambda letter: types[letter[0]], template)
         text = re.sub(r"\bi(?=\d+(?:$|[,>]| [=:]))", "s", text) if typeless else text
         for triple, cpu in targets[: _target_count(operation)]:
             found += _parse(operation, text, flags, triple, cpu)

@@ -127,10 +127,16 @@ def _check_bits(operation: str, effort: Effort) -> list[Verdict]:
         for trial in small
         for miss in _first_and_count(exhaustive.check_every_fact(trial, BIT_FAMILY))
     ]
-    wide, deadline = _wide_forms(operation), Deadline(effort.timeout)
+    # Where exhaustion has spoken, a proof is worth only part of the time, and may fail to come.
+    wide, deadline = _wide_forms(operation), Deadline(effort.timeout / (6 if width else 1))
 
     def proves(with_sign_bits: bool) -> bool:
-        return all(prove_on_terms(trial, deadline, with_sign_bits=with_sign_bits) for trial in wide)
+        try:
+            return all(prove_on_terms(own, deadline, with_sign_bits=with_sign_bits) for own in wide)
+        except UndecidedError:
+            if not width:
+                raise
+            return False
 
     verdicts = []
     if wide and proves(with_sign_bits=False):

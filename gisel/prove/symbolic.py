@@ -23,7 +23,7 @@ T = TypeVar("T")
 _WIDEST = 1024
 _FORKS = 40
 # In z3's own units of work rather than in seconds, so that every machine reaches the same verdict.
-_EFFORT = 2_000_000
+_EFFORT = 6_000_000
 
 
 class TooBranchyError(Exception):
