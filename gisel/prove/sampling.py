@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import random
 from collections.abc import Sequence
 
@@ -49,7 +50,8 @@ def _try_edges(trial: Trial, facts: Sequence[Fact], chance: random.Random) -> No
     edges = [edges_of(fact) for fact in facts]
     end = chance.randrange(min(map(len, edges)))
     for values in ([own[end] for own in edges], [chance.choice(own) for own in edges]):
-        trial.judge(facts, values, trial.one_outcome(values, chance))
+        if all(map(operator.contains, facts, values)):
+            trial.judge(facts, values, trial.one_outcome(values, chance))
 
 
 def _climb(
@@ -72,7 +74,7 @@ def _climb(
         values[at] = mutated(values[at], facts[at].width, draws)
         if values[at] not in facts[at]:
             values[at] = chance.choice(edges_of(facts[at]))
-        outcomes = trial.one_outcome(values, chance)
+        outcomes = trial.one_outcome(values, chance) if values[at] in facts[at] else []
         trial.judge(facts, values, outcomes)
         if outcomes and distance(outcomes[0]) <= nearest:
             best, nearest = values, distance(outcomes[0])

@@ -11,15 +11,16 @@ from gisel.verify.draws import Draws
 
 @functools.lru_cache(CACHE_SIZE)
 def edges_of(fact: Fact) -> tuple[int, ...]:
-    """Members: the greatest and the least in each reading, then the ends of every gap.
+    """The greatest and the least value in each reading, then the ends of every gap.
 
     An index below four means the same for every fact, so that several can be taken to one extreme.
+    A domain that comes after the ranges may rule some of them out.
     """
     mask = fact.bits.mask
     ends = [fact.umax, fact.umin, fact.smax & mask, fact.smin & mask]
     others = [fact.fmax, fact.fmin, *(end for span in merged(fact.ranges) for end in span)]
     ends += dict.fromkeys(end for end in others if end is not None and end not in ends)
-    return tuple(end for end in ends if end in fact) or (fact.umax,)
+    return tuple(ends)
 
 
 def mutated(value: int, width: int, draws: Draws) -> int:
