@@ -1,6 +1,6 @@
 """Canonicalizes and instructions in gfx900 assembly: ours, GlobalISel's and SelectionDAG's.
 
-python -m benchmarks.canonicalizes [--no-ocml]
+python -m benchmarks.canonicalizes [--no-ocml] [--darktable]
 """
 
 from __future__ import annotations
@@ -46,6 +46,7 @@ def show(name: str, cells: Sequence[int | str]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--no-ocml", action="store_true", help="leave out the slow part")
+    parser.add_argument("--darktable", action="store_true", help="add its 265 kernels")
     arguments = parser.parse_args()
     print(" " * 14 + "".join(f"{title:>{_WIDTH * len(names)}}" for title, names in _GROUPS))
     show("", [name for _, names in _GROUPS for name in names])
@@ -56,6 +57,9 @@ def main() -> None:
     show("all kernels", [sum(column) for column in zip(*rows, strict=True)])
     if not arguments.no_ocml:
         show("OCML", measure(corpus.ocml()))
+    if arguments.darktable:
+        rows = [measure(sample) for sample in corpus.darktable()]
+        show("darktable", [sum(column) for column in zip(*rows, strict=True)])
 
 
 if __name__ == "__main__":

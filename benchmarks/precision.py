@@ -21,6 +21,7 @@ from pathlib import Path
 import analysis
 import mir
 from analysis import Fact
+from benchmarks import corpus
 from mir import interpreter
 
 PRINTED = re.compile(r"name: @(.*)|  (%[^:\s]+):\S+ KnownBits:([01?!]*) SignBits:(\d+)")
@@ -212,14 +213,14 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH")
+    parser.add_argument("paths", nargs="*", type=Path, metavar="PATH")
     parser.add_argument("-mtriple")
     parser.add_argument("-mcpu")
     parser.add_argument("--cache", type=Path, metavar="DIR", help="keep llc's answers here")
     parser.add_argument("--verbose", action="store_true", help="list each disputed value")
     arguments = parser.parse_args()
     failures = 0
-    for root in arguments.paths:
+    for root in arguments.paths or [corpus.ocml().mir, corpus.darktable()[0].mir.parent]:
         counts = measure(root, arguments)
         summarize(root, counts)
         failures += counts["behind"] + counts["gisel wrong"]
