@@ -18,7 +18,7 @@ def hopeful_minimum(op: Context, x: Fact, y: Fact) -> FPClass:
 
 
 # assert_sound shrinks a failure itself, so Hypothesis only has to generate.
-@settings(max_examples=100, deadline=None, derandomize=True, phases=[Phase.generate])
+@settings(max_examples=300, deadline=None, derandomize=True, phases=[Phase.generate])
 @given(functions(["G_FMINNUM", "G_FCANONICALIZE"], size=3, vectors=False, control_flow=False))
 def facts_hold(function: mir.Function) -> None:
     assert_sound(function)

@@ -33,9 +33,9 @@ if TYPE_CHECKING:
 OperandLike = Operand | str | int | Block  # a str is a register, and an int an immediate
 ResultLike = LLT | str | Register  # a type makes a new register
 
-_CONVERGENT = re.compile(
-    r"llvm\.amdgcn\.(read(first)?lane|writelane|set\.inactive|(strict\.)?wwm|strict\.wqm|ballot"
-    r"|ds\.b?permute)"
+CONVERGENT = re.compile(
+    r"llvm\.amdgcn\.((read.*|write)lane|ds\.(b?permute|swizzle).*|set\.inactive|.*wwm|strict\.wqm"
+    r"|wqm\.vote|ballot|[fi]cmp|.*\.dpp8?|permlane.*)"
 )
 _REGISTER_NUMBER = re.compile(r"%([0-9]{1,18})")
 _DECLARED_NUMBER = re.compile(r"id:\s*([0-9]{1,18})")
@@ -310,7 +310,7 @@ def _opcode_for(operation: str) -> tuple[str, Sequence[Operand]]:
     if not operation.startswith("llvm."):
         return operation, ()
     opcode = "G_INTRINSIC"
-    if _CONVERGENT.fullmatch(operation):
+    if CONVERGENT.fullmatch(operation):
         opcode += "_CONVERGENT"
     elif _STRUCTURED_CONTROL.fullmatch(operation):
         opcode += "_W_SIDE_EFFECTS"

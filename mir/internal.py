@@ -17,6 +17,7 @@ from mir.abi.segments import (
 from mir.abi.waves import COMPARE_CODES, runs_in_every_lane
 from mir.abi.work_groups import AXES, LARGEST_GROUP, group_count, group_size, ptx_bounds
 from mir.block import is_barrier, is_return
+from mir.builder import CONVERGENT
 from mir.errors import listed, printable, suggestion
 from mir.floats import FORMATS
 from mir.function import Edit
@@ -46,6 +47,7 @@ from mir.typecheck import type_fault
 __all__ = [
     "AXES",
     "COMPARE_CODES",
+    "CONVERGENT",
     "FLAGS",
     "FLOAT_SLOTS",
     "FORMATS",

@@ -52,6 +52,7 @@ FIXED_FORMATS = {
     r"\.bf16": BFLOAT,
 }
 FIXED_TYPES = {
+    r"fdot2": {"G": "<2 x s16>"},
     r"W$|FCLASS": {"I": "s64"},
     r"G_DUP$": {"T": "s32"},
     r"DUPLANE": {"W": "<4 x s16>", "I": "s2"},
@@ -130,6 +131,8 @@ def draw_fact(rng, type, format, is_float):
 
 
 def draw_formats(rng, name):
+    if "fdot2" in name:
+        return FLOAT, HALF
     """The formats of the slots F and G."""
     constraints = SIGNATURES[name].constraints
     if "wider" in constraints or "narrower" in constraints:
@@ -266,6 +269,18 @@ def needs_a_machine(name):
     words = (
         "LOAD",
         "workitem",
+        *(
+            "workgroup",
+            ".ptr",
+            "aarch64.ld",
+            "aarch64.st",
+            "ballot",
+            "amdgcn.fcmp",
+            "amdgcn.icmp",
+            "swizzle",
+            "dpp",
+            "vote",
+        ),
         "groupstatic",
         "sreg",
         "VLENB",

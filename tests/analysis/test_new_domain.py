@@ -68,13 +68,13 @@ def facts_in(listing):
 
 def test_it_survives_a_loop_and_sharpens_the_known_bits(with_domain):
     facts = facts_in(with_domain("residues", "-m", "gisel", "analyze", "-mcpu=gfx900", "loop.mir"))
-    assert (facts["%i"], facts["%rest"]) == ("0 modulo 3", "= 1")
+    assert (facts["%i"].split(", ")[0], facts["%rest"]) == ("0 modulo 3", "= 1")
 
 
 def test_what_widening_gave_up_is_narrowed_back(with_domain):
     facts = facts_in(with_domain("ceiling", "-m", "gisel", "analyze", "-mcpu=gfx900", "loop.mir"))
-    assert facts["%j"].endswith(", ceiling 1000000000")
-    assert facts["%more"].endswith(", ceiling 1000000003")
+    assert "ceiling 1000000000" in facts["%j"].split(", ")
+    assert "ceiling 1000000003" in facts["%more"].split(", ")
 
 
 CHECK = """

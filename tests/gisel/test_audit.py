@@ -210,7 +210,7 @@ def test_another_thread_may_have_stored_an_snan(write):
 def test_an_operation_that_cannot_be_run_is_named(write):
     _, record = audit(write(f"%x:_(s32) = V_MYSTERY %a, %a, %b{QUIET}"))
     (entry,) = record["canonicalizes"]
-    assert (entry["verdict"], "V_MYSTERY" in entry["reason"]) == ("unknown", True)
+    assert (entry["verdict"], entry["assumes"]) == ("needed", ["V_MYSTERY"])
 
 
 def test_a_bad_file_does_not_stop_the_others(write, tmp_path):

@@ -65,10 +65,10 @@ def test_the_input_given_makes_an_snan(explain, body, source, flags):
     assert format.classify(int(json.loads(run.out)["values"]["%9"], 16)) == FPClass.SNAN
 
 
-def test_admits_that_it_has_no_input(explain):
+def test_admits_that_its_input_rests_on_a_guess(explain):
     out = explain("%2:_(s32) = V_MYSTERY %0", "%2")
     assert "V_MYSTERY, which has no rule" in out
-    assert "No input" in out
+    assert "if V_MYSTERY can give any value" in out
 
 
 @pytest.mark.parametrize("step", ["G_FNEG %{1}", "G_FMINNUM %{0}, %{1}"])

@@ -15,7 +15,7 @@ import analysis
 from gisel.testing.generator.operands import FLOAT_PREDICATES, INT_PREDICATES, Operands
 from gisel.verify.draws import integer
 from mir import LLT, S1, IntLiteral, interpreter
-from mir.internal import SIGNATURES, Signature
+from mir.internal import CONVERGENT, SIGNATURES, Signature
 
 
 class Shape(NamedTuple):
@@ -34,6 +34,7 @@ _PARTICULAR_TYPES = (
     (r"llvm\.amdgcn\.div\.(scale|fmas)", "amdgcn", "F=s32 s64"),
     (r"llvm\.amdgcn\.fma\.legacy", "amdgcn", "F=s32"),
     (r"llvm\.amdgcn\.trig\.preop", "amdgcn", "F=s64"),
+    (r"llvm\.amdgcn\.wqm\.vote", "amdgcn", "B=s1"),
     (r"llvm\.amdgcn\.fdot2", "amdgcn", "F=s32,G=2xs16"),
     (r"llvm\.amdgcn\.cvt\.pk(rtz|(norm)?\..16)|G_AMDGPU_CVT_PK_.*", "amdgcn", "V=2xs16"),
     (r"llvm\.amdgcn\..*|G_AMDGPU_.*", "amdgcn", "F=s32 s16 s64,IT=s32"),
@@ -61,10 +62,6 @@ _INTEGER_FLAGS = {
     "G_OR": ("disjoint",),
     "G_ICMP": ("samesign",),
 }
-_CONVERGENT = re.compile(
-    r"llvm\.amdgcn\.((read.*|write)lane|ds\..*|set\.inactive|.*wwm|strict\.wqm|wqm\.vote"
-    r"|ballot|[fi]cmp|.*\.dpp8?|permlane.*)"
-)
 _OPEN_SLOTS = re.compile(r".*\*|\.\.\.|any|mask|block|float")
 
 
@@ -127,7 +124,7 @@ def write(at: Operands, operation: str, like: str | None = None) -> list[str]:
     words = {draws.pick(possible): None for _ in range(2) if possible and draws.chance(12)}
     if operation.startswith("llvm."):
         operands.insert(0, f"intrinsic(@{operation})")
-        operation = "G_INTRINSIC" + "_CONVERGENT" * bool(_CONVERGENT.fullmatch(operation))
+        operation = "G_INTRINSIC_CONVERGENT" if CONVERGENT.fullmatch(operation) else "G_INTRINSIC"
     results = [at.listing.register(type) for type in shape.results]
     left = ", ".join(map(at.listing.definition, results))
     pieces = (left and f"{left} =", *words, operation, ", ".join(operands), shape.memory)

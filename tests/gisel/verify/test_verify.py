@@ -223,7 +223,7 @@ def test_a_flag_licenses_its_rewrite_and_no_other(before, after):
 
     def method(flags, lowered):
         pair = functions((before.format(flags), parts + lowered))
-        return package.verify_function(*pair, runs=300, timeout=0).method
+        return package.verify_function(*pair, timeout=0).method
 
     assert method("contract arcp", after) is Method.TESTED
     assert method("", after) is Method.REFUTED
