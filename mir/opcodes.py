@@ -229,7 +229,7 @@ _AMDGCN_LANES = {
     "I = B": "ballot",
     "I = T T imm": "icmp",
     "I = F F imm": "fcmp",
-    "B = B": "wqm.vote",
+    "s1 = s1": "wqm.vote",
 }
 _AARCH64_INTRINSICS = {
     "T = W": "neon.uaddlv neon.saddlv neon.umaxv neon.uminv",

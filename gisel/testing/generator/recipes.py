@@ -34,7 +34,6 @@ _PARTICULAR_TYPES = (
     (r"llvm\.amdgcn\.div\.(scale|fmas)", "amdgcn", "F=s32 s64"),
     (r"llvm\.amdgcn\.fma\.legacy", "amdgcn", "F=s32"),
     (r"llvm\.amdgcn\.trig\.preop", "amdgcn", "F=s64"),
-    (r"llvm\.amdgcn\.wqm\.vote", "amdgcn", "B=s1"),
     (r"llvm\.amdgcn\.fdot2", "amdgcn", "F=s32,G=2xs16"),
     (r"llvm\.amdgcn\.cvt\.pk(rtz|(norm)?\..16)|G_AMDGPU_CVT_PK_.*", "amdgcn", "V=2xs16"),
     (r"llvm\.amdgcn\..*|G_AMDGPU_.*", "amdgcn", "F=s32 s16 s64,IT=s32"),
