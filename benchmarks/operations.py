@@ -7,7 +7,7 @@ import os
 import subprocess
 from collections.abc import Iterator, Sequence
 
-from gisel.llc.passes import NO_BACKTRACE
+from gisel.llc.program import NO_BACKTRACE
 
 TYPES = ("i1", "i8", "i16", "i32", "i48", "i64", "i128", "float", "double")
 

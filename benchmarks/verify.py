@@ -23,6 +23,7 @@ from benchmarks import operations
 from gisel.cli.progress import Progress
 from gisel.llc.lit import pass_runs
 from gisel.llc.passes import PassRun
+from gisel.llc.program import Llc
 from gisel.verify import Method, Validation, verify_function
 from gisel.verify.record import NOT_CHECKED, Record
 from gisel.verify.shape import fingerprint
@@ -43,7 +44,7 @@ class Job(NamedTuple):
 
 def _output(run: PassRun, text: str) -> str | None:
     try:
-        return run.output(text, timeout=_PATIENCE)
+        return run.output(text, Llc("llc-22", _PATIENCE))
     except mir.MirError:
         return None
 

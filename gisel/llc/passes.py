@@ -1,17 +1,12 @@
-"""Runs some of llc's machine passes on MIR. No shell is involved."""
+"""Runs some of llc's machine passes on MIR."""
 
 from __future__ import annotations
-
-import os
-import subprocess
 
 import attrs
 
 import mir
+from gisel.llc.program import Llc
 from mir.internal import FLAGS
-
-NO_BACKTRACE = {"LLVM_DISABLE_SYMBOLIZATION": "1"}  # which makes a crash take seconds
-_LONGEST_ERROR = 300
 
 
 @attrs.frozen
@@ -38,25 +33,7 @@ class PassRun:
             text, self.triple, self.cpu, features=self.features, llc_flags=flags, file=file
         )
 
-    def output(self, text: str, llc: str = "llc-22", timeout: float = 300) -> str:
+    def output(self, text: str, llc: Llc | None = None) -> str:
         """What the passes make of `text`. A function that they give up on is marked failedISel."""
-        command = [llc, "-x", "mir", *self.arguments, "-global-isel-abort=0", "-o", "-"]
-        try:
-            done = subprocess.run(
-                command,
-                input=text,
-                env=os.environ | NO_BACKTRACE,
-                capture_output=True,
-                text=True,
-                timeout=timeout,
-                check=False,
-            )
-        except subprocess.TimeoutExpired:
-            raise mir.MirError(f"{llc} did not finish within {timeout:g} s") from None
-        except OSError as error:
-            raise mir.MirError(f"cannot run {llc}: {error.strerror}") from None
-        if done.returncode:
-            lines = done.stderr.strip().splitlines() or [f"status {done.returncode}"]
-            cause = next((line for line in lines if "error" in line.lower()), lines[0])
-            raise mir.MirError(f"{llc} failed: {cause[:_LONGEST_ERROR]}")
-        return done.stdout
+        arguments = ["-x", "mir", *self.arguments, "-global-isel-abort=0"]
+        return (llc or Llc.find()).run(arguments, text.encode()).output.decode()
