@@ -1,8 +1,10 @@
-"""A floating-point legalizer: rule tables, lowerings that use facts, and few canonicalizes."""
+"""A legalizer and a combiner that use facts: rule tables, lowerings, combines and passes."""
 
 import legalizer.targets  # noqa: F401
 from legalizer import passes
-from legalizer.driver import legalize
+from legalizer.combiner.match import Combine, Match
+from legalizer.combiner.stock import register_combine, stock_combines
+from legalizer.driver import combine, legalize
 from legalizer.legalization import Legalization, Pass
 from legalizer.lowerings.libcalls import call_library
 from legalizer.lowerings.minmax import compare_and_select
@@ -14,8 +16,10 @@ from legalizer.table import RuleSet, Table, register_target, table_for
 
 __all__ = [
     "Action",
+    "Combine",
     "Legalization",
     "Lowering",
+    "Match",
     "MathMode",
     "Pass",
     "Report",
@@ -26,13 +30,16 @@ __all__ = [
     "Table",
     "all_of",
     "call_library",
+    "combine",
     "compare_and_select",
     "has_flag",
     "is_vector",
     "kept_for_llc",
     "legalize",
     "passes",
+    "register_combine",
     "register_target",
+    "stock_combines",
     "table_for",
     "type_is",
     "unkept_by_llc",

@@ -1,16 +1,17 @@
-"""Legalizes one function, by running a list of passes until they settle."""
+"""Legalizes or combines one function, by running a list of passes until they settle."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from typing import get_args
 
+from legalizer import passes as stock
+from legalizer.combiner.match import Combine
 from legalizer.legalization import Legalization, Order, Pass
-from legalizer.passes import STANDARD
 from legalizer.report import Report
 from legalizer.site import MathMode, Site
-from legalizer.table import Table, name_of, table_for, with_backend
-from mir import Builder, Function, MinnumModel, NanModel
+from legalizer.table import Table, backend_for, name_of, table_for, with_backend
+from mir import Builder, Environment, Function, MinnumModel, NanModel
 from mir.internal import Form
 
 _ROUND_LIMIT = 16  # ours settle in two or three
@@ -29,7 +30,7 @@ def legalize(
     minnum: MinnumModel = "libm",
     math: MathMode = "native",
     order: Order = list,
-    passes: Iterable[Pass] = STANDARD,
+    passes: Iterable[Pass] = stock.STANDARD,
 ) -> Report:
     """Edits the function by the table, or else by its target's. A refusal is a MirError.
 
@@ -38,14 +39,46 @@ def legalize(
     if math not in get_args(MathMode):
         raise ValueError(f"math must be one of {get_args(MathMode)}, not {math!r}")
     table = with_backend(table, function.target) if table else table_for(function.target)
-    report = Report(function.name)
-    for key, reason in _TOO_LATE.items():
-        if function.header.get(key) == "true":
-            report.skipped = reason
-            return report
-    function.require_ssa()
+    if skipped := _skipped(function, _TOO_LATE):
+        return skipped
+    return _run(function, table, function.environment(nan_model, minnum), math, order, passes)
 
-    facts = table.backend.analyze(function, function.environment(nan_model, minnum))
+
+def combine(
+    function: Function,
+    combines: Iterable[Combine] | None = None,
+    *,
+    nan_model: NanModel = "hardware",
+    minnum: MinnumModel = "libm",
+) -> Report:
+    """Simplifies the function with these combines, or else the stock ones. Nothing is lowered."""
+    if skipped := _skipped(function, ("failedISel", "selected")):
+        return skipped
+    table = Table("combining", backend=backend_for(function.target))
+    simplify = stock.combine if combines is None else stock.combining(*combines)
+    env = function.environment(nan_model, minnum)
+    report = _run(function, table, env, "native", list, [simplify])
+    if report.combined and not _skipped(function, _TOO_LATE):
+        # Our constants and minimums may have made a shape that llc gets wrong.
+        _run(function, table, env, "native", list, [stock.avoid_llc_faults])
+    return report
+
+
+def _skipped(function: Function, keys: Iterable[str]) -> Report | None:
+    reasons = [_TOO_LATE[key] for key in keys if function.header.get(key) == "true"]
+    return Report(function.name, skipped=reasons[0]) if reasons else None
+
+
+def _run(
+    function: Function,
+    table: Table,
+    env: Environment,
+    math: MathMode,
+    order: Order,
+    passes: Iterable[Pass],
+) -> Report:
+    function.require_ssa()
+    report, facts = Report(function.name), table.backend.analyze(function, env)
     job = Legalization(function, facts, math, report, Builder(function), table=table, order=order)
     instructions = list(function.instructions())
     forms = {instruction.form for instruction in instructions}

@@ -7,12 +7,44 @@ makes every order of the stock passes right.
 
 from __future__ import annotations
 
+from legalizer.combiner.fixpoint import run_combines
+from legalizer.combiner.match import Combine
+from legalizer.combiner.stock import stages_for
 from legalizer.legalization import Legalization, Pass
 from legalizer.quieting import needless, placement
 from legalizer.rewriting import rewrite
 from mir.internal import rewriting
 
-__all__ = ["STANDARD", "avoid_llc_faults", "drop_needless", "lower", "quiet", "remove_dead_code"]
+__all__ = [
+    "COMBINING",
+    "STANDARD",
+    "avoid_llc_faults",
+    "combine",
+    "combining",
+    "drop_needless",
+    "lower",
+    "quiet",
+    "remove_dead_code",
+]
+
+
+def combine(job: Legalization) -> None:
+    """Applies the stock combines, once: it would undo what later passes do for llc's sake."""
+    if not job.is_combined and not job.wants_quiet:
+        job.is_combined = True
+        for stage in stages_for(job.function.target):
+            run_combines(job, stage)
+
+
+def combining(*combines: Combine) -> Pass:
+    """A pass that applies just these combines, until none fires."""
+
+    def apply(job: Legalization) -> None:
+        if not job.wants_quiet:
+            run_combines(job, combines)
+
+    apply.__name__ = f"combining({', '.join(each.name for each in combines)})"
+    return apply
 
 
 def lower(job: Legalization) -> None:
@@ -51,3 +83,4 @@ def remove_dead_code(job: Legalization) -> None:
 
 
 STANDARD: tuple[Pass, ...] = (lower, quiet, drop_needless, avoid_llc_faults)
+COMBINING: tuple[Pass, ...] = (combine, *STANDARD)

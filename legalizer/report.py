@@ -17,6 +17,7 @@ class Action(enum.StrEnum):
     LIBCALL = "libcall"
     CUSTOM = "custom"
     UNSUPPORTED = "unsupported"
+    COMBINE = "combine"
 
 
 @attrs.frozen
@@ -54,6 +55,7 @@ class Report:
     inserted: list[str] = attrs.Factory(list)  # the results of the new canonicalizes
     removed: list[str] = attrs.Factory(list)  # the results of the input's needless ones
     skipped: str = ""  # why the whole function was left as it is
+    combined: list[Step] = attrs.Factory(list)  # one for each time that a combine fired
 
     @property
     def changes(self) -> list[Step]:
@@ -62,11 +64,13 @@ class Report:
     def __str__(self) -> str:
         if self.skipped:
             return f"{self.function}: skipped: {self.skipped}"
-        entries: list[Step | Saving] = [*self.changes, *self.savings]
+        entries: list[Step | Saving] = [*self.combined, *self.changes, *self.savings]
         entries.sort(key=lambda entry: entry.line)
         summary = (
             f"{self.function}: {len(self.changes)} lowered, "
             f"{len(self.inserted)} canonicalizes inserted for {self.quiet_operands} operands, "
             f"{len(self.removed)} removed"
         )
+        if self.combined:
+            summary += f", {len(self.combined)} combined"
         return "\n".join([summary, *(f"  line {entry.line}: {entry}" for entry in entries)])

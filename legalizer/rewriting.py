@@ -11,7 +11,7 @@ from legalizer.report import Action, Step
 from legalizer.site import Job, Site
 from legalizer.table import Rule, Table
 from mir import Instruction
-from mir.internal import Edit, Replacements, without_comment
+from mir.internal import Edit, Replacements, rewriting, without_comment
 
 _DEPTH_LIMIT = 32  # of lowerings within lowerings; ours need four
 
@@ -34,7 +34,7 @@ class _Rewriter:
         while pending:
             instruction, depth = pending.pop()
             is_final = instruction in job.wants_quiet or instruction in job.renamed
-            if is_final or instruction.operation not in rules or not _is_linked(instruction):
+            if is_final or instruction.operation not in rules or not instruction.is_linked:
                 continue
             text = instruction.text
             rule = self._apply_first(Site(instruction, job))
@@ -67,14 +67,10 @@ class _Rewriter:
         raise site.error(f"no rule of the {self._table.name} table applies")
 
     def _replace(self, site: Site, rule: Rule, results: tuple[str, ...]) -> None:
-        original, types = site.instruction, site.function.types
-        wanted, given = ([str(types.get(r)) for r in side] for side in (original.defs, results))
-        if wanted != given:
-            raise site.error(f"{rule.name} gave ({', '.join(given)}) for ({', '.join(wanted)})")
-        if set(results) & set(original.defs):
-            raise site.error(f"{rule.name} gave the instruction's own result as its replacement")
-        self._touched.pop(original, None)
-        self._replacements.add(original, results, self._touched)
+        if fault := rewriting.fault_in(site.instruction, results):
+            raise site.error(f"{rule.name} {fault}")
+        self._touched.pop(site.instruction, None)
+        self._replacements.add(site.instruction, results, self._touched)
 
     def commit(self) -> None:
         job = self._job
@@ -83,10 +79,6 @@ class _Rewriter:
         job.renamed.clear()
         for original in self._replacements.commit():
             job.wants_quiet.pop(original, None)
-
-
-def _is_linked(instruction: Instruction) -> bool:
-    return (instruction.prev.next if instruction.prev else instruction.block.first) is instruction
 
 
 def rewrite(job: Job, table: Table, instructions: Iterable[Instruction]) -> list[Instruction]:

@@ -145,6 +145,14 @@ def table_for(target: Target) -> Table:
     return _TABLES[target]
 
 
+def backend_for(target: Target) -> Backend:
+    """A target without a table has no faults that we know of."""
+    try:
+        return table_for(target).backend
+    except MirError:
+        return _NO_BACKEND
+
+
 def with_backend(table: Table, target: Target) -> Table:
     """llc folds and crashes alike whoever wrote the rules, so a user's table gets our Backend."""
     if table.backend is not _NO_BACKEND or target.arch not in _FIRST_MAKERS:

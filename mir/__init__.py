@@ -39,6 +39,7 @@ from mir.operands import (
     ShuffleMask,
     StackRef,
 )
+from mir.rewriting import Constant, Op
 from mir.target import Target, define_architecture
 from mir.verifier import verify
 
@@ -58,6 +59,7 @@ __all__ = [
     "BooleanContents",
     "Booleans",
     "Builder",
+    "Constant",
     "DenormalMode",
     "Environment",
     "FPClass",
@@ -81,6 +83,7 @@ __all__ = [
     "MirWarning",
     "Module",
     "NanModel",
+    "Op",
     "Opaque",
     "Operand",
     "OperandLike",

@@ -6,7 +6,7 @@ import collections
 import copy
 import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -88,13 +88,19 @@ class Function:
 
     def users(self, register: str) -> list[Instruction]:
         """The instructions that read a virtual register, each once."""
+        return list(self._users(register))
+
+    def is_read(self, register: str) -> bool:
+        return bool(self._users(register))
+
+    def _users(self, register: str) -> Collection[Instruction]:
         if self.user_lists is None:
             lists: dict[str, dict[Instruction, None]] = collections.defaultdict(dict)
             for instruction in self.instructions():
                 for read in instruction.uses if instruction.form.is_plain else instruction.reads:
                     lists[read][instruction] = None
             self.user_lists = lists  # last, so that no other thread sees it half filled
-        return list(self.user_lists.get(register, ()))
+        return self.user_lists.get(register, ())
 
     def bank(self, register: str) -> str:
         """The register's bank or class, or `_` for neither."""

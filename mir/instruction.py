@@ -188,6 +188,11 @@ class Instruction:
         return self.form.opcode in PHI_OPCODES
 
     @property
+    def is_linked(self) -> bool:
+        """False once it has been erased."""
+        return (self.prev.next if self.prev else self.block.first) is self
+
+    @property
     def incoming(self) -> list[tuple[str, int]]:
         """A phi's values, each with the number of the block that it comes from."""
         blocks = (op.number for op in self.form.immediates if isinstance(op, BlockRef))

@@ -31,6 +31,12 @@ IMMEDIATE_SLOTS = frozenset({"imm", "int", "float", "intpred", "floatpred", "blo
 FLOAT_SLOTS = frozenset({"F", "G"})
 _CONSTRAINTS = frozenset({"lanes", "wider", "narrower", "size", "condition"})
 
+# Their first two operands can change places.
+_COMMUTATIVE = """ADD MUL AND OR XOR SMIN SMAX UMIN UMAX UMULH SMULH UADDSAT SADDSAT UADDO SADDO
+    UMULO SMULO UADDE SADDE ABDS ABDU FADD FMUL FMA FMAD FMINNUM FMAXNUM FMINNUM_IEEE FMAXNUM_IEEE
+    FMINIMUM FMAXIMUM FMINIMUMNUM FMAXIMUMNUM"""
+COMMUTATIVE = frozenset(f"G_{name}" for name in _COMMUTATIVE.split())
+
 
 @attrs.frozen(cache_hash=True)
 class Signature:

@@ -11,8 +11,8 @@ from legalizer.llc.hazards import Hazards
 from legalizer.moves import Lane
 from legalizer.report import Saving
 from legalizer.site import Job
-from legalizer.table import table_for
-from mir import FPClass, Function, Instruction, MirError
+from legalizer.table import backend_for
+from mir import FPClass, Function, Instruction
 
 
 def drop_needless(job: Job, backend: Backend) -> None:
@@ -39,7 +39,7 @@ def drop_needless(job: Job, backend: Backend) -> None:
 
 def kept_for_llc(function: Function, facts: Facts) -> dict[str, str]:
     """The canonicalizes that the facts call needless but that llc needs, each with the reason."""
-    backend = _backend_of(function)
+    backend = backend_for(function.target)
     real = backend.analyze(function, facts.env) if backend.deviations else facts
     culprits = dict(_needless(real, backend))
     kept = {each: _why_folded(culprit) for each, culprit in culprits.items() if culprit}
@@ -54,7 +54,7 @@ def unkept_by_llc(function: Function, facts: Facts) -> dict[str, str]:
 
     A proof about the MIR holds of the finished code only if it holds whatever these are.
     """
-    backend = _backend_of(function)
+    backend = backend_for(function.target)
     real = backend.analyze(function, facts.env)
     signaling = Hazards(real, backend.folds)
     subnormal = Hazards(real, backend.folds, FPClass.SUB)
@@ -89,13 +89,6 @@ def unkept_by_llc(function: Function, facts: Facts) -> dict[str, str]:
                 "does not keep all of its meaning"
             )
     return unkept
-
-
-def _backend_of(function: Function) -> Backend:
-    try:
-        return table_for(function.target).backend
-    except MirError:
-        return Backend()
 
 
 def _why_folded(culprit: Instruction) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from mir.builder import Builder
 from mir.instruction import Instruction
 from mir.opcodes import GENERIC, SIGNATURES
@@ -27,6 +29,16 @@ def remove_dead_code(builder: Builder) -> list[Instruction]:
     for instruction in reversed(dead):
         builder.erase(instruction)
     return dead
+
+
+def remove_unused(builder: Builder, registers: Iterable[str]) -> None:
+    """Erases the definitions of those that nothing reads, and what only these read."""
+    function, pending = builder.function, list(registers)
+    while pending:
+        source = function.definitions.get(pending.pop())
+        if source and not any(map(function.is_read, source.defs)) and _is_removable(source):
+            builder.erase(source)
+            pending += source.reads
 
 
 def _is_removable(instruction: Instruction) -> bool:

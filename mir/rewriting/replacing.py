@@ -21,6 +21,17 @@ class _Replacement:
     made: frozenset[str]
 
 
+def fault_in(original: Instruction, results: Sequence[str]) -> str | None:
+    """Why these registers cannot replace the instruction's results, if they cannot."""
+    types = original.block.function.types
+    wanted, given = ([str(types.get(r)) for r in side] for side in (original.defs, results))
+    if wanted != given:
+        return f"gave ({', '.join(given)}) for ({', '.join(wanted)})"
+    if set(results) & set(original.defs):
+        return "gave the instruction's own result as its replacement"
+    return None
+
+
 class Replacements:
     def __init__(self, builder: Builder) -> None:
         self._builder = builder
@@ -33,13 +44,14 @@ class Replacements:
         made = frozenset(register for instruction in built for register in instruction.defs)
         self._waiting.append(_Replacement(original, tuple(results), made))
 
-    def commit(self) -> list[Instruction]:
-        """Erases the originals, and returns them.
+    def commit(self, *, forwarding: bool = False) -> list[Instruction]:
+        """Erases the originals, and returns them. `forwarding` leaves no copy that can be avoided.
 
         The latest go first, so that a replacement whose own code was replaced in its turn finds
         its results' final definitions.
         """
         builder, waiting, self._waiting = self._builder, self._waiting, []
+        copies = []
         for replacement in reversed(waiting):
             original, results = replacement.original, replacement.results
             for old, new in zip(original.defs, results, strict=True):
@@ -47,8 +59,13 @@ class Replacements:
                     self._rename(new, old)
                 else:
                     move = builder.after if original.is_phi else builder.before
-                    move(original).build("COPY", old, new)
+                    copies.append(move(original).insert("COPY", [old], [new]))
             builder.erase(original)
+        for copy in copies if forwarding else ():
+            (old,), (new,) = copy.defs, copy.uses
+            if builder.function.bank(old) == builder.function.bank(new):
+                builder.replace_uses(old, new)
+                builder.erase(copy)
         return [replacement.original for replacement in waiting]
 
     def _rename(self, temporary: str, name: str) -> None:

@@ -1,0 +1,1 @@
+"""The machinery of combining. The stock combines are in `legalizer.combines`."""

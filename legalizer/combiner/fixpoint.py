@@ -1,0 +1,136 @@
+"""Applies combines until none fires.
+
+The work goes in rounds. All the combines of a round see the same code and the same facts, and
+their replacements take effect together. A round looks only near the last one's edits; when that
+finds nothing, one more looks everywhere, since a fact can sharpen far from an edit.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+
+from legalizer.combiner.legality import Legality
+from legalizer.combiner.match import Combine, Match
+from legalizer.report import Action, Saving, Step
+from legalizer.site import Job
+from legalizer.wording import described
+from mir import Instruction, Op
+from mir.internal import Edit, Replacements, rewriting, without_comment
+
+_SPARE_REWRITES = 200  # of one instruction and what is made of it, beyond the function's size
+_NAMES_IN_A_LOOP = 20  # the latest rewrites, whose combines are named
+
+
+def run_combines(job: Job, combines: Iterable[Combine]) -> None:
+    combiner = _Combiner(job, combines)
+    job.function.observers.append(combiner.observe)
+    try:
+        combiner.run()
+    finally:
+        job.function.observers.remove(combiner.observe)
+
+
+class _Combiner:
+    def __init__(self, job: Job, combines: Iterable[Combine]) -> None:
+        self._job, self._function = job, job.function
+        self._by_operation: dict[str, list[tuple[Combine, Op]]] = {}
+        for combine in combines:
+            for pattern in combine.patterns:
+                for operation in pattern.operations:
+                    self._by_operation.setdefault(operation, []).append((combine, pattern))
+        self._legality = Legality(job.function)
+        self._limit = _SPARE_REWRITES + sum(1 for _ in job.function.instructions())
+        # The combines that have led to each instruction. Those of one origin share a list.
+        self._history: dict[Instruction, list[str]] = {}
+        self._replacements = Replacements(job.builder)
+        self._deferred: list[Callable[[], None]] = []
+        self._edited: dict[Instruction, None] = {}
+
+    def observe(self, edit: Edit) -> None:
+        if edit.instruction is not None:
+            self._edited[edit.instruction] = None
+
+    def run(self) -> None:
+        while True:
+            rewriting.remove_dead_code(self._job.builder)
+            nearby = self._round(list(self._function.instructions()))
+            if nearby is None:
+                return
+            while nearby:
+                nearby = self._round(nearby)
+
+    def _round(self, instructions: list[Instruction]) -> list[Instruction] | None:
+        """The instructions to look at next, or None if nothing fired."""
+        changed: dict[Instruction, None] = {}
+        freed: list[str] = []
+        for instruction in instructions:
+            operands = instruction.uses
+            if instruction.operation in self._by_operation and self._try(instruction):
+                changed |= self._edited | {instruction: None}
+                freed += operands
+        if not changed:
+            return None
+        self._edited = changed
+        self._replacements.commit(forwarding=True)
+        while self._deferred:
+            self._deferred.pop(0)()
+        results = [register for each in self._edited for register in each.defs]
+        rewriting.remove_unused(self._job.builder, [*freed, *results])
+        return self._near(self._edited)
+
+    def _near(self, edited: Iterable[Instruction]) -> list[Instruction]:
+        function = self._function
+        found = dict.fromkeys(each for each in edited if each.is_linked)
+        for each in list(found):
+            for register in each.writes:
+                found.update(dict.fromkeys(function.users(register)))
+        return list(found)
+
+    def _try(self, instruction: Instruction) -> bool:
+        job = self._job
+        for combine, pattern in self._by_operation[instruction.operation]:
+            for bound in pattern.matches(instruction):
+                # Where nothing runs every fact holds, and a rewrite would rest on none.
+                if not job.facts.is_reached(instruction.block):
+                    return False
+                move = job.builder.after if instruction.is_phi else job.builder.before
+                move(instruction)
+                self._edited = {}
+                match, text = Match(instruction, job), instruction.text
+                given = combine.rewrite(match, **bound)
+                results = (given,) if isinstance(given, str) else tuple(given or ())
+                if self._accept(combine, match, results):
+                    self._record(combine, match, text or str(instruction))
+                    return True
+        return False
+
+    def _accept(self, combine: Combine, match: Match, results: Sequence[str]) -> bool:
+        """What was built for a rewrite that does not happen is erased again."""
+        original, built = match.instruction, list(self._edited)
+        if original in built:
+            cause = f"the combine `{combine.name}` edits it: return new code, or use `afterwards`"
+            raise self._function.error(original, cause)
+        if results and (fault := rewriting.fault_in(original, results)):
+            raise self._function.error(original, f"the combine `{combine.name}` {fault}")
+        if (results or match._deferred) and self._legality.allows(original, results, built):
+            if results:
+                self._replacements.add(original, results, built)
+            self._deferred += match._deferred
+            return True
+        for each in reversed(built):
+            self._job.builder.erase(each)
+        return False
+
+    def _record(self, combine: Combine, match: Match, text: str) -> None:
+        original, report = match.instruction, self._job.report
+        history = self._history.setdefault(original, [])
+        history.append(combine.name)
+        self._history.update(dict.fromkeys(self._edited, history))
+        if len(history) > self._limit:
+            names = " and ".join(f"`{name}`" for name in sorted(set(history[-_NAMES_IN_A_LOOP:])))
+            raise self._function.error(original, f"the combines loop here, through {names}")
+        text = without_comment(text).strip()
+        report.combined.append(Step(original.line, text, Action.COMBINE, combine.name))
+        reasons = [described(self._function, *each) for each in match._consulted.items()]
+        if because := "; ".join(filter(None, reasons)):
+            report.savings.append(Saving(original.line, f"work by {combine.name}", because))
