@@ -1,7 +1,8 @@
 """Writes MIR. A line that was not changed is written as it was read.
 
-The one exception is a link from a live-in to a register that nothing defines. llc writes those for
-kernels, and crashes when it is resumed on them.
+The one exception is a live-in that is linked to a register that nothing defines. llc writes those
+for kernels, and crashes when it is resumed on them. So they are left out, and llc adds again those
+that it needs. With only the link blanked, it would copy the live-in once for each reader.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ from mir.operands import Register
 from mir.syntax import without_comment
 
 _LIVE_IN_LINK = re.compile(r"""(virtual-reg:\s*)(['"]?)(%[\w.]+)\2""")
+_LIVE_IN = re.compile(r"(?m)^ *- *\{[^{}]*\}.*\n")  # as llc writes one
 _TIE = re.compile(r"\(tied-def \d+\)")
 _YAML_COMMENT_LINE = re.compile(r"#|\s+#(?!dbg_|\d)")  # IR has #dbg_value(...) and #0
 _UP_TO_YAML_COMMENT = re.compile(r"""(?:[^'"#]++|'[^']*+'|"[^"]*+"|(?<=\S)#)*+(?=#)""")
@@ -35,8 +37,13 @@ def print_function(function: Function, *, comments: bool = True, afresh: bool = 
 
 
 def _without_dangling_links(function: Function, live_ins: str) -> str:
-    defined = function.definitions
-    return _LIVE_IN_LINK.sub(lambda m: m[0] if m[3] in defined else f"{m[1]}''", live_ins)
+    def dangles(text: str) -> bool:
+        link = _LIVE_IN_LINK.search(text)
+        return link is not None and link[3] not in function.definitions
+
+    kept = _LIVE_IN.sub(lambda entry: "" if dangles(entry[0]) else entry[0], live_ins)
+    # In another spelling of YAML, blanking the link at least keeps llc from crashing.
+    return _LIVE_IN_LINK.sub(lambda link: f"{link[1]}''" if dangles(link[0]) else link[0], kept)
 
 
 def drop_comments(text: str, *, is_code: bool) -> str:
