@@ -16,6 +16,7 @@ import gisel
 COMMANDS = {
     "analyze": "print what is known of every value",
     "legalize": "lower floating-point operations, with as few canonicalizes as are needed",
+    "combine": "simplify by facts, and lower nothing",
     "check": "run fixtures' RUN and CHECK lines",
     "run": "interpret a function",
     "verify": "check that AFTER computes what BEFORE does",
@@ -24,6 +25,7 @@ COMMANDS = {
     "audit": "judge every canonicalize, present or missing, in lowered MIR",
     "graph": "draw the SSA graph with its facts",
 }
+_VIEWS = ("analyze", "explain", "graph")  # which refuse no function for a misspelling
 _EXAMPLES = """\
 examples:
   gisel analyze kernel.mir
@@ -66,12 +68,12 @@ def _run(argv: Sequence[str]) -> int:
     from gisel.cli.remarks import reporting_warnings
     from mir import MirError
 
-    try:
-        with reporting_warnings():
+    with reporting_warnings(may_refuse=argv[0] not in _VIEWS):
+        try:
             return int(arguments.run(arguments))
-    except MirError as error:
-        report(error)
-        return 2
+        except MirError as error:
+            report(error)
+            return 2
 
 
 def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import argparse
 import collections
 import contextlib
+import functools
 import gc
 import itertools
-import signal
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any, Generic, TypeVar
@@ -18,6 +18,7 @@ from gisel.cli.options import target_arguments
 from gisel.cli.output import report
 from gisel.cli.progress import Progress
 from gisel.cli.remarks import Remark, overridden_cpu, remarks_on
+from gisel.cli.workers import worker_pool
 from mir import Function, Location, MirError, MirWarning
 from mir.internal import Document, FileContext, FileReader, open_source, suggestion
 
@@ -173,15 +174,12 @@ def _here(
 def _in_pool(
     context: FileContext, work: Callable[[Function], T], batches: Iterator[_Batch], jobs: int
 ) -> Generator[_Outcome[T] | _Message, None, None]:
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-
     first = list(itertools.islice(batches, jobs))
     if len(first) == 1:  # not worth a process
         yield from _here(context, work, iter(first))
         return
-    # Not multiprocessing.Pool, which can deadlock when it is ended early.
-    pool = ProcessPoolExecutor(len(first), initializer=_start_worker, initargs=(context, work))
-    try:
+    start = functools.partial(_start_worker, context, work)
+    with worker_pool(len(first), start, context.file) as pool:
         waiting = collections.deque(pool.submit(_work_in_worker, batch) for batch in first)
         for batch in batches:  # `pool.map` would read the whole input ahead
             waiting.append(pool.submit(_work_in_worker, batch))
@@ -189,12 +187,6 @@ def _in_pool(
                 yield from waiting.popleft().result()
         while waiting:
             yield from waiting.popleft().result()
-    except BrokenExecutor:
-        raise MirError(
-            "a worker process was killed; is memory short?", Location(context.file)
-        ) from None
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 _worker_task: tuple[FileContext, Callable[[Function], Any]]
@@ -203,7 +195,6 @@ _worker_task: tuple[FileContext, Callable[[Function], Any]]
 def _start_worker(context: FileContext, work: Callable[[Function], Any]) -> None:
     global _worker_task
     _worker_task = context, work
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the pool
     gc.disable()
 
 

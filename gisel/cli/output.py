@@ -12,11 +12,33 @@ from typing import TextIO
 from mir import Location, MirError
 from mir.internal import KEEP_BYTES, encoding_of
 
+_reported: list[list[MirError]] = []  # for each open `noting_errors`
+
+
+def say(text: str, end: str = "\n") -> None:
+    """Prints on standard error. The work goes on if that is no longer read, as after `| head`."""
+    sys.stdout.flush()  # so that `2>&1` keeps the order
+    try:
+        print(text, end=end, file=sys.stderr, flush=True)
+    except BrokenPipeError:
+        sys.stderr = open(os.devnull, "w", errors="ignore")  # noqa: SIM115
+
 
 def report(error: MirError, severity: str = "error") -> None:
-    sys.stdout.flush()  # so that `2>&1` keeps the order
     place = error.location
-    print(place.describe(severity, error.cause) if place else f"gisel: {error}", file=sys.stderr)
+    say(place.describe(severity, error.cause) if place else f"gisel: {error}")
+    if _reported and severity == "error":
+        _reported[-1].append(error)
+
+
+@contextlib.contextmanager
+def noting_errors() -> Iterator[list[MirError]]:
+    """Those that have been reported in the block."""
+    _reported.append([])
+    try:
+        yield _reported[-1]
+    finally:
+        _reported.pop()
 
 
 @contextlib.contextmanager

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from gisel.cli.output import report
+from gisel.cli.output import noting_errors, report
 from mir import Function, Location, MirError, MirWarning
 from mir.internal import listed
 
@@ -20,9 +20,14 @@ class Remark(NamedTuple):
 
 
 @contextlib.contextmanager
-def reporting_warnings() -> Iterator[None]:
-    """Reports each MirWarning of the block once, in the form of our other diagnostics."""
+def reporting_warnings(*, may_refuse: bool = False) -> Iterator[None]:
+    """Reports each MirWarning of the block once, in the form of our other diagnostics.
+
+    If the block `may_refuse` a function for a misspelling, the warning of one waits until the end,
+    and is left out if an error has said the same.
+    """
     seen = set()
+    waiting: list[MirWarning] = []
     show_others = warnings.showwarning
 
     def show(warning: Warning | str, *details: Any, **more: Any) -> None:
@@ -30,11 +35,23 @@ def reporting_warnings() -> Iterator[None]:
             show_others(warning, *details, **more)
         elif warning.args not in seen:
             seen.add(warning.args)
-            report(warning.as_error(), "warning")
+            if may_refuse and warning.changes_answer:
+                waiting.append(warning)
+            else:
+                report(warning.as_error(), "warning")
 
-    with warnings.catch_warnings(action="always", category=MirWarning):
+    with warnings.catch_warnings(action="always", category=MirWarning), noting_errors() as errors:
         warnings.showwarning = show  # type: ignore[assignment]
         yield
+    for warning in waiting:
+        if not any(_says_the_same(error, warning) for error in errors):
+            report(warning.as_error(), "warning")
+
+
+def _says_the_same(error: MirError, warning: MirWarning) -> bool:
+    """A warning that quotes no line is of a target that was given to the file from outside."""
+    place = warning.location
+    return warning.cause in error.cause and (place == error.location or not place.text)
 
 
 def remarks_on(function: Function) -> list[Remark]:

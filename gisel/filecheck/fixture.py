@@ -9,6 +9,7 @@ import sys
 import tempfile
 import traceback
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import attrs
 
@@ -20,6 +21,7 @@ from mir import MirError
 from mir.internal import open_source, read_lines
 
 _SHOWN_LINES = 12
+_RUNS_CODE = {"plugins": "--plugin", "llc": "--llc"}  # by the names that they have when parsed
 
 
 @attrs.frozen
@@ -112,16 +114,26 @@ def _refuse_harm(stage: Stage, scratch: str) -> None:
     if stage.options is None:
         if stage.arguments[:1] == ["check"]:
             raise MirError("a RUN line cannot run gisel check", stage.location.at("check"))
-        # A command that does not parse writes nothing.
-        with contextlib.suppress(SystemExit), _streams("", False):
-            output = getattr(cli.parse_arguments(stage.arguments), "output", None)
-            written += [output] if output not in (None, "-") else []
+        options = _options_of(stage)
+        written += [options["output"]] if options.get("output") not in (None, "-") else []
+        written += [options["out_dir"]] if options.get("out_dir") is not None else []
+        for name, flag in _RUNS_CODE.items():
+            if options.get(name):
+                cause = f"a RUN line cannot give {flag}: a fixture is data, and runs no code"
+                raise MirError(cause, stage.location.at(flag))
     for file in written:
         if file != os.devnull and os.path.dirname(os.path.realpath(file)) != os.path.realpath(
             scratch
         ):
             cause = f"a RUN line can write only to %t and {os.devnull}, not to {file}"
             raise MirError(cause, stage.location.at(file))
+
+
+def _options_of(stage: Stage) -> dict[str, Any]:
+    """As the command will read them, in whatever spelling. One that cannot parse does nothing."""
+    with contextlib.suppress(SystemExit), _streams("", False):
+        return vars(cli.parse_arguments(stage.arguments))
+    return {}
 
 
 @contextlib.contextmanager

@@ -91,6 +91,8 @@ def test_fails(check, comments, message):
         ("gisel graph %s -okept", "can write only to %t"),
         ("gisel graph %s --output=%S/kept", "can write only to %t"),
         ("gisel legalize -mcpu=gfx900 %s -o %s", "can write only to %t"),
+        ("gisel combine %s --out-dir made", "can write only to %t"),
+        ("gisel combine %s --out-dir=%t/../..", "can write only to %t"),
         ("not gisel check %s", "cannot run gisel check"),
         (f"{ANALYZE} |", "a program is missing"),
         (f"{ANALYZE} >", "needs a file"),

@@ -26,6 +26,7 @@ body: |
 COMMANDS = {
     "analyze": ["--format=json"],
     "legalize": [],
+    "combine": [],
     "check": [],
     "run": ["--set", "$vgpr0=1.5"],
     "verify": ["--timeout=0", "--runs=3", "a.mir"],
@@ -121,9 +122,9 @@ def test_a_processor_that_the_ir_overrides_is_warned_of_once(run, command):
 
 
 @pytest.mark.parametrize("command", sorted(COMMANDS.keys() - {"check"}))
-def test_a_run_lines_unknown_processor_is_warned_of(run, command):
+def test_a_run_lines_unknown_processor_is_named_once(run, command):
     err = run(command, CLEAN.replace("-mcpu=gfx900", "-mtriple=amdgcn -mcpu=gfx9000")).err
-    assert "warning: RUN line: unknown processor 'gfx9000'; did you mean gfx900" in err
+    assert err.count("RUN line: unknown processor 'gfx9000'; did you mean gfx900") == 1
 
 
 def test_a_later_processor_can_be_named_by_its_triple(run):

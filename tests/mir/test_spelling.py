@@ -252,14 +252,15 @@ def test_an_opcode_that_the_user_defines_is_no_misspelling(monkeypatch):
 @pytest.mark.parametrize(
     "misspelling", [("ieee:", "IEEE:"), ("amdhsa", "amdhas"), ("body", "Body")]
 )
-def test_commands_warn_once_and_those_that_act_refuse(
+def test_commands_say_it_once_and_those_that_act_refuse(
     command, status, misspelling, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "clean.mir").write_text(CLEAN)
     (tmp_path / "a.mir").write_text(changed(*misspelling))
     done = gisel(command[0], "a.mir", *command[1:])
-    assert sum("a.mir" in line and "warning" in line for line in done.err.split("\n")) == 1
+    assert done.err.count(": warning: ") == (status == 0), done.err
+    assert done.err.count("did you mean") == 1
     if command[0] != "explain" or misspelling[0] != "body":  # there is no %0 to explain
         assert (done.status, "is refused" in done.err) == (status, status == 2), done.err
 
