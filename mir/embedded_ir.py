@@ -10,6 +10,7 @@ import attrs
 
 from mir.errors import Location, MirError, locate_word
 from mir.floats import FPClass
+from mir.resuming import in_compiled_order, scope_numbers, with_scopes_of, without_uncompiled
 from mir.syntax import (
     blank_c_comments,
     closing_bracket,
@@ -174,18 +175,31 @@ class EmbeddedIR:
         """The result of each direct call in a function's body, with the call's attributes."""
         if caller not in self._calls:
             found: dict[str, list[Parameter]] = {}
-            if (match := self._index.get(f"@{caller}")) and match["kind"] == "define":
-                following = _TOP_LEVEL.search(self._code, match.end())
-                end = following.start() if following else len(self._code)
-                for call in _CALL.finditer(self._code, match.end(), end):
-                    result = Parameter.parse(call["result"])
-                    found.setdefault(unquote_name(call["name"]), []).append(result)
+            for call in _CALL.finditer(self._definition(caller)):
+                result = Parameter.parse(call["result"])
+                found.setdefault(unquote_name(call["name"]), []).append(result)
             self._calls[caller] = found
         return self._calls[caller].get(callee, [])
 
     @functools.cached_property
     def _calls(self) -> dict[str, dict[str, list[Parameter]]]:
         return {}
+
+    def _definition(self, name: str) -> str:
+        """From a defined function's parameters to its end."""
+        match = self._index.get(f"@{name}")
+        if match is None or match["kind"] != "define":
+            return ""
+        following = _TOP_LEVEL.search(self._code, match.end())
+        return self._code[match.end() : following.start() if following else None]
+
+    def with_fence_scopes(self, name: str, body: str) -> str:
+        """A function's MIR, with each fence's scope numbered as llc will read it."""
+        return with_scopes_of(self._definition(name), self._scope_numbers, body)
+
+    @functools.cached_property
+    def _scope_numbers(self) -> dict[str, int]:
+        return scope_numbers(self._code)
 
     def declare(self, name: str, result: str, parameters: Iterable[str], suffix: str = "") -> None:
         """Declares a function by its IR types, unless it is there. A conflict is a MirError."""
@@ -200,18 +214,21 @@ class EmbeddedIR:
                 match, f"this conflicts with `{_prototype(name, *wanted)}`, which a call needs"
             )
 
-    def printed(self, function_names: Iterable[str]) -> str:
+    def printed(self, function_names: Iterable[str], *, to_resume: bool = True) -> str:
         """The document with the added declarations. Created IR must define every MIR function."""
+        names, text = list(function_names), self.text
+        if to_resume and self.triple.startswith(("amdgcn", "amdgpu")):
+            text = in_compiled_order(without_uncompiled(text, set(names)), names)
         if not self.added:
-            return self.text
-        stubs = dict.fromkeys(() if self.text else function_names, ("void", (), ""))
+            return text
+        stubs = dict.fromkeys(() if text else names, ("void", (), ""))
         lines = [
             f"define {_prototype(name, *types)} {{ entry: unreachable }}"  # as in llc's own stubs
             if name in stubs
             else f"declare {_prototype(name, *types)}"
             for name, types in {**stubs, **dict(sorted(self.added.items()))}.items()
         ]
-        text = self.text or "--- |\n...\n"
+        text = text or "--- |\n...\n"
         indent = re.search(r"\n( +)\S", text)
         after = re.compile(r"\n(?=[^ \n])").search(text, indent.start() if indent else 0)
         end = after.end() if after else len(text)

@@ -50,7 +50,7 @@ class Module:
 
     def text(self, *, comments: bool = True, afresh: bool = False) -> str:
         """The MIR. `afresh` prints even unchanged instructions from their parsed form."""
-        ir = self.ir.printed(self.functions)
+        ir = self.ir.printed(self.functions, to_resume=any(each.is_edited for each in self))
         top = self.prologue + ir if comments else drop_comments(ir, is_code=True)
         return top + "".join(print_function(f, comments=comments, afresh=afresh) for f in self)
 

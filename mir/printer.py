@@ -1,8 +1,6 @@
 """Writes MIR. A line that was not changed is written as it was read.
 
-The one exception is a live-in that is linked to a register that nothing defines. llc writes those
-for kernels, and crashes when it is resumed on them. So they are left out, and llc adds again those
-that it needs. With only the link blanked, it would copy the live-in once for each reader.
+The one exception is a live-in on which llc would crash: see resuming.py.
 """
 
 from __future__ import annotations
@@ -13,10 +11,9 @@ from mir.function import Function
 from mir.instruction import Form, Instruction
 from mir.opcodes import SIGNATURES
 from mir.operands import Register
+from mir.resuming import without_dangling_links
 from mir.syntax import without_comment
 
-_LIVE_IN_LINK = re.compile(r"""(virtual-reg:\s*)(['"]?)(%[\w.]+)\2""")
-_LIVE_IN = re.compile(r"(?m)^ *- *\{[^{}]*\}.*\n")  # as llc writes one
 _TIE = re.compile(r"\(tied-def \d+\)")
 _YAML_COMMENT_LINE = re.compile(r"#|\s+#(?!dbg_|\d)")  # IR has #dbg_value(...) and #0
 _UP_TO_YAML_COMMENT = re.compile(r"""(?:[^'"#]++|'[^']*+'|"[^"]*+"|(?<=\S)#)*+(?=#)""")
@@ -30,20 +27,10 @@ def print_function(function: Function, *, comments: bool = True, afresh: bool = 
         if key == "body" and (function.is_edited or afresh):
             text = _print_body(function, afresh)
         elif key == "liveins" and function.header.get("selected") != "true":
-            text = _without_dangling_links(function, text)
+            text = without_dangling_links(text, function.definitions)
         is_clean = comments or ("#" not in text and ";" not in text)
         pieces.append(text if is_clean else drop_comments(text, is_code=key == "body"))
     return "".join(pieces)
-
-
-def _without_dangling_links(function: Function, live_ins: str) -> str:
-    def dangles(text: str) -> bool:
-        link = _LIVE_IN_LINK.search(text)
-        return link is not None and link[3] not in function.definitions
-
-    kept = _LIVE_IN.sub(lambda entry: "" if dangles(entry[0]) else entry[0], live_ins)
-    # In another spelling of YAML, blanking the link at least keeps llc from crashing.
-    return _LIVE_IN_LINK.sub(lambda link: f"{link[1]}''" if dangles(link[0]) else link[0], kept)
 
 
 def drop_comments(text: str, *, is_code: bool) -> str:

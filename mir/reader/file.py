@@ -46,6 +46,8 @@ class FileContext:
         ir = self.ir.function(document.name)
         target = self.target.for_function(ir.attributes) if ir else self.target
         header = document.header
+        if (body := header.sections.get("body")) and "G_FENCE" in body.text:
+            header.set_text("body", self.ir.with_fence_scopes(document.name, body.text))
         function = Function(
             document.name, header, target, read_mode(target, header, ir), ir, self.ir
         )
