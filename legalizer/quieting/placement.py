@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from analysis import Fact
 from legalizer import reshape
 from legalizer.llc.backend import Backend
 from legalizer.llc.hazards import Hazards
@@ -79,7 +80,7 @@ class _Placer:
         quiet_uses = {use for uses in plan.uses.values() for use in uses}
         self._twinned = escaping(hazards, plan.carried, quiet_uses)
         self._literals = {
-            register: [_quieted(hazards, lane) for lane in hazards.moves.lanes(register)]
+            register: _quiet_lanes(hazards, register)
             for register in plan.cuts
             if is_literal(hazards, register)
         }
@@ -153,9 +154,15 @@ class _Placer:
         return result
 
 
-def _quieted(hazards: Hazards, lane: Lane) -> int:
-    """A constant lane's bits, with a NaN made quiet. Undef becomes zero, which is free to load."""
-    fact = hazards.moves.fact(lane)
+def _quiet_lanes(hazards: Hazards, register: str) -> list[int]:
+    """A literal's bits. Undef repeats another lane, since llc's patterns and the instructions'
+    constants are for splats. Failing that it becomes zero."""
+    lanes = [_quiet_bits(hazards.moves.fact(lane)) for lane in hazards.moves.lanes(register)]
+    filler = next((bits for bits in lanes if bits is not None), 0)
+    return [filler if bits is None else bits for bits in lanes]
+
+
+def _quiet_bits(fact: Fact) -> int | None:
     if fact.value is None or fact.format is None:
-        return 0
+        return None
     return fact.value | fact.format.quiet_bit if fact.may_be(FPClass.SNAN) else fact.value

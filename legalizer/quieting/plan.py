@@ -13,7 +13,7 @@ from typing import NamedTuple
 import attrs
 
 from legalizer.llc.hazards import Hazards
-from legalizer.moves import Lane
+from legalizer.moves import Lane, Moves
 from legalizer.quieting.cut import Node, cheapest_cut
 from legalizer.quieting.positions import Position, Positions, Use
 from mir import LLT, Flush, Instruction
@@ -74,7 +74,8 @@ def is_literal(hazards: Hazards, register: str) -> bool:
     definitions = hazards.function.definitions
     if definitions[register].opcode == "G_IMPLICIT_DEF":
         return True
-    if any(lane.value is None for lane in hazards.facts.lanes(register)):
+    moves = hazards.moves
+    if any(moves.fact(x).value is None and not _is_undef(moves, x) for x in moves.lanes(register)):
         return False
     registers = [register]
     for count, source in enumerate(map(definitions.get, registers)):
@@ -82,6 +83,15 @@ def is_literal(hazards: Hazards, register: str) -> bool:
             return False
         registers += dict.fromkeys(source.uses)
     return True
+
+
+def _is_undef(moves: Moves, lane: Lane) -> bool:
+    """Whether it is a lane of a vector that was built with a hole there."""
+    source = moves.function.definitions[lane.register]
+    if source.opcode != "G_BUILD_VECTOR":
+        return False
+    part = moves.function.definition(source.uses[lane.number])
+    return part is not None and part.opcode == "G_IMPLICIT_DEF"
 
 
 def escaping(hazards: Hazards, moved: Iterable[str], quiet: set[Use]) -> set[str]:
