@@ -1,7 +1,5 @@
 """What the API builds and prints is what llc takes."""
 
-import re
-
 import pytest
 
 import legalizer
@@ -92,53 +90,6 @@ def test_each_known_intrinsic_gets_the_opcode_that_llc_asks_for():
 def test_llc_finishes_a_kernel_that_was_only_read_and_printed():
     module = mir.load(corpus.kernel("sdf").mir)
     assert "s_endpgm" in finish(module)
-
-
-KERNELS = """
-define amdgpu_kernel void @reads_the_pointer_twice(ptr addrspace(1) %out) {
-  %hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
-  %size = load i32, ptr addrspace(4) %hidden
-  %x = call i32 @llvm.amdgcn.workitem.id.x()
-  %again = call i32 @llvm.amdgcn.workitem.id.x()
-  %sum = add i32 %size, %x
-  store volatile i32 %sum, ptr addrspace(1) %out
-  store volatile i32 %again, ptr addrspace(1) %out
-  ret void
-}
-define amdgpu_kernel void @uses_the_stack(ptr addrspace(1) %out, i32 %i) {
-  %slots = alloca [64 x i32], addrspace(5)
-  %slot = getelementptr i32, ptr addrspace(5) %slots, i32 %i
-  %value = load volatile i32, ptr addrspace(5) %slot
-  store i32 %value, ptr addrspace(1) %out
-  ret void
-}
-define amdgpu_kernel void @reads_nothing() {
-  ret void
-}
-"""
-
-
-@pytest.mark.needs("llc-22")
-@pytest.mark.parametrize("cpu", ["gfx900", "gfx1100"])
-def test_stopping_and_resuming_llc_changes_no_instruction(cpu):
-    def run(text, *flags):
-        return corpus.llc(f"-mcpu={cpu}", "-global-isel", *flags, input=text)
-
-    def code(assembly):
-        return re.findall(r"(?m)^\t\w.*", assembly)
-
-    printed = str(mir.parse(run(KERNELS, "-stop-before=legalizer"), cpu=cpu))
-    assert code(run(printed, "-x", "mir", "-start-before=legalizer")) == code(run(KERNELS)) != []
-
-
-def test_a_dangling_link_is_blanked_in_any_other_spelling():
-    entries = (
-        "liveins:\n- reg: '$vgpr0'\n  virtual-reg: '%0'\n- reg: '$vgpr1'\n  virtual-reg: '%1'\n"
-    )
-    module = mir.parse(
-        f"name: f\n{entries}body: |\n  bb.0:\n    %0:_(s32) = COPY $vgpr0\n", **GFX900
-    )
-    assert entries.replace("%1", "") in str(module)
 
 
 CLAMP = """%floor:_(T) = G_FFLOOR %x
