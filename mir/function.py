@@ -71,6 +71,7 @@ class Function:
     _frame: dict[StackRef, StackObject] | None = None
     _graph: nx.DiGraph[str] | None = None
     _cfg: nx.DiGraph[int] | None = None
+    _order: list[Block] | None = None
     _dominators: graphs.Dominators | None = None
     _whole_wave: WholeWave | None = None
     _predecessors: dict[Block, list[Block]] | None = None
@@ -168,12 +169,9 @@ class Function:
 
     def reverse_postorder(self) -> list[Block]:
         """The blocks that the entry reaches, each after its predecessors but for loops."""
-        if len(self.blocks) < 2:
-            return list(self.blocks)
-        import networkx as nx
-
-        postorder = nx.dfs_postorder_nodes(self.cfg, self.blocks[0].number)
-        return [self.block(number) for number in postorder][::-1]
+        if self._order is None:
+            self._order = graphs.reverse_postorder(self)
+        return list(self._order)
 
     def jump_table(self, name: str) -> list[int]:
         """The numbers of the blocks in a table such as `%jump-table.0`."""
@@ -202,7 +200,8 @@ class Function:
         """Drops what the edit outdates, and tells the observers."""
         self.is_edited, self._graph = True, None
         if edit.changes_control_flow:
-            self._cfg = self._dominators = self._predecessors = self._whole_wave = None
+            self._cfg = self._order = self._dominators = None
+            self._predecessors = self._whole_wave = None
         for observer in tuple(self.observers):
             observer(edit)
 

@@ -5,6 +5,7 @@ networkx is imported where it is used: loading it takes longer than analyzing a 
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ import attrs
 if TYPE_CHECKING:
     import networkx as nx
 
+    from mir.block import Block
     from mir.function import Function
     from mir.instruction import Instruction
 
@@ -45,6 +47,20 @@ def control_flow_graph(function: Function) -> nx.DiGraph[int]:
     return graph
 
 
+def reverse_postorder(function: Function) -> list[Block]:
+    path = [(entry, iter(entry.successors)) for entry in function.blocks[:1]]
+    seen, postorder = set(function.blocks[:1]), []
+    while path:
+        for successor in path[-1][1]:
+            if successor not in seen:
+                seen.add(successor)
+                path.append((successor, iter(successor.successors)))
+                break
+        else:
+            postorder.append(path.pop()[0])
+    return postorder[::-1]
+
+
 @attrs.frozen
 class Dominators:
     """The dominator tree of the blocks that the entry reaches, by block number."""
@@ -54,19 +70,27 @@ class Dominators:
 
     @classmethod
     def of(cls, function: Function) -> Dominators:
-        if len(function.blocks) < 2:
-            return cls({}, {block.number: range(1) for block in function.blocks})
+        """An edge back to a dominator changes nothing, and most loops have no other way round.
+
+        So one pass over the forward edges finds the tree, unless a loop has a second entry.
+        """
+        order = [block.number for block in function.reverse_postorder()]
+        if not order:
+            return cls({}, {})
+        ranks = {block: rank for rank, block in enumerate(order)}
+        # With the latest source first the walks up the tree are short, where a ladder of exits to
+        # one block would take quadratic time.
+        edges = [(a, b.number) for a in reversed(order) for b in function.block(a).successors]
+        tree = cls._from_parents(_forward_dominators(ranks, edges), order[0])
+        if all(tree.dominates(b, a) for a, b in edges if ranks[b] <= ranks[a]):
+            return tree
         import networkx as nx
 
-        entry = function.blocks[0].number
-        # networkx walks up the tree from each predecessor in turn. With the latest one first those
-        # walks are short, where a ladder of exits to one block would take quadratic time.
-        latest_first: nx.DiGraph[int] = nx.DiGraph()
-        latest_first.add_node(entry)
-        for source in reversed(function.reverse_postorder()):
-            latest_first.add_edges_from((source.number, each.number) for each in source.successors)
-        parent = nx.immediate_dominators(latest_first, entry)
-        parent.pop(entry, None)
+        parent = nx.immediate_dominators(nx.DiGraph(edges), order[0])
+        return cls._from_parents({block: parent[block] for block in order[1:]}, order[0])
+
+    @classmethod
+    def _from_parents(cls, parent: dict[int, int], entry: int) -> Dominators:
         children: dict[int, list[int]] = {}
         for block, dominator in parent.items():
             children.setdefault(dominator, []).append(block)
@@ -96,3 +120,21 @@ class Dominators:
     def dominates(self, above: int, below: int) -> bool:
         """Whether every path to `below` passes `above`, as it does if there is no such path."""
         return below not in self._span or self._span[below].start in self._span.get(above, ())
+
+
+def _forward_dominators(ranks: dict[int, int], edges: list[tuple[int, int]]) -> dict[int, int]:
+    """Without loops, a block's immediate dominator is its predecessors' nearest common one."""
+    sources: dict[int, list[int]] = {block: [] for block in ranks}
+    for source, target in edges:
+        if ranks[source] < ranks[target]:
+            sources[target].append(source)
+    parent: dict[int, int] = {}
+    for block, (common, *others) in filter(operator.itemgetter(1), sources.items()):
+        for other in others:
+            while other != common:
+                if ranks[other] > ranks[common]:
+                    other = parent[other]
+                else:
+                    common = parent[common]
+        parent[block] = common
+    return parent
