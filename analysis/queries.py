@@ -63,9 +63,16 @@ class Facts:
         """A fresh analysis, under the same rules, of a copy of the function."""
         return Facts(copy.deepcopy(self.function, memo), self.env, self._deviations)
 
-    @_query
     def lanes(self, register: str) -> Lanes:
         """A fact for each lane. A register without a generic type is a `MirError`."""
+        with self._lock:
+            known = None if self._fixpoint.edits else self._fixpoint.values.get(register)
+        return (
+            self._lanes(register) if known is None or register not in self.function.types else known
+        )
+
+    @_query
+    def _lanes(self, register: str) -> Lanes:
         if register not in self.function.types:
             cause = f"{self.function.name} has no register {register} with a generic type"
             raise self.function.error(None, cause + suggestion(register, self.function.types))
@@ -121,10 +128,10 @@ class Facts:
     @_query
     def is_reached(self, block: Block) -> bool:
         """False if no path leads to the block, or if the facts rule out each that does."""
-        dependencies = self._fixpoint.dependencies
-        if block not in dependencies.places.ranks:
+        gates = self._fixpoint.dependencies.gates
+        if block not in gates:
             return False
-        gate = dependencies.gate(block)
+        gate = gates[block]
         return gate is None or not self._fixpoint.value(gate).common.is_bottom
 
     @_query

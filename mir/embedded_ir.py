@@ -166,9 +166,10 @@ class EmbeddedIR:
     @functools.cached_property
     def callees_with_promises(self) -> frozenset[str]:
         """The functions whose result has `range` or `nofpclass`, where declared or at some call."""
-        if "range(" not in self._code and "nofpclass(" not in self._code:
-            return frozenset()
-        names = map(unquote_name, _PROMISING_CALLEE.findall(self._code))
+        lines = [
+            each for each in self._code.split("\n") if "range(" in each or "nofpclass(" in each
+        ]
+        names = map(unquote_name, _PROMISING_CALLEE.findall("\n".join(lines)))
         return frozenset(name for name in names if not name.startswith("llvm."))
 
     def results_of_calls(self, caller: str, callee: str) -> list[Parameter]:

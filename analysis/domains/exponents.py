@@ -19,9 +19,15 @@ def exponents_of(ranges: Spans, format: FloatFormat | None) -> Exponents:
     """The ranges must be a fact's, so that none crosses from one class into another."""
     if format is None:
         return NO_EXPONENTS
-    ends = [end & format.infinity for span in ranges for end in span]
-    fields = [end >> format.fraction_bits for end in ends if 0 < end < format.infinity]
-    return (min(fields) - format.bias, max(fields) - format.bias) if fields else NO_EXPONENTS
+    infinity, least, greatest = format.infinity, format.infinity, 0
+    for first, last in ranges:
+        first, last = first & infinity, last & infinity
+        if 0 < first < infinity:
+            least, greatest = min(least, first), max(greatest, last)
+    if not greatest:
+        return NO_EXPONENTS
+    shift, bias = format.fraction_bits, format.bias
+    return (least >> shift) - bias, (greatest >> shift) - bias
 
 
 def with_exponents(exponents: Exponents, format: FloatFormat) -> Spans:

@@ -27,7 +27,7 @@ from analysis.domains.exponents import (
     with_exponents,
 )
 from analysis.domains.known_bits import KnownBits
-from analysis.domains.ranges import RANGES
+from analysis.domains.ranges import RANGES, UNTRACKED
 from analysis.domains.spans import Spans, intersection, merged, wrapped
 from mir import FloatFormat, FPClass
 
@@ -85,11 +85,13 @@ class Fact:
         return _reduced(parts, format, may_be_poison, may_be_undef)
 
     @staticmethod
+    @functools.lru_cache(CACHE_SIZE)
     def top(width: int, format: FloatFormat | None = None) -> Fact:
         """Any fixed bits."""
         return Fact.of(KnownBits(width), format)
 
     @staticmethod
+    @functools.lru_cache(CACHE_SIZE)
     def bottom(width: int, format: FloatFormat | None = None) -> Fact:
         """No value at all: not reached, or with `may_be_poison`, nothing but poison."""
         return Fact.of(KnownBits(width), format, classes=FPClass.NONE)
@@ -222,7 +224,7 @@ class Fact:
     def with_taints(self, poison: bool, undef: bool) -> Fact:
         if poison == self.may_be_poison and undef == self.may_be_undef:
             return self
-        return _shared(self.parts, self.format, poison, undef)
+        return _with_taints(self, poison, undef)
 
     def __reduce__(self) -> tuple[Callable[..., Fact], tuple[object, ...]]:
         return _shared, (self.parts, self.format, self.may_be_poison, self.may_be_undef)
@@ -284,6 +286,11 @@ def random_fact(member: int, lane: Shape, below: Below) -> Fact:
     return _reduced(parts, lane.format, False, False)
 
 
+@functools.lru_cache(CACHE_SIZE)
+def _with_taints(fact: Fact, poison: bool, undef: bool) -> Fact:
+    return _shared(fact.parts, fact.format, poison, undef)
+
+
 def _with(fact: Fact, parts: Parts) -> Fact:
     return _reduced(parts, fact.format, fact.may_be_poison, fact.may_be_undef)
 
@@ -331,7 +338,12 @@ def _join(left: Fact, right: Fact) -> Fact:
 @functools.lru_cache(CACHE_SIZE)
 def _meet(left: Fact, right: Fact) -> Fact:
     pairs = zip(DOMAINS, left.parts, right.parts, strict=True)
-    return _with(left, tuple([domain.meet(first, second) for domain, first, second in pairs]))
+    parts = tuple([domain.meet(first, second) for domain, first, second in pairs])
+    if parts[_PLACES[RANGES]] is not UNTRACKED:  # most often, one side says all that the other does
+        for side in (left, right):
+            if parts == side.parts:
+                return side.with_taints(left.may_be_poison, left.may_be_undef)
+    return _with(left, parts)
 
 
 @functools.lru_cache(CACHE_SIZE)

@@ -6,10 +6,11 @@ import functools
 import itertools
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import attrs
 
+from analysis.domains.domain import CACHE_SIZE
 from analysis.domains.fact import Fact
 from mir import FloatFormat
 
@@ -27,11 +28,9 @@ class Lanes:
     _facts: tuple[Fact, ...]  # empty if every lane is `common`
 
     @staticmethod
+    @functools.lru_cache(CACHE_SIZE)
     def splat(fact: Fact, count: int = 1) -> Lanes:
-        lanes = _LIVE.get((fact, count))
-        if lanes is None:
-            lanes = _share((fact, count), Lanes(fact, count, ()))
-        return lanes
+        return _share((fact, count), Lanes(fact, count, ()))
 
     @staticmethod
     def of(facts: Iterable[Fact]) -> Lanes:
@@ -70,6 +69,8 @@ class Lanes:
         return self.map(lambda fact: fact.as_format(format))
 
     def tainted(self, *, poison: bool = False, undef: bool = False) -> Lanes:
+        if not poison and not undef:
+            return self
         return self.map(lambda fact: fact.tainted(poison=poison, undef=undef))
 
     def reversed(self) -> Lanes:
@@ -81,6 +82,13 @@ class Lanes:
         if self._facts or other._facts:
             return lanewise(Fact.join, self, other)
         return Lanes.splat(self.common.join(other.common), self.count)
+
+    def meet(self, other: Lanes) -> Lanes:
+        if self is other:
+            return self
+        if self._facts or other._facts:
+            return lanewise(Fact.meet, self, other)
+        return Lanes.splat(self.common.meet(other.common), self.count)
 
     def __reduce__(self) -> tuple[Callable[..., Lanes], tuple[object, ...]]:
         return Lanes.of, (tuple(self),)
@@ -100,19 +108,14 @@ def _share(key: tuple[object, ...], lanes: Lanes) -> Lanes:
         return _LIVE.setdefault(key, lanes)
 
 
-def columns(operands: Iterable[Lanes], count: int) -> list[tuple[Fact, ...]]:
+def columns(operands: Sequence[Lanes], count: int) -> list[tuple[Fact, ...]]:
     """The operands' facts for each of `count` lanes, or just one column if it serves for all.
 
     An operand with another number of lanes, such as a scalar, counts for every lane.
     """
-    operands = tuple(operands)
-    varies = [not lanes.is_uniform and lanes.count == count for lanes in operands]
-    if count > LANE_LIMIT or not any(varies):
+    if not 1 < count <= LANE_LIMIT or not any(x._facts and x.count == count for x in operands):
         return [tuple([lanes.common for lanes in operands])]
-    rows = (
-        lanes if own else (lanes.common,) * count
-        for lanes, own in zip(operands, varies, strict=True)
-    )
+    rows = (lanes if lanes.count == count else (lanes.common,) * count for lanes in operands)
     return list(zip(*rows, strict=True))
 
 

@@ -63,7 +63,8 @@ class Ranges(Domain[Spans]):
         What the other domains then learn is exact, so they need no second turn.
         """
         bits, count, width = lane.part(BITS), lane.part(SIGN_BITS), lane.width
-        if part is UNTRACKED or any(isinstance(n, Unknown) for n in (bits.zero, bits.one, count)):
+        is_symbolic = isinstance(bits.zero, Unknown) or isinstance(bits.one, Unknown)
+        if part is UNTRACKED or is_symbolic or isinstance(count, Unknown):
             untracked: Spans = UNTRACKED
             return untracked
         if count > 1 and not bits.known & bits.sign_bit:

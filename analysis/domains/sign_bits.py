@@ -31,7 +31,8 @@ class SignBits(Domain[int]):
             return 1
         bits = lane.part(BITS)
         zero, one, count = _with_known_bits(lane.width, bits.zero, bits.one, part)
-        lane.parts[BITS] = KnownBits(lane.width, zero, one)  # exact, so it needs no second turn
+        if zero is not bits.zero or one is not bits.one:  # exact, so it needs no second turn
+            lane.parts[BITS] = KnownBits(lane.width, zero, one)
         return None if zero & one else count
 
     def widen(self, old: int, new: int, lane: Shape, ascent: Ascent) -> int:

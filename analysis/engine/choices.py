@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from analysis.domains.fact import Fact
-from analysis.domains.lanes import Lanes, lanewise
+from analysis.domains.lanes import Lanes
 from analysis.engine.guards import Condition, Test, is_constant, is_local
 from analysis.engine.places import RERUN_DEPTH, Edge, Places, Reading
 from analysis.engine.relations import Relation, relation_within
@@ -53,9 +53,9 @@ class Arm(NamedTuple):
             if any(known[name] is not before[name] for name in link.uses):
                 results = rules.transfer(link, [known[name] for name in link.uses])
                 for name, lanes in zip(link.defs, results, strict=True):
-                    known[name] = lanewise(Fact.meet, known[name], lanes)
+                    known[name] = known[name].meet(lanes)
         if self.relation and (implied := self.relation.result(rules, known)):
-            return lanewise(Fact.meet, known[self.register], Lanes.splat(implied))
+            return known[self.register].meet(Lanes.splat(implied))
         return known[self.register]
 
 
@@ -77,7 +77,7 @@ def select_operands(
 ) -> list[Reading | Arm]:
     """Adds each register whose definition it looks at to `seen`."""
     function, condition = rules.function, select.uses[0]
-    test = Test.behind(condition, rules)
+    test = places.test(condition)
     seen += test.registers + test.seen
     is_per_lane = function.types[condition].is_vector
 

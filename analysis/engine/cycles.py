@@ -149,4 +149,4 @@ def _at_width(landmarks: list[int], width: int) -> list[int]:
 
 def _descend(place: int, old: Lanes, result: Lanes, changes: int) -> Lanes:
     """The facts are sound by now, so whatever follows from them is too."""
-    return lanewise(Fact.meet, old, result) if changes < _NARROWINGS else old
+    return old.meet(result) if changes < _NARROWINGS else old

@@ -30,7 +30,13 @@ class Dependencies:
         self._rules, self._function = rules, rules.function
         self._recognizers = rules.book.recognizers
         self._promises = Promises(rules.function) or None
-        self.places = Places(rules)
+        self.places = places = Places(rules)
+        # For each block that a path leads to, the name that says whether it is reached, unless that
+        # is beyond doubt.
+        self.gates: dict[Block, str | None] = dict.fromkeys(places.order)
+        if places.edges:
+            self.gates.update(places.labels)
+            self.gates[places.order[0]] = None
 
     def equation(self, name: str) -> Equation | None:
         """The one that defines a name. None for a register without a single definition."""
@@ -49,25 +55,22 @@ class Dependencies:
             return Arrival(place, (name,), [places.gate(source, place) for source in ways_in])
         return None
 
-    def gate(self, block: Block) -> str | None:
-        """The name that says whether a block is reached, unless that is beyond doubt."""
-        return label(block) if self.places.edges and block is not self.places.order[0] else None
-
     def is_ordinary(self, instruction: Instruction) -> bool:
         """Whether, where it is reached, its equation does nothing but apply a rule to operands."""
-        form, places = instruction.form, self.places
-        is_special = form.operation in self._recognizers or form.opcode in _CHOOSERS
-        is_promised = self._promises and self._promises.may_cover(form.opcode)
-        if is_special or is_promised or not form.is_whole or self._function.not_ssa:
+        form, places, function = instruction.form, self.places, self._function
+        opcode, block = form.opcode, instruction.block
+        if opcode in _CHOOSERS or not form.is_whole or function.not_ssa or block not in self.gates:
             return False
-        scope = places.scopes.get(instruction.block)
-        if (
-            form.opcode in RELATED
-            and places.has_compares
-            and find_relation(instruction, places, scope)
-        ):
+        if self._promises and self._promises.may_cover(opcode):
             return False
-        return scope is None or not places.narrows(instruction.uses, scope)
+        scope = places.scopes.get(block)
+        if scope and places.narrows(instruction.uses, scope):
+            return False
+        for recognize in self._recognizers.get(form.operation, ()):
+            if recognize(function, instruction):
+                return False
+        may_be_related = opcode in RELATED and places.has_compares
+        return not (may_be_related and find_relation(instruction, places, scope))
 
     def application(self, instruction: Instruction) -> Application:
         block, places = instruction.block, self.places
@@ -78,7 +81,7 @@ class Dependencies:
             equation.promise = self._promises.promise(instruction)
         if equation.given is None:
             self._narrow_operands(equation)
-        equation.gate = self.gate(block)
+        equation.gate = self.gates[block]
         reads = [name for each in equation.inputs for name in each.names] or [*equation.operands]
         reads += equation.equivalent.via if equation.equivalent else ()
         reads += equation.relation.names if equation.relation else ()

@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator
 
 from analysis.engine.equations import Application, Equation
 from analysis.engine.fixpoint import Fixpoint
+from analysis.engine.places import made_from
 from analysis.engine.terms import SEEN_THROUGH
 from analysis.rulebook.bound import BoundRules
 from analysis.rulebook.rule import RECOGNIZER_REACH
@@ -22,7 +23,9 @@ from mir.internal import Edit
 
 _RANK_GAP = 2**-20  # leaves room for a long sequence in place of one instruction
 _RERANK_LIMIT = 200
-_FARTHEST_LOOK = 5  # from an instruction to a definition, in a search for a guard or a relation
+# The searches for a relation or a promise go back through these, and through at most so many.
+_LINKS = SEEN_THROUGH | {"G_PHI", "G_ASSERT_ZEXT", "G_ASSERT_SEXT"}
+_FARTHEST_LOOK = 5
 
 
 class LiveFixpoint(Fixpoint):
@@ -31,13 +34,12 @@ class LiveFixpoint(Fixpoint):
     def __init__(self, rules: BoundRules) -> None:
         super().__init__(rules)
         function = rules.function
-        self._edits: list[Edit] = []
-        function.observers.append(self._edits.append)
-        weakref.finalize(self, function.observers.remove, self._edits.append).atexit = False
+        self.edits: list[Edit] = []
+        function.observers.append(self.edits.append)
+        weakref.finalize(self, function.observers.remove, self.edits.append).atexit = False
 
     def _start_afresh(self) -> None:
         super()._start_afresh()
-        self._edited: set[Instruction] = set()
         self._watchers: dict[str, set[str]] = {}  # indirect equations by name, once edits begin
 
     def _rank(self, equation: Equation) -> float:
@@ -49,11 +51,11 @@ class LiveFixpoint(Fixpoint):
         return rank
 
     def follow_edits(self) -> None:
-        if not self._edits:
+        if not self.edits:
             return
-        edits = self._edits.copy()
-        self._edits.clear()
-        if any(edit.changes_control_flow for edit in edits):
+        edits = self.edits.copy()
+        self.edits.clear()
+        if self._dependencies is None or any(edit.changes_control_flow for edit in edits):
             self._start_afresh()
             return
         self._index_indirect_equations()
@@ -62,18 +64,16 @@ class LiveFixpoint(Fixpoint):
         self._edited |= edited
         for instruction in edited:
             changed.update(self._tied_to(instruction, edited))
-        places = self.dependencies.places
-        void, retested = places.follow_edits(changed)
+        void, reread = self.dependencies.places.follow_edits(changed)
         self._forget(void)
         # An equation may have looked at a definition itself, and not just at its facts.
-        suspects = frontier = changed | retested
-        for _ in range(_FARTHEST_LOOK if places.edges else 1):
-            frontier = set[str]().union(*map(self._dependents, frontier)) - suspects
-            suspects = suspects | frontier
-        # A term of a relation may take one step more.
-        sources = filter(None, map(self.function.definitions.get, frontier))
-        terms = [name for each in sources if each.opcode in SEEN_THROUGH for name in each.defs]
-        self._repair(suspects.union(*map(self._dependents, terms)))
+        looked_at = changed | reread
+        frontier, definitions = looked_at, self.function.definitions
+        for _ in range(_FARTHEST_LOOK):
+            made = made_from(self.function, frontier) - looked_at
+            frontier = {x for x in made if x in definitions and definitions[x].opcode in _LINKS}
+            looked_at |= frontier
+        self._repair(looked_at.union(*map(self._dependents, looked_at)))
 
     def _repair(self, suspects: set[str]) -> None:
         values, ranks = self.values, self._ranks
@@ -138,8 +138,10 @@ class LiveFixpoint(Fixpoint):
     def _index_indirect_equations(self) -> None:
         while self._indirect:
             equation = self._indirect.pop()
-            for register in (*equation.reads, *equation.seen):
-                self._watchers.setdefault(register, set()).update(equation.defs)
+            # Under whatever name it reads a register, it has looked at the definition.
+            registers = [name.partition("@")[0] for name in equation.reads if "@" in name]
+            for name in {*equation.reads, *equation.seen, *registers}:
+                self._watchers.setdefault(name, set()).update(equation.defs)
 
     def _tied_to(self, start: Instruction, edited: set[Instruction]) -> Iterator[str]:
         """The results that a recognizer or the search for a source may have tied to it."""

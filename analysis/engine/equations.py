@@ -8,7 +8,7 @@ from typing import Protocol
 import attrs
 
 from analysis.domains.fact import Fact
-from analysis.domains.lanes import Lanes, lanewise
+from analysis.domains.lanes import Lanes
 from analysis.engine.places import Edge, Reading
 from analysis.engine.relations import Relation
 from analysis.engine.strides import Stride
@@ -85,7 +85,7 @@ class Application(Equation):
             poison, undef = values[name].common.may_be_poison, values[name].common.may_be_undef
             results = [lanes.tainted(poison=poison, undef=undef) for lanes in results]
         if self.relation and (implied := self.relation.result(rules, values)):
-            results = [lanewise(Fact.meet, results[0], Lanes.splat(implied))]
+            results = [results[0].meet(Lanes.splat(implied))]
         if self.promise:
             promised = self.promise[1]
             return [results[0].map(lambda fact: fact.meet(promised).tainted(poison=True))]

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from analysis.algebra.compare import assume_truth
 from analysis.domains.domain import CACHE_SIZE
 from analysis.domains.fact import Fact
-from analysis.domains.lanes import Lanes, lanewise
+from analysis.domains.lanes import Lanes
 from analysis.engine.structured import Alias, structured_alias
-from analysis.rulebook.bound import BoundRules, is_well_typed
+from analysis.rulebook.bound import BoundRules
 from mir import Instruction
 
 _TEST_SIZE = 16  # instructions behind one condition
@@ -63,7 +63,7 @@ class Test(NamedTuple):
             step
             for step in steps
             if isinstance(step, Instruction)
-            and step.opcode == "G_ICMP"
+            and step.form.opcode == "G_ICMP"
             and set(step.flags) <= {"samesign"}
             if len(set(step.uses).intersection(variables)) == 2
         ]
@@ -100,7 +100,7 @@ class Test(NamedTuple):
                 left = list(rules.narrow(step, result, operands))
             for name, lanes in zip(step.uses, left, strict=True):
                 if lanes is not known[name]:
-                    known[name] = lanewise(Fact.meet, known[name], lanes)
+                    known[name] = known[name].meet(lanes)
                     if known[name].common.is_bottom:
                         return None
             if splits and self._is_worth_splitting(step, known):
@@ -153,10 +153,11 @@ def _is_invertible(instruction: Instruction, rules: BoundRules) -> bool:
     form = instruction.form
     if form.operation not in rules.book.inverses or not form.is_whole:
         return False
-    function = rules.function
-    if len(instruction.defs) != 1 or not is_well_typed(function, instruction):
+    context = rules.context(instruction) if len(instruction.defs) == 1 else None
+    if context is None:
         return False
-    return len({function.types[name].lanes for name in instruction.virtuals}) == 1
+    lanes = context.types[0].lanes
+    return {type.lanes for type in context.operand_types} <= {lanes}
 
 
 @functools.lru_cache(CACHE_SIZE)

@@ -8,18 +8,17 @@ the solver treats guards like any other equation, and a ladder of tests costs on
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import attrs
 
 from analysis.domains.fact import Fact
 from analysis.domains.known_bits import KnownBits
-from analysis.domains.lanes import Lanes, lanewise
+from analysis.domains.lanes import Lanes
 from analysis.engine.branches import table_branch, two_way_branch
-from analysis.engine.guards import Condition, Test, is_constant, is_local
+from analysis.engine.guards import Condition, Test, is_local
 from analysis.rulebook.bound import BoundRules
-from mir import Block, Instruction
+from mir import Block, Function, Instruction
 
 RERUN_DEPTH = 2  # instructions between a tested register and a value that is made from it
 
@@ -46,10 +45,11 @@ class Edge:
 
     @property
     def names(self) -> tuple[str, ...]:
-        return self.name, *map(self.name_of, self.test.variables)
+        return self.name, *[f"{register}@{self.name}" for register in self.test.variables]
 
 
-class Reading(NamedTuple):
+@attrs.define
+class Reading:
     """How to get a register's fact at some place."""
 
     register: str
@@ -59,15 +59,16 @@ class Reading(NamedTuple):
 
     @property
     def names(self) -> list[str]:
-        return [self.name, *(name for operand in self.operands for name in operand.names)]
+        names = [self.name]
+        for operand in self.operands:
+            names += operand.names
+        return names
 
     def lanes(self, rules: BoundRules, values: Mapping[str, Lanes]) -> Lanes:
         if self.source is None:
             return values[self.name]
         results = rules.transfer(self.source, [each.lanes(rules, values) for each in self.operands])
-        return lanewise(
-            Fact.meet, values[self.name], results[self.source.defs.index(self.register)]
-        )
+        return values[self.name].meet(results[self.source.defs.index(self.register)])
 
 
 class Places:
@@ -78,23 +79,28 @@ class Places:
         self.order = self.function.reverse_postorder()
         self.ranks = {block: rank for rank, block in enumerate(self.order)}
         self.edges: dict[tuple[Block, Block], Edge] = {}
-        self.named: dict[str, Edge | Block] = {label(block): block for block in self.order}
+        self.labels = {block: label(block) for block in self.order}
+        self.named: dict[str, Edge | Block] = {name: block for block, name in self.labels.items()}
         self.scopes: dict[Block, Edge | None] = {}
         self.testing: dict[str, dict[Edge, None]] = {}  # the edges whose tests have a variable
         self._watching: dict[str, dict[Edge, None]] = {}  # or have looked at a definition
         self._nearest: dict[str, tuple[list[int], list[Edge | None]]] = {}
         self._readings: dict[tuple[str, Edge | None, int], Reading] = {}
+        self._tests: dict[str, Test] = {}
         self.has_compares = False  # of two variables, in any test
         for block in self.order:
             self._add_edges(block)
         for block in self.order if self.edges else ():
             self._add_scope(block)
+        # At least the registers that are tested, or made from such within `RERUN_DEPTH`.
+        self.near_tests = near = set(self.testing)
+        sources = self.function.definitions.items()
+        for _ in range(RERUN_DEPTH if self.edges else 0):
+            near.update([name for name, source in sources if not near.isdisjoint(source.uses)])
 
     def _add_edges(self, block: Block) -> None:
-        test = None
         for target, condition in _ways_out(block):
-            name = f"{label(block)}>{label(target)}"
-            test = test or Test.behind(condition.register, self._rules)
+            name, test = f"{label(block)}>{label(target)}", self.test(condition.register)
             edge = self.named[name] = Edge(name, len(self.edges), block, target, condition, test)
             self.edges[block, target] = edge
             self._index(edge)
@@ -107,6 +113,11 @@ class Places:
         elif block.number in dominators.parent:
             edge = self.scopes[self.function.block(dominators.parent[block.number])]
         self.scopes[block] = edge
+
+    def test(self, condition: str) -> Test:
+        if condition not in self._tests:
+            self._tests[condition] = Test.behind(condition, self._rules)
+        return self._tests[condition]
 
     def ways_in(self, block: Block) -> list[Block]:
         """The predecessors through which the block can be entered for the first time."""
@@ -125,7 +136,8 @@ class Places:
         return self.edges.get((source, target)) or self.scopes.get(source)
 
     def reading(self, register: str, scope: Edge | None, depth: int = RERUN_DEPTH) -> Reading:
-        source = self.function.definition(register) if scope else None
+        may_differ = scope is not None and register in self.near_tests
+        source = self.function.definition(register) if may_differ else None
         if scope is None or source is None or self.scopes.get(source.block) is scope:
             return Reading(register, register)
         reading = self._readings.get(key := (register, scope, depth))
@@ -138,16 +150,16 @@ class Places:
                     for where in (self.scopes.get(source.block), scope)
                 )
                 if then != now:
-                    reading = reading._replace(source=source, operands=now)
+                    reading = Reading(register, reading.name, source, now)
             self._readings[key] = reading
         return reading
 
     def narrows(self, registers: Iterable[str], scope: Edge) -> bool:
         """Whether more may be known of any of these in this scope than where they are defined."""
-        definition, scopes = self.function.definitions.get, self.scopes
+        definitions, scopes = self.function.definitions, self.scopes
         for register in registers:
-            source = definition(register)
-            if source and scopes.get(source.block) is not scope and not is_constant(source):
+            source = definitions.get(register) if register in self.near_tests else None
+            if source and scopes.get(source.block) is not scope:
                 reading = self.reading(register, scope)
                 if reading.source or reading.name != register:
                     return True
@@ -163,13 +175,14 @@ class Places:
         place = self.function.dominators.subtree(scope.source.number).start
         return innermost[bisect_right(starts, place) - 1]
 
-    def follow_edits(self, changed: Iterable[str]) -> tuple[list[str], set[str]]:
+    def follow_edits(self, changed: Collection[str]) -> tuple[list[str], set[str]]:
         """Takes note of new definitions. Gives the names that are void now, and the registers
-        that have come under a test or left one."""
+        that may be read in another way."""
         self._readings.clear()
+        self._tests.clear()
         void, retested, reindexed = list[str](), set[str](), set[str]()
         for edge in {each: None for name in changed for each in self._watching.get(name, ())}:
-            test = Test.behind(edge.condition.register, self._rules)
+            test = self.test(edge.condition.register)
             if test != edge.test:
                 void += edge.names
                 for register in edge.test.variables:
@@ -183,7 +196,20 @@ class Places:
         for register in reindexed:  # a search takes the first few, so the order must be a fresh one
             edges = sorted(self.testing[register], key=lambda each: each.number)
             self.testing[register] = dict.fromkeys(edges)
-        return void, retested
+        function, near = self.function, self.near_tests
+        reread = retested | {
+            name
+            for name in changed
+            if name in near
+            or (
+                name in function.definitions
+                and not near.isdisjoint(function.definitions[name].uses)
+            )
+        }
+        for _ in range(RERUN_DEPTH):
+            reread |= made_from(function, reread)
+        near |= reread
+        return void, reread
 
     def _index(self, edge: Edge) -> None:
         self.has_compares |= bool(edge.test.compares)
@@ -192,6 +218,11 @@ class Places:
             self._nearest.pop(register, None)
         for register in edge.test.registers + edge.test.seen:
             self._watching.setdefault(register, {})[edge] = None
+
+
+def made_from(function: Function, registers: Iterable[str]) -> set[str]:
+    """The results of the instructions that read any of these."""
+    return {name for each in registers for user in function.users(each) for name in user.defs}
 
 
 def _ways_out(block: Block) -> Iterator[tuple[Block, Condition]]:

@@ -13,10 +13,13 @@ _SEEN_THROUGH = frozenset({"COPY", "G_FNEG", *TO_WHOLE_NUMBER})
 @recognizer("G_FSUB", "G_FADD")
 def fraction(function: Function, total: Instruction) -> Equivalent | None:
     """Gives G_FSUB's rule one operand again, with the opcode that rounds it to the other."""
-    sources = filter(None, map(function.definitions.get, total.uses))
-    is_candidate = any(source.form.opcode in _SEEN_THROUGH for source in sources)
-    if not is_candidate or not _is_of_one_type(function, total, 2):
-        return None
+    for source in map(function.definitions.get, total.uses):
+        if source and source.form.opcode in _SEEN_THROUGH:
+            return _fraction(function, total) if _is_of_one_type(function, total, 2) else None
+    return None
+
+
+def _fraction(function: Function, total: Instruction) -> Equivalent | None:
     via: list[str] = []
 
     def behind(register: str, *opcodes: str) -> Instruction | None:

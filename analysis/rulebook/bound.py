@@ -54,29 +54,45 @@ class BoundRules:
 
         Like instructions share one context, which is quicker to find than to make or to compare.
         """
-        function, registers, uses = self.function, instruction.virtuals, instruction.uses
-        shape: Hashable = instruction.form
+        uses, known, type_of = instruction.uses, self.book.contexts, self.function.types.get
+        form, registers = instruction.form, instruction.virtuals
+        shape: Hashable = form
         if equivalent:
             uses = equivalent.operands
             registers += uses
-            shape = shape, equivalent.operation, tuple(equivalent.flags), equivalent.immediates
-        elif instruction.form.opcode == "G_PHI":
-            shape = instruction.form.flags  # its form names blocks, which its rule ignores
+            shape = form, equivalent.operation, tuple(equivalent.flags), equivalent.immediates
+        elif form.opcode == "G_PHI":
+            shape = form.flags  # its form names blocks, which its rule ignores
         aliases = _aliases(uses) if len(uses) > 1 and len(set(uses)) < len(uses) else ()
-        types = tuple(map(function.types.get, registers))
-        known = self.book.contexts
-        key: Hashable = self._env_key, shape, aliases, types
-        for type in types:
-            if type and type.width == 16:  # only these can be read in two ways
-                key = key, *map(function.float_format, registers)
-                break
-        context = known.get(key) or known.remember(key, self._context(instruction, equivalent))
-        rule = self.book.rules.get(context.operation) if context else None
-        if context is None or rule is None or rule.inspect is None:
+        key = self._env_key, shape, aliases, *map(type_of, registers)
+        return known.get(key) or self._particular(instruction, equivalent, registers, key)
+
+    def _particular(
+        self,
+        instruction: Instruction,
+        equivalent: Equivalent | None,
+        registers: tuple[str, ...],
+        key: Hashable,
+    ) -> Context | None:
+        """For a new key, or one that is not all that the context depends on."""
+        function, known = self.function, self.book.contexts
+        rule = self.book.rules.get((equivalent or instruction).operation)
+        inspect = rule.inspect if rule else None
+        # Only these can be read in two ways.
+        has_halves = any(type and type.width == 16 for type in map(function.types.get, registers))
+        if has_halves or inspect:
+            key = key, *map(function.float_format, registers)
+        context = known.get(key)
+        if context is None:
+            context = known.remember(key, self._shared(self._context(instruction, equivalent)))
+        if context is None or inspect is None:
             return context
-        detail = rule.inspect(function, instruction)
+        detail = inspect(function, instruction)
         key = context, detail
         return known.get(key) or known.remember(key, attrs.evolve(context, detail=detail))
+
+    def _shared(self, context: Context | None) -> Context | None:
+        return self.book.contexts.get(context) or self.book.contexts.remember(context, context)
 
     def _context(self, instruction: Instruction, equivalent: Equivalent | None) -> Context | None:
         function, form, defs = self.function, instruction.form, instruction.defs

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 
 from analysis.domains.fact import Fact
@@ -18,9 +19,14 @@ def apply(operation: str, *operands: Fact, width: int | None = None) -> Fact:
 
     The caller has ruled out poison and undefined behaviour, so the result has no taints.
     """
-    types = tuple(LLT(operand.width) for operand in operands)
-    context = Context(operation, (LLT(width) if width else types[0],), types)
+    widths = [operand.width for operand in operands]
+    context = _on_integers(operation, width or widths[0], *widths)
     return transfer(context, *operands)[0].common.with_taints(False, False)
+
+
+@functools.lru_cache(1024)
+def _on_integers(operation: str, width: int, *operand_widths: int) -> Context:
+    return Context(operation, (LLT(width),), tuple(map(LLT, operand_widths)))
 
 
 def reduced(operation: str, vector: Lanes) -> Fact:

@@ -7,7 +7,7 @@ import pytest
 import analysis
 import mir
 from analysis import Equivalent, Fact, KnownBits
-from analysis.engine.equations import Application
+from analysis.rulebook.bound import BoundRules
 from benchmarks import shapes
 from mir import FLOAT, S32, Builder, FPClass
 from tests.support import GFX900, SHARED, function_of
@@ -172,19 +172,19 @@ def chain_of(length):
 @pytest.fixture
 def steps(monkeypatch):
     """The registers that get evaluated, in order."""
-    evaluated, original = [], Application.results
+    evaluated, original = [], BoundRules.transfer
 
-    def results(equation, *arguments):
-        evaluated.extend(equation.instruction.defs)
-        return original(equation, *arguments)
+    def transfer(rules, instruction, *arguments):
+        evaluated.extend(instruction.defs)
+        return original(rules, instruction, *arguments)
 
-    monkeypatch.setattr(Application, "results", results)
+    monkeypatch.setattr(BoundRules, "transfer", transfer)
     return evaluated
 
 
 def test_a_query_computes_only_what_it_depends_on(steps):
     analysis.analyze(chain_of(500)).fact("%2")
-    assert steps == ["%0", "%1", "%2"]
+    assert steps == ["%1", "%2"]
 
 
 def test_an_edit_costs_what_it_affects(steps):
