@@ -7,7 +7,7 @@ import heapq
 import itertools
 from collections.abc import Callable, Collection, Iterable, Mapping
 
-from analysis.domains.domain import LANDMARK_LIMIT, PATIENCE, Ascent
+from analysis.domains.domain import CACHE_SIZE, LANDMARK_LIMIT, PATIENCE, Ascent
 from analysis.domains.fact import Fact, widened
 from analysis.domains.known_bits import low_mask, signed
 from analysis.domains.lanes import Lanes, lanewise
@@ -91,6 +91,8 @@ class _CycleSolver:
             equation = self._cycle[place]
             results = equation.results(self._rules, values)
             for name, result in zip(equation.defs, results, strict=True):
+                if result is values[name]:
+                    continue
                 new = update(place, values[name], result, changes[place])
                 if new is values[name]:
                     continue
@@ -133,6 +135,7 @@ def _landmarks(cycle: list[Equation], given: Mapping[str, Lanes], function: Func
     return list(itertools.islice(telling, LANDMARK_LIMIT))
 
 
+@functools.lru_cache(CACHE_SIZE)
 def _ends(fact: Fact) -> list[int]:
     """Those that are not simply the ends of its type, read signed."""
     anything, ends = Fact.top(fact.width, fact.format), []

@@ -64,8 +64,11 @@ class LiveFixpoint(Fixpoint):
         self._edited |= edited
         for instruction in edited:
             changed.update(self._tied_to(instruction, edited))
-        void, reread = self.dependencies.places.follow_edits(changed)
-        self._forget(void)
+        edges, void, reread = self.dependencies.places.follow_edits(changed)
+        for name in void:  # what read one has looked at its register, and is among the suspects
+            if name in self._on_cycles:
+                self._forget([name])
+            self.values.pop(name, None)
         # An equation may have looked at a definition itself, and not just at its facts.
         looked_at = changed | reread
         frontier, definitions = looked_at, self.function.definitions
@@ -73,7 +76,7 @@ class LiveFixpoint(Fixpoint):
             made = made_from(self.function, frontier) - looked_at
             frontier = {x for x in made if x in definitions and definitions[x].opcode in _LINKS}
             looked_at |= frontier
-        self._repair(looked_at.union(*map(self._dependents, looked_at)))
+        self._repair(looked_at.union(edges, *map(self._dependents, looked_at)))
 
     def _repair(self, suspects: set[str]) -> None:
         values, ranks = self.values, self._ranks

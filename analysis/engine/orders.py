@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from analysis.algebra.compare import INVERSE
+from analysis.domains.domain import CACHE_SIZE
 from analysis.domains.fact import Fact
 from analysis.domains.intervals import Interval
 from analysis.domains.lanes import Lanes
@@ -23,10 +25,6 @@ class Gap(NamedTuple):
 
     unsigned: Interval
     signed: Interval
-
-    @staticmethod
-    def between(high: Fact, low: Fact) -> Gap:
-        return Gap(*(Interval.of(high, own).minus(Interval.of(low, own)) for own in (False, True)))
 
     def given(self, predicate: str) -> Gap:
         """Once `high predicate low` holds."""
@@ -104,12 +102,17 @@ class Order(NamedTuple):
         high, low = (each.lanes(rules, values).common for each in (self.high, self.low))
         if any(fact.is_bottom or fact.may_be_undef for fact in (high, low)):
             return None
-        gap = Gap.between(high, low)
-        for predicate in self.predicates(values):
-            gap = gap.given(predicate)
-        # Two numbers of one sign are as far apart in either reading.
-        is_one_sign = min(high.smin, low.smin) >= 0 or max(high.smax, low.smax) < 0
-        return gap.meet(Gap(gap.signed, gap.unsigned)) if is_one_sign else gap
+        return _gap(high, low, *self.predicates(values))
+
+
+@functools.lru_cache(CACHE_SIZE)
+def _gap(high: Fact, low: Fact, *predicates: str) -> Gap:
+    gap = Gap(*(Interval.of(high, own).minus(Interval.of(low, own)) for own in (False, True)))
+    for predicate in predicates:
+        gap = gap.given(predicate)
+    # Two numbers of one sign are as far apart in either reading.
+    is_one_sign = min(high.smin, low.smin) >= 0 or max(high.smax, low.smax) < 0
+    return gap.meet(Gap(gap.signed, gap.unsigned)) if is_one_sign else gap
 
 
 def _between(high: str, low: str, compares: Iterable[Instruction]) -> list[tuple[str, str]]:

@@ -175,16 +175,17 @@ class Places:
         place = self.function.dominators.subtree(scope.source.number).start
         return innermost[bisect_right(starts, place) - 1]
 
-    def follow_edits(self, changed: Collection[str]) -> tuple[list[str], set[str]]:
-        """Takes note of new definitions. Gives the names that are void now, and the registers
-        that may be read in another way."""
+    def follow_edits(self, changed: Collection[str]) -> tuple[list[str], list[str], set[str]]:
+        """Takes note of new definitions. Gives the edges that have a new test, the names that are
+        void now, and the registers that may be read in another way."""
         self._readings.clear()
         self._tests.clear()
-        void, retested, reindexed = list[str](), set[str](), set[str]()
+        edges, void, retested, reindexed = list[str](), list[str](), set[str](), set[str]()
         for edge in {each: None for name in changed for each in self._watching.get(name, ())}:
             test = self.test(edge.condition.register)
             if test != edge.test:
-                void += edge.names
+                edges.append(edge.name)
+                void += map(edge.name_of, set(edge.test.variables).difference(test.variables))
                 for register in edge.test.variables:
                     del self.testing[register][edge]
                     self._nearest.pop(register, None)
@@ -209,7 +210,7 @@ class Places:
         for _ in range(RERUN_DEPTH):
             reread |= made_from(function, reread)
         near |= reread
-        return void, reread
+        return edges, void, reread
 
     def _index(self, edge: Edge) -> None:
         self.has_compares |= bool(edge.test.compares)
