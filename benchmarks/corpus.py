@@ -23,8 +23,6 @@ _OCML_SETTINGS = (
     "isa_version_900",
     "wavefrontsize64_on",
 )
-_MAXIMUM = re.compile(r"(?m)^\s*v_(?:pk_)?max_f\d\d\w* [^,]+, ([^,]+), (\S+)(.*)$")
-_INSTRUCTION = re.compile(r"(?m)^\t(?:[sv]|ds|flat|global|scratch|t?buffer|image)_")
 
 
 class Sample(NamedTuple):
@@ -95,31 +93,6 @@ def ocml_bitcode() -> Path:
     """Debian's ocml.bc."""
     files = map(Path, run("dpkg", "-L", "rocm-device-libs").decode().splitlines())
     return next(file for file in files if file.name == "ocml.bc")
-
-
-def finish(mir_text: str) -> str:
-    """The assembly that llc makes of legalized MIR."""
-    resume = ("-global-isel", "-start-before=legalizer", "-verify-machineinstrs")
-    return llc("-x", "mir", *resume, input=mir_text)
-
-
-def count_canonicalizes(assembly: str) -> int:
-    """On gfx900 a canonicalize is the maximum of a value and itself, in the same half of it."""
-    return sum(
-        left == right and _reads_same_halves(modifiers)
-        for left, right, modifiers in _MAXIMUM.findall(assembly)
-    )
-
-
-def count_instructions(assembly: str) -> int:
-    return len(_INSTRUCTION.findall(assembly))
-
-
-def _reads_same_halves(modifiers: str) -> bool:
-    """A canonicalize that has been folded into a clamp costs nothing, and does not count."""
-    words = re.findall(r"src[01]_sel:(\w+)", modifiers)
-    pairs = re.findall(r"(?:op_sel|neg)\w*:\[(\d),(\d)", modifiers)
-    return "clamp" not in modifiers and len(set(words)) < 2 and all(a == b for a, b in pairs)
 
 
 def _sample(name: str) -> Sample:

@@ -6,16 +6,28 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from gisel.llc.measuring import Cost, MeasuredFunction, Measurement, measure
     from gisel.prove import prove_rules
     from gisel.prove.findings import Verdict
     from gisel.verify import Validation, verify_function
 
 __version__ = "0.1.0"
 
-__all__ = ["Validation", "Verdict", "__version__", "prove_rules", "verify_function"]
+__all__ = [
+    "Cost",
+    "MeasuredFunction",
+    "Measurement",
+    "Validation",
+    "Verdict",
+    "__version__",
+    "measure",
+    "prove_rules",
+    "verify_function",
+]
 
 # Imported on first use, because every command starts by importing this package.
 _LAZY = {
+    **dict.fromkeys(("Cost", "MeasuredFunction", "Measurement", "measure"), "gisel.llc.measuring"),
     "Verdict": "gisel.prove",
     "Validation": "gisel.verify",
     "prove_rules": "gisel.prove",

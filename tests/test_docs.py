@@ -27,7 +27,7 @@ _COMMAND = re.compile(
 _NEEDS_SHELL = re.compile(r"[|&;<>()`*?$#\n]")
 # What an example needs if it has these words.
 _PROGRAMS = {
-    r"\bllc-22|benchmarks\.\w": "llc-22",
+    r"\bllc-22|benchmarks\.\w|gisel[ .](compile|measure)": "llc-22",
     r"\bclang-22": "clang-22",
     r"\bFileCheck-22": "FileCheck-22",
     r"\bdot -T|\.svg\b": "dot",

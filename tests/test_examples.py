@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import shutil
 import subprocess
 import sys
 
@@ -16,9 +17,10 @@ SHOWN = {
         "\nguarded: 6 instructions, proved",
         "unguarded: 4 instructions, wrong",
     ],
+    "needless_floor": ["2 proved\n== unguarded", "verify: 1 proved, 1 wrong", "grid_cell: $vgpr0"],
     "wrong_rule": ["gisel's rule holds", "the hopeful rule is wrong", "(snan)", "= G_FMINNUM"],
 }
-NEEDED = {"cheaper_maximum": "z3", "wrong_rule": "hypothesis"}
+NEEDED = {"needless_floor": "z3", "cheaper_maximum": "z3", "wrong_rule": "hypothesis"}
 PACKAGES = {"mir", "mir.interpreter", "analysis", "legalizer", "gisel", "gisel.testing"}
 each_example = pytest.mark.parametrize(
     "path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem
@@ -28,6 +30,8 @@ each_example = pytest.mark.parametrize(
 @each_example
 def test_it_runs(path, tmp_path):
     pytest.importorskip(NEEDED.get(path.stem, "mir"))
+    if "gisel.measure" in path.read_text() and not shutil.which("llc-22"):
+        pytest.skip("needs llc-22")
     # In a process of its own, since it registers opcodes and targets.
     command = [sys.executable, path]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)

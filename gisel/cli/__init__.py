@@ -17,6 +17,8 @@ COMMANDS = {
     "analyze": "print what is known of every value",
     "legalize": "lower floating-point operations, with as few canonicalizes as are needed",
     "combine": "simplify by facts, and lower nothing",
+    "compile": "make assembly or an object of IR, bitcode or MIR, with gisel inside llc",
+    "measure": "compare the size of the final code with that of llc alone",
     "check": "run fixtures' RUN and CHECK lines",
     "run": "interpret a function",
     "verify": "check that AFTER computes what BEFORE does",

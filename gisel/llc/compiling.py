@@ -1,0 +1,118 @@
+"""llc up to its legalizer, and on from there, with the same flags both times."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Iterable
+
+import attrs
+
+import mir
+from gisel.llc.files import Code
+from gisel.llc.program import Llc, LlcError, Printed
+from mir import Location, MirError, Module, Target
+from mir.internal import KEEP_BYTES, TargetArguments, choose_target, drop_comments, print_function
+
+_TRIPLE = re.compile(rb'(?m)^\s*target\s+triple\s*=\s*"([^"\n]*)"')
+_RUN_LINE = re.compile(rb"RUN:((?:.*\\[ \t]*\n)*.*)")
+_IN_THE_INPUT = re.compile(r"<stdin>:(\d+):(\d+): (?:error: )?(.*)")
+_PAST_THE_LEGALIZER = ("selected", "regBankSelected")
+
+
+@attrs.frozen
+class Build:
+    """One file, and how llc is to be run on it."""
+
+    llc: Llc
+    source: Code
+    given: TargetArguments
+    flags: tuple[str, ...] = ()  # any others, such as -O3
+
+    @classmethod
+    def of(cls, file: str, given: TargetArguments, llc: Llc, flags: Iterable[str] = ()) -> Build:
+        """Text gets its target as MIR does: from `given`, the IR, and then the first RUN line."""
+        source = Code.read(file)
+        triple, run_line = (_first(pattern, source.ir) for pattern in (_TRIPLE, _RUN_LINE))
+        target = choose_target(given, triple, "" if source.is_bitcode else run_line)
+        if source.ir and not source.is_bitcode:
+            if not target:
+                raise MirError("no target is named: give -mtriple and -mcpu", Location(file))
+            given = target.as_arguments()
+        return cls(llc, source, given | {"llc_flags": target.llc_flags}, tuple(flags))
+
+    def generic_mir(self) -> str:
+        """As it stands before llc's legalizer."""
+        if not self.source.ir:
+            return self.source.mir
+        printed = self.run_on_ir("-global-isel", "-stop-before=legalizer")
+        return printed.output.decode(errors=KEEP_BYTES)
+
+    def parse(self, text: str) -> Module:
+        file = f"{self.source.file} (as MIR)" if self.source.ir else self.source.file
+        module = mir.parse(text, file=file, **self.given)
+        for function in module:
+            for key in _PAST_THE_LEGALIZER:
+                if function.header.get(key) == "true":
+                    cause = "it is past the legalizer; llc -stop-before=legalizer gives generic MIR"
+                    raise function.header.error(key, f"cannot compile '{function.name}': {cause}")
+        return module
+
+    def finish(self, module: Module, *flags: str) -> Printed:
+        """What llc makes of the module, from its legalizer on."""
+        ir = drop_comments(module.ir.printed(module.functions), is_code=True)
+        text = ir + "".join(print_function(each, comments=False) for each in module)
+        target = module.target
+        # The processor in an object's header is that of -mcpu, whatever the functions say.
+        if not target.cpu and len(cpus := {each.target.cpu for each in module}) == 1:
+            target = attrs.evolve(target, cpu=cpus.pop())
+        resume = ("-x", "mir", "-global-isel", "-start-before=legalizer")
+        data = text.encode(errors=KEEP_BYTES)
+        return self._run(
+            target.as_arguments(), (*resume, *flags), data, f"{self.source.file} (legalized)"
+        )
+
+    def run_on_ir(self, *flags: str) -> Printed:
+        return self._run(self.given, flags, self.source.ir, self.source.file)
+
+    def retargeted(self) -> Build:
+        """With the processor that is given in place of the one that the IR's functions name."""
+        cpu = self.given["cpu"]
+        if not cpu or not self.source.ir:
+            return self
+        # Stopped before its first pass, llc prints the IR as text at the top of a file of MIR.
+        printed = self.run_on_ir("-stop-before=pre-isel-intrinsic-lowering").output
+        document = printed.decode(errors=KEEP_BYTES).partition("\n...\n")[0]
+        ir = textwrap.dedent(document.partition("\n")[2])
+        if set(re.findall(r'"target-cpu"="([^"]*)"', ir)) <= {cpu}:
+            return self
+        # On a GPU the features spell out the processor. Elsewhere they are the user's choice.
+        is_gpu = Target(_first(_TRIPLE, printed)).arch == "amdgcn"
+        named = re.compile(rf'"target-({"cpu|features" if is_gpu else "cpu"})"="[^"]*"')
+        ir = named.sub(lambda _: f'"target-cpu"="{cpu}"', ir)
+        return attrs.evolve(self, source=Code(self.source.file, ir=ir.encode(errors=KEEP_BYTES)))
+
+    def _run(
+        self, target: TargetArguments, flags: Iterable[str], data: bytes, file: str
+    ) -> Printed:
+        named = {"-mtriple": target["triple"], "-mcpu": target["cpu"], "-mattr": target["features"]}
+        chosen = [f"{flag}={value}" for flag, value in named.items() if value]
+        try:
+            return self.llc.run([*chosen, *target["llc_flags"], *self.flags, *flags], data)
+        except LlcError as error:
+            raise _located(error, file, data) from None
+
+
+def _located(error: LlcError, file: str, data: bytes) -> LlcError:
+    """llc knows the file only as its standard input."""
+    found = _IN_THE_INPUT.search(error.cause)
+    if found is None:
+        return LlcError(error.cause, Location(file))
+    line, column, cause = int(found[1]), int(found[2]), found[3]
+    text = b"".join(data.split(b"\n")[line - 1 : line]).decode(errors="replace")
+    return LlcError(f"llc: {cause}", Location(file, line, column, text))
+
+
+def _first(pattern: re.Pattern[bytes], data: bytes) -> str:
+    found = pattern.search(data)
+    return found[1].decode(errors="replace") if found else ""

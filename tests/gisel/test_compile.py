@@ -1,0 +1,109 @@
+"""`gisel compile`: llc, gisel and llc in one command."""
+
+import subprocess
+
+import pytest
+
+from benchmarks import corpus
+from tests.math_functions import finish, translated
+from tests.support import ROOT, gisel
+
+needs_llc = pytest.mark.needs("llc-22")
+GPU = "-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx900"
+IR = """define float @f(float %x, i8 %n) {
+  %y = uitofp i8 %n to float
+  %z = call float @llvm.minnum.f32(float %x, float %y)
+  %w = call float @llvm.fabs.f32(float %y)
+  %r = call float @llvm.maximum.f32(float %z, float %w)
+  ret float %r
+}
+"""
+GFX900_IN_ELF = 0x2C
+
+
+@pytest.fixture
+def source(tmp_path):
+    (tmp_path / "f.ll").write_text(IR)
+    return tmp_path / "f.ll"
+
+
+def code(assembly):
+    return [line for line in assembly.split("\n") if line.startswith(("\tv_", "\ts_"))]
+
+
+@needs_llc
+@pytest.mark.parametrize(("ours", "by_hand"), [((), ("--combine",)), (("--no-combine",), ())])
+def test_it_is_the_three_commands(source, ours, by_hand):
+    generic = source.with_suffix(".mir")
+    generic.write_text(translated(IR))
+    expected = code(finish(gisel("legalize", generic, *by_hand).out))
+    assert expected != code(finish(generic.read_text()))
+    for file in (source, generic):
+        assert code(gisel("compile", file, *GPU, *ours).out) == expected
+
+
+@needs_llc
+@pytest.mark.needs("llvm-as-22")
+def test_bitcode_becomes_an_object_for_the_processor_that_it_names(tmp_path):
+    named = 'target triple = "amdgcn-amd-amdhsa"\n' + IR.replace(") {", ') "target-cpu"="gfx900" {')
+    corpus.run("llvm-as-22", "-o", tmp_path / "f.bc", input=named.encode())
+    assert gisel("compile", tmp_path / "f.bc", "-o", tmp_path / "f.o") == (0, "", "")
+    elf = (tmp_path / "f.o").read_bytes()
+    assert (elf[:4], elf[48]) == (b"\x7fELF", GFX900_IN_ELF)
+
+
+@needs_llc
+@pytest.mark.needs("aarch64-linux-gnu-gcc", "qemu-aarch64-static")
+@pytest.mark.parametrize("level", ["-O0", "-O3"])
+def test_an_object_links_and_runs(source, level):
+    main = "float f(float, unsigned char); int main(void) { return f(1.5f, 42); }"
+    object, program = source.with_suffix(".o"), source.with_suffix("")
+    flags = "-mtriple=aarch64-linux-gnu", "-relocation-model=pic", "-verify-machineinstrs", level
+    assert gisel("compile", source, *flags, "-o", object).status == 0
+    link = "aarch64-linux-gnu-gcc", "-static", object, "-xc", "-", "-o", program
+    corpus.run(*link, input=main.encode())
+    assert subprocess.run(["qemu-aarch64-static", program], timeout=60).returncode == 42
+
+
+@needs_llc
+def test_the_level_reaches_llc(source):
+    slow, fast = (gisel("compile", source, *GPU, level).out for level in ("-O0", "-O2"))
+    assert len(code(slow)) > len(code(fast)) > 0
+
+
+@needs_llc
+def test_text_as_people_save_it_with_its_target_in_a_run_line(source):
+    expected = gisel("compile", source, *GPU)
+    saved = f"; RUN: llc {' '.join(GPU)} -load=evil.so %s\n{IR}".replace("\n", "\r\n")
+    source.write_bytes(saved.encode("utf-8-sig"))
+    assert gisel("compile", source) == expected
+
+
+@needs_llc
+@pytest.mark.parametrize(
+    ("text", "flags", "cause"),
+    [
+        (IR.replace("uitofp", "uitopf"), GPU, "f.ll:2:8: error: llc: expected instruction opcode"),
+        (IR, (), "no target is named"),
+        ("", GPU, "the file is empty"),
+        ("name: f\nselected: true\nbody: |\n  bb.0:\n", GPU, "it is past the legalizer"),
+    ],
+)
+def test_bad_input_leaves_the_output_as_it_was(source, text, flags, cause):
+    source.write_text(text)
+    output = source.with_suffix(".s")
+    output.write_text("old")
+    status, _, err = gisel("compile", source, *flags, "-o", output)
+    assert (status, cause in err, output.read_text()) == (2, True, "old"), err
+
+
+def test_it_does_not_overwrite_its_input(source):
+    assert "would overwrite" in gisel("compile", source, *GPU, "-o", source).err
+    assert source.read_text() == IR
+
+
+@pytest.mark.parametrize("command", ["compile", "measure"])
+def test_without_llc_it_says_how_to_get_it(command, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    status, _, err = gisel(command, ROOT / "examples" / "nested-min.mir")
+    assert (status, "apt install llvm-22" in err) == (2, True)
