@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from mir.interpreter import floating, undef
 from mir.interpreter.registry import Kernel, Kind, Semantics
 from mir.interpreter.values import Lane, Value, ones
+from mir.opcodes import FLOAT_SLOTS, SIGNATURES, register_slots
 
 if TYPE_CHECKING:
     from mir.interpreter.operation import Operation
@@ -62,6 +63,24 @@ def _with_result_flags(op: Operation, compute: Compute) -> Compute:
     return flagged
 
 
+def _with_operand_flags(op: Operation, kernel: Kernel) -> Kernel:
+    """The same flags on the operands that the signature declares as floats."""
+    signature = SIGNATURES.get(op.name) if op.flags else None
+    if signature is None:
+        return kernel
+    _, slots = register_slots(signature, len(op.types), len(op.operand_types))
+    filters = [
+        floating.value_filter(op, format) if format and slot in FLOAT_SLOTS else None
+        for slot, format in zip(slots, op.operand_formats, strict=True)
+    ]
+
+    def flagged(op: Operation, *lanes: int) -> Any:
+        seen = [apply(lane) if apply else lane for apply, lane in zip(filters, lanes, strict=True)]
+        return None if None in seen else kernel(op, *seen)
+
+    return flagged if any(filters) else kernel
+
+
 def _with_undef(op: Operation, kind: Kind, compute: Compute) -> Compute:
     if kind in (Kind.EFFECT, Kind.BRANCH):
         return lambda *values: compute(*map(undef.used, values))
@@ -77,6 +96,8 @@ def lift(op: Operation, semantics: Semantics, *, sees_undef: bool) -> Compute:
     is_lanewise = kind in (Kind.LANE, Kind.POISONABLE_LANE)
     if semantics.floats:
         kernel = floating.surround(op, kernel, semantics.floats)
+    elif kind is Kind.LANE:
+        kernel = _with_operand_flags(op, kernel)
     if is_lanewise:
         compute = _one_lane(op, kernel, strict=kind is Kind.LANE)
     elif kind is Kind.CONSTANT:
