@@ -8,6 +8,7 @@ from legalizer.driver import combine, legalize
 from legalizer.legalization import Legalization, Pass
 from legalizer.lowerings.libcalls import call_library
 from legalizer.lowerings.minmax import compare_and_select
+from legalizer.passes import register_pass
 from legalizer.predicates import all_of, has_flag, is_vector, type_is, width_is
 from legalizer.quieting.needless import kept_for_llc, unkept_by_llc
 from legalizer.report import Action, Report, Saving, Step
@@ -38,6 +39,7 @@ __all__ = [
     "legalize",
     "passes",
     "register_combine",
+    "register_pass",
     "register_target",
     "stock_combines",
     "table_for",

@@ -87,7 +87,7 @@ def _run(
     job.unlowered = {each: None for each in instructions if each.form in ruled}
     function.observers.append(job.observe)
     try:
-        _run_until_settled(job, tuple(passes))
+        _run_until_settled(job, stock.with_registered(passes))
     finally:
         function.observers.remove(job.observe)
     if job.edits and any(map(_kills, forms)):

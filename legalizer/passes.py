@@ -7,6 +7,8 @@ makes every order of the stock passes right.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from legalizer.combiner.fixpoint import run_combines
 from legalizer.combiner.match import Combine
 from legalizer.combiner.stock import stages_for
@@ -26,6 +28,25 @@ __all__ = [
     "quiet",
     "remove_dead_code",
 ]
+
+
+_REGISTERED: list[Pass] = []
+
+
+def register_pass(new: Pass) -> Pass:
+    """Has a pass run ahead of `combine` or `lower`, wherever one does. It can be a decorator."""
+    if not callable(new):
+        raise TypeError(f"{new!r} is not a pass: that is a function of a Legalization")
+    _REGISTERED.append(new)
+    return new
+
+
+def with_registered(passes: Iterable[Pass]) -> list[Pass]:
+    found = list(passes)
+    for index, each in enumerate(found):
+        if each in (combine, lower):
+            return [*found[:index], *(p for p in _REGISTERED if p not in found), *found[index:]]
+    return found
 
 
 def combine(job: Legalization) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 
 import attrs
 
@@ -117,14 +118,19 @@ TableMaker = Callable[[Target], Table]
 
 _MAKERS: dict[str, TableMaker] = {}
 _FIRST_MAKERS: dict[str, TableMaker] = {}  # ours, even where a user's has taken its place
+_REPLACED: ContextVar[tuple[str, TableMaker] | None] = ContextVar("replaced", default=None)
 _TABLES: dict[Target, Table] = {}
 
 
 def register_target(arch: str) -> Callable[[TableMaker], TableMaker]:
-    """Decorates the function that makes the table for each target with this `arch`."""
+    """Decorates the function that makes the table for each target with this `arch`.
+
+    Inside that function, `table_for` gives the table that it replaces.
+    """
 
     def register(maker: TableMaker) -> TableMaker:
-        _MAKERS[arch] = maker
+        earlier = _MAKERS.get(arch)
+        _MAKERS[arch] = functools.partial(_make_over, earlier, maker) if earlier else maker
         _FIRST_MAKERS.setdefault(arch, maker)
         _TABLES.clear()
         return maker
@@ -132,7 +138,17 @@ def register_target(arch: str) -> Callable[[TableMaker], TableMaker]:
     return register
 
 
+def _make_over(earlier: TableMaker, maker: TableMaker, target: Target) -> Table:
+    token = _REPLACED.set((target.arch, earlier))
+    try:
+        return maker(target)
+    finally:
+        _REPLACED.reset(token)
+
+
 def table_for(target: Target) -> Table:
+    if (replaced := _REPLACED.get()) and replaced[0] == target.arch:
+        return replaced[1](target)
     if target not in _TABLES:
         if not target:
             raise MirError("no target is named: give -mtriple and -mcpu")

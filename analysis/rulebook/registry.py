@@ -83,6 +83,7 @@ def rule(
     strict: bool = True,
     poison: bool | Callable[..., bool] = False,
     inspect: Callable[[Function, Instruction], Hashable] | None = None,
+    replace: bool = False,
 ) -> Callable[[_Transfer], _Transfer]:
     """Registers a pure function `(context, *operands)` as the rule of these operations.
 
@@ -95,12 +96,14 @@ def rule(
     poison:   whether the operation itself can make poison; or a function, with the rule's own
               parameters, that says so. Flags such as `nsw` are accounted for already.
     inspect:  reads whatever else the rule needs from the function, for `context.detail`.
+    replace:  whether it may take the place of a rule that is there, as in a plugin.
     """
 
     def register(transfer: _Transfer) -> _Transfer:
         for operation in operations:
-            if operation in _RULES:
-                raise ValueError(f"{operation} has a rule already; use analysis.override")
+            if operation in _RULES and not replace:
+                advice = "use analysis.override for a block, or give replace=True"
+                raise ValueError(f"{operation} has a rule already; {advice}")
             own = tuple(
                 (each, each.rules[operation]) for each in DOMAINS if operation in each.rules
             )
