@@ -1,4 +1,5 @@
 """Makes pytest collect each .mir file whose RUN lines run gisel, in any project.
+It also loads the installed plugins, and those that the project's configuration names.
 
 pytest loads this wherever gisel is installed, so the rest of gisel is imported only when needed.
 """
@@ -11,7 +12,20 @@ from pathlib import Path
 
 import pytest
 
+from gisel.plugins import load_plugins
+
 _RUNS_GISEL = re.compile(rb"\bRUN:(?:[^\r\n]*\|)?\s*(?:not\s+)*gisel\s")
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addini("gisel_plugins", "Python files for gisel to load, as with --plugin", "paths")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    try:
+        load_plugins(*config.getini("gisel_plugins"))
+    except Exception as error:  # a MirError, which is not worth importing in every project
+        raise pytest.UsageError(str(error)) from None
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:

@@ -24,7 +24,7 @@ _COMMAND = re.compile(
     r"(?m)^\$ (?P<command>.*<<-? ?['\"]?(?P<end>\w+)['\"]?.*\n(?:.*\n)*?(?P=end)$|(?:.*\\\n)*.*)\n"
     r"(?P<shown>(?:(?!\$ ).*\n)*)"
 )
-_NEEDS_SHELL = re.compile(r"[|&;<>()`*?$#\n]")
+_NEEDS_SHELL = re.compile(r"[|&;<>()`*?$#\n]|--plugin")  # a plugin would stay in this process
 # What an example needs if it has these words.
 _PROGRAMS = {
     r"\bllc-22|benchmarks\.\w|gisel[ .](compile|measure)": "llc-22",

@@ -8,7 +8,7 @@ import importlib
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import gisel
 
@@ -38,13 +38,24 @@ examples:
 Exit status: 0 fine, 1 a finding, 2 bad input or usage. See also `gisel COMMAND --help`."""
 INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports death by these signals
 
+_Runner = Callable[[argparse.Namespace], int]
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command line, and returns its exit status."""
+    return _main(argv, _run_with_plugins)
+
+
+def main_in_fixture(argv: Sequence[str]) -> int:
+    """The same for a RUN line. That is data, so there is no way from here to loading a plugin."""
+    return _main(argv, lambda arguments: int(arguments.run(arguments)))
+
+
+def _main(argv: Sequence[str] | None, run: _Runner) -> int:
     try:
         if argv is None:
             _prepare_streams()
-        status = _run(sys.argv[1:] if argv is None else argv)
+        status = _run(sys.argv[1:] if argv is None else argv, run)
         sys.stdout.flush()
     except SystemExit as request:  # from argparse
         return int(request.code or 0)
@@ -64,7 +75,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
-def _run(argv: Sequence[str]) -> int:
+def _run(argv: Sequence[str], run: _Runner) -> int:
     arguments = parse_arguments(argv)
     from gisel.cli.output import report
     from gisel.cli.remarks import reporting_warnings
@@ -72,10 +83,24 @@ def _run(argv: Sequence[str]) -> int:
 
     with reporting_warnings(may_refuse=argv[0] not in _VIEWS):
         try:
-            return int(arguments.run(arguments))
+            return run(arguments)
         except MirError as error:
             report(error)
             return 2
+
+
+def _run_with_plugins(arguments: argparse.Namespace) -> int:
+    from gisel import plugins
+
+    plugins.load_plugins(*arguments.plugins)
+    try:
+        return int(arguments.run(arguments))
+    except BrokenPipeError:
+        raise
+    except (Exception, SystemExit) as error:
+        if fault := plugins.blame(error):
+            raise fault from None
+        raise
 
 
 def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:

@@ -14,6 +14,7 @@ from typing import Any, Generic, TypeVar
 
 import attrs
 
+from gisel import plugins
 from gisel.cli.options import target_arguments
 from gisel.cli.output import report
 from gisel.cli.progress import Progress
@@ -144,7 +145,12 @@ def _work_on(
                 raise document
             function = context.parse(document)
             outcomes += function.misspellings  # first, since the work may refuse the function
-            result = work(function)
+            try:
+                result = work(function)
+            except Exception as error:
+                error.add_note(f"on the function '{function.name}' of {context.file}")
+                plugins.note_function_in_use(error)
+                raise
             outcomes.append(
                 _Outcome(result, remarks_on(function), function.target.cpu, dict(context.ir.added))
             )

@@ -45,6 +45,14 @@ def add_common_options(parser: argparse.ArgumentParser) -> None:
         default="libm",
         help="either also lets minnum(sNaN, x) be a quiet NaN (default: libm)",
     )
+    group.add_argument(
+        "--plugin",
+        dest="plugins",
+        action="append",
+        default=[],
+        metavar="FILE.py",
+        help="first load these opcodes, rules, tables and passes; may be repeated",
+    )
     _add_llc_flags(parser)
 
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import signal
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
+from gisel import plugins
 from mir import Location, MirError
 
 if TYPE_CHECKING:
@@ -17,11 +19,12 @@ if TYPE_CHECKING:
 def worker_pool(
     jobs: int, start: Callable[[], object] | None = None, file: str | None = None
 ) -> Iterator[Executor]:
-    """Each worker calls `start` first. If one is killed, that is an error in `file`."""
+    """Each worker has the plugins, and calls `start` first. A killed one is an error in `file`."""
     # Not multiprocessing.Pool, which can deadlock when it is ended early.
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=(start,))
+    setup = list(plugins.loaded_files()), start
+    pool = ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=setup)
     try:
         yield pool
     except BrokenExecutor:
@@ -31,7 +34,9 @@ def worker_pool(
         pool.shutdown(cancel_futures=True)
 
 
-def _start_worker(start: Callable[[], object] | None) -> None:
+def _start_worker(plugin_files: list[str], start: Callable[[], object] | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the pool
+    with contextlib.redirect_stderr(io.StringIO()):  # the parent has shown what they print
+        plugins.load_plugins(*plugin_files)  # only a forked worker has them already
     if start:
         start()

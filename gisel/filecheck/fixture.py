@@ -13,7 +13,7 @@ from typing import Any
 
 import attrs
 
-from gisel import cli
+from gisel import cli, plugins
 from gisel.cli.output import open_output
 from gisel.filecheck.matcher import Checks, Failure
 from gisel.filecheck.runlines import Stage, read_pipelines
@@ -49,9 +49,9 @@ class Fixture:
         command = stage.arguments[:1] + flags + stage.arguments[1:]
         try:
             with _streams(piped, stage.merges_errors) as (out, errors):
-                status = cli.main(command)
-        except Exception:  # a bug, which `not` must not turn into a pass
-            lines = traceback.format_exc().splitlines()
+                status = cli.main_in_fixture(command)
+        except Exception as error:  # a bug, which `not` must not turn into a pass
+            lines = str(plugins.blame(error) or traceback.format_exc()).splitlines()
             raise Failure("gisel crashed", stage.location, lines[-_SHOWN_LINES:]) from None
         if status == cli.INTERRUPTED:
             raise KeyboardInterrupt

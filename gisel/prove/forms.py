@@ -165,7 +165,7 @@ def with_one_register(trial: Trial) -> list[Trial]:
 
 
 def _target_count(operation: str) -> int | None:
-    if analysis.RULES[operation].inspect:
+    if operation in analysis.RULES and analysis.RULES[operation].inspect:
         return None
     return 2 if "fmed3" in operation.lower() else 1  # gfx12 treats its NaNs in another way
 

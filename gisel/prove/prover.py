@@ -15,8 +15,10 @@ from gisel.prove.forms import trials, with_one_register
 from gisel.prove.pieces import has_range_rule, prove_range_rule
 from gisel.prove.trial import Slot, Trial
 from gisel.prove.wide import prove_on_terms
+from gisel.smt.hook import SemanticsError
 from gisel.smt.semantics import SEMANTICS
 from gisel.smt.solver import Deadline, UndecidedError
+from gisel.smt.step import UnencodableError
 from mir import MirError, interpreter
 
 _FLOAT_FLAGS = ("nnan ninf", "nsz", "afn")
@@ -57,6 +59,10 @@ def check_rule(operation: str, effort: Effort) -> Verdict:
         return Verdict(operation, Status.UNSOUND, "", counterexample=error.counterexample)
     except UndecidedError:
         return Verdict(operation, Status.TIMED_OUT, f"after {effort.timeout:g} s")
+    except UnencodableError as error:
+        return Verdict(operation, Status.UNCHECKED, f"(no SMT semantics covers {error})")
+    except SemanticsError:
+        raise
     except MirError as error:
         return Verdict(operation, Status.UNCHECKED, f"({error.cause})")
     if not verdicts:

@@ -23,7 +23,7 @@ import z3
 
 from analysis import Context, Fact
 from analysis.internal import holds
-from gisel.smt import builtins, floats, memory, terms
+from gisel.smt import builtins, floats, hook, memory, terms
 from gisel.smt.builtins import is_true
 from gisel.smt.dataflow.nodes import without_flags
 from gisel.smt.memory import Address, Memory, World, strays
@@ -59,6 +59,9 @@ class _Memo:
 @functools.lru_cache(maxsize=16384)
 def _memo(_: Question) -> _Memo:
     return _Memo()
+
+
+hook.ON_CHANGE.append(_memo.cache_clear)
 
 
 def is_valid(question: Question, deadline: Deadline) -> bool:

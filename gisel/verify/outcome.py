@@ -8,6 +8,7 @@ from collections.abc import Mapping
 
 import attrs
 
+from gisel import plugins
 from mir import Environment, Function
 
 
@@ -30,7 +31,9 @@ class Counterexample:
     def command(self, file: str) -> str:
         """The `gisel run` command that repeats the run."""
         settings = [f"{name}={value:#x}" for name, value in self.inputs.items()]
-        words = ["gisel", "run", file, *self.flags()]
+        words = ["gisel", "run", _as_operand(file), *self.flags()]
+        if file != "%s":  # a RUN line cannot load one
+            words += [f"--plugin={plugin}" for plugin in plugins.loaded_files().values()]
         words += [word for setting in settings for word in ("--set", setting)]
         if self.vscale != 1:
             words.append(f"--vscale={self.vscale}")
@@ -55,6 +58,11 @@ class Counterexample:
     @property
     def _has_own_features(self) -> bool:
         return bool(self.function.ir and "target-features" in self.function.ir.attributes)
+
+
+def _as_operand(file: str) -> str:
+    """A name that starts with a dash would be read as an option."""
+    return f"./{file}" if file.startswith("-") and file != "-" else file
 
 
 @attrs.frozen

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from analysis import Context
+from gisel.smt import hook
 from mir import Function, MirError, interpreter
 from mir.interpreter.internal import MISSHAPEN, SEMANTICS, Kind, lanes_of
 
@@ -45,6 +46,9 @@ def _operation(op: Context) -> interpreter.Operation:
         formats=op.formats,
         operand_formats=op.operand_formats,
     )
+
+
+hook.ON_CHANGE.append(_operation.cache_clear)
 
 
 def can_compute(op: Context) -> bool:

@@ -1,5 +1,8 @@
 """What each operation computes, written apart from both the interpreter and the transfer rules."""
 
+import collections
+
+from gisel.smt import hook, step
 from gisel.smt.semantics import (
     amdgpu,
     amdgpu_packed,
@@ -10,7 +13,8 @@ from gisel.smt.semantics import (
     reductions,
     targets,
 )
-from gisel.smt.step import SEMANTICS
+
+SEMANTICS = collections.ChainMap(hook.GIVEN, step.SEMANTICS)
 
 __all__ = [
     "SEMANTICS",
