@@ -177,3 +177,17 @@ def test_a_float_lane_does_not_make_the_next_lane_a_float(tmp_path):
     (tmp_path / "a.mir").write_text(body)
     lines = gisel("analyze", tmp_path / "a.mir", "-mcpu=gfx900").out.splitlines()
     assert ["sNaN" in line for line in lines[-2:]] == [True, False]
+
+
+@pytest.mark.parametrize("format", ["text", "json", "llvm", "llvm-fpclass"])
+@pytest.mark.parametrize(
+    ("flag", "kept"),
+    [("--no-constants", "0 abs 3 4 6 9 10 11"), ("--only-snan", "0 abs")],
+)
+def test_some_values_can_be_left_out(tmp_path, format, flag, kept):
+    (tmp_path / "a.mir").write_text(BODY.replace("    %7:gpr32 = COPY $w0\n", ""))
+    out = gisel("analyze", tmp_path / "a.mir", flag, "--format", format).out
+    names = re.findall(r'(?m)(?:^ +|"reg": ")%(\w+)', out)
+    assert [name for name in names if name != "5"] == kept.split()
+    if format == "text":
+        assert ("RET_ReallyLR" in out, "bb.1" in out) == (flag == "--no-constants",) * 2

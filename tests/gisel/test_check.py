@@ -93,6 +93,7 @@ def test_fails(check, comments, message):
         ("gisel legalize -mcpu=gfx900 %s -o %s", "can write only to %t"),
         ("gisel combine %s --out-dir made", "can write only to %t"),
         ("gisel combine %s --out-dir=%t/../..", "can write only to %t"),
+        ("gisel compile %s --llc=%S/kept", "cannot give --llc"),
         ("not gisel check %s", "cannot run gisel check"),
         (f"{ANALYZE} |", "a program is missing"),
         (f"{ANALYZE} >", "needs a file"),

@@ -32,6 +32,29 @@ def test_shows_rules_lines_flags_and_assumptions(explain):
     assert "can come from" not in out
 
 
+@pytest.mark.parametrize(
+    ("body", "is_float"),
+    [
+        ("%2:_(s32) = G_ADD %0, %0\n%3:_(s32) = G_FNEG %1", False),
+        ("%2:_(s32) = COPY %0\n%3:_(s32) = G_SHL %1, %0", False),
+        ("%2:_(s32) = G_XOR %0, %1\n%3:_(s32) = G_FNEG %2", True),
+        ("%2:_(s32) = COPY %0", True),
+        ("%2:_(s16) = G_TRUNC %0", True),
+    ],
+)
+def test_an_integer_is_not_spoken_of_as_a_float(explain, body, is_float):
+    assert ("NaN" in explain(body, "%2")) == is_float
+    assert "An sNaN can come from" in explain(body, "%2", "--as-float")
+
+
+def test_the_printed_command_works_for_a_name_with_a_dash(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "-a.mir").write_text(ARGUMENTS + "%2:_(s32) = G_FNEG %0\n")
+    command = gisel("explain", "--", "-a.mir", "%2").out.splitlines()[-1]
+    status, out, _ = gisel(*shlex.split(command)[1:])
+    assert (status, "%2 = 0xff800001" in out) == (0, True)
+
+
 def test_shows_the_condition_that_narrows_an_operand(explain):
     body = """%2:_(s1) = G_FCMP floatpred(uno), %0, %0
         %3:_(s32) = G_FCONSTANT float 0.0

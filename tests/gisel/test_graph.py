@@ -50,6 +50,59 @@ def test_only_what_feeds_a_register(file):
     assert gisel("graph", file, "--feeding", "%9").status == 2
 
 
+@pytest.mark.parametrize(
+    ("flags", "drawn", "cut"),
+    [
+        ("--feeding %4 --depth 1", "%1 %3 %4", "%1 %3"),
+        ("--feeding %4 --depth 2", "%0 %1 %2 %3 %4", ""),
+        ("--depth 1", "%4 $vgpr0", "%4"),
+        ("--depth 2 --labels brief", "%1 %3 %4 $vgpr0", "%1"),
+    ],
+)
+def test_depth_cuts_the_graph_and_marks_where(file, flags, drawn, cut):
+    nodes, _ = _nodes_and_edges(gisel("graph", file, *flags.split()).out)
+    assert list(nodes) == drawn.split()
+    assert [name for name, rest in nodes.items() if "dashed" in rest] == cut.split()
+
+
+def test_brief_labels_keep_the_order_of_operands(file):
+    lines = [
+        "%5:_(s32) = G_SUB %2, %0",
+        "%6:_(s32) = G_AND %0, %2",
+        "%7:_(s32) = G_ADD %no(s32), %0",
+    ]
+    file.write_text(TEXT + "".join(f"    {line}\n" for line in lines))
+    dot = gisel("graph", file, "--labels=brief").out
+    assert re.findall(r'\[label="(%[^01].*?)"', dot) == [
+        "%no\\nno definition",
+        "%3 uitofp 7 : = 7.0",
+        "%4 fminnum_ieee : <= 7.0",
+        "%5 sub 7 _",
+        "%6 and 7 : [0, 7]",
+        "%7 add",
+    ]
+
+
+@pytest.mark.needs("dot")
+@pytest.mark.parametrize(("chains", "fits"), [(5, True), (1, False)])
+def test_130_instructions_fit_a_screen_unless_that_would_be_unreadable(file, chains, fits):
+    lines = [f"%{n}:_(s32) = COPY $vgpr{n}" for n in range(chains)]
+    lines += [f"%{n}:_(s32) = G_FMUL %{n - chains}, %{n - chains}" for n in range(chains, 130)]
+    file.write_text("\n".join(lines) + "\n")
+    svg = ElementTree.fromstring(gisel("graph", file, "--format=svg").out)
+    width, height = (int(svg.get(side).removesuffix("pt")) * 4 / 3 for side in ("width", "height"))
+    assert (width <= 1920 and height <= 1080) == fits
+    assert svg[0].get("transform").startswith("scale(1 1)")
+
+
+@pytest.mark.needs("dot")
+def test_a_tooltip_stays_text(file):
+    file.write_text(TEXT + '    %5:_(p0) = G_GLOBAL_VALUE @"<a>&amp;\\22\\5CN"\n')
+    svg = ElementTree.fromstring(gisel("graph", file, "--labels=brief", "--format=svg").out)
+    titles = [each.get("{http://www.w3.org/1999/xlink}title", "") for each in svg.iter()]
+    assert any('G_GLOBAL_VALUE @"<a>&' in title for title in titles)
+
+
 @pytest.mark.needs("dot")
 def test_names_stay_text_in_svg(file, tmp_path):
     assert gisel("graph", file, "-o", tmp_path / "a.svg") == (0, "", "")

@@ -9,7 +9,7 @@ import sys
 import analysis
 from gisel.cli.batch import each_file, open_functions
 from gisel.cli.options import Assumptions, add_jobs_option, assumptions
-from gisel.cli.views.listings import LISTINGS, text_listing
+from gisel.cli.views.listings import LISTINGS, Selection, text_listing
 from gisel.cli.views.wording import wants_colour
 from mir import Function
 from mir.internal import printable
@@ -17,6 +17,7 @@ from mir.internal import printable
 EXAMPLES = """
 gisel analyze kernel.mir
 gisel analyze kernel.mir --function clamp --nan-model langref
+gisel analyze kernel.mir --only-snan
 gisel analyze *.mir --format json -j 4
 """
 
@@ -29,13 +30,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="text",
         help="the llvm formats are those of LLVM's value-tracking printers (default: text)",
     )
+    parser.add_argument("--no-constants", action="store_true", help="leave out literal constants")
+    parser.add_argument(
+        "--only-snan", action="store_true", help="show only the floats that may be signaling NaNs"
+    )
     add_jobs_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     is_text = arguments.format == "text"
+    selection = Selection(arguments.no_constants, arguments.only_snan)
     work = functools.partial(
-        _list, arguments.format, is_text and wants_colour(), assumptions(arguments)
+        _list, arguments.format, selection, is_text and wants_colour(), assumptions(arguments)
     )
 
     def analyze_file(file: str) -> int:
@@ -49,6 +55,12 @@ def run(arguments: argparse.Namespace) -> int:
     return each_file(arguments.files, analyze_file)
 
 
-def _list(format: str, colour: bool, assumed: Assumptions, function: Function) -> str:
+def _list(
+    format: str, selection: Selection, colour: bool, assumed: Assumptions, function: Function
+) -> str:
     facts = analysis.analyze(function, **assumed)
-    return text_listing(facts, colour=True) if colour else LISTINGS[format](facts)
+    return (
+        text_listing(facts, selection, colour=True)
+        if colour
+        else LISTINGS[format](facts, selection)
+    )

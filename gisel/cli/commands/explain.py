@@ -10,13 +10,14 @@ from collections.abc import Callable, Iterable, Iterator
 import analysis
 import mir
 from analysis import Facts
+from gisel import plugins
 from gisel.cli import options
 from gisel.cli.batch import open_functions
 from gisel.cli.output import report
 from gisel.cli.remarks import remarks_on
 from gisel.cli.views import origins
 from gisel.cli.views.derivations import Row, Tree
-from gisel.cli.views.float_uses import float_registers
+from gisel.cli.views.float_uses import float_registers, may_be_float, may_rest_on
 from gisel.cli.views.wording import source_text, wants_colour
 from mir import DOUBLE, FLOAT, DenormalMode, Function, MirError, Module
 from mir.internal import printable
@@ -40,6 +41,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--thorough", action="store_true", help="look for an input as long as audit does"
     )
+    parser.add_argument(
+        "--as-float",
+        action="store_true",
+        help="read REG as a float, though it is used as an integer",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -61,17 +67,20 @@ def run(arguments: argparse.Namespace) -> int:
 def _explain(arguments: argparse.Namespace, load_module: _Loader, function: Function) -> None:
     register = arguments.register
     facts = analysis.analyze(function, **options.assumptions(arguments))
-    fact, floats, colour = facts.fact(register), float_registers(function, register), wants_colour()
-    tree = Tree(facts, floats, float_registers(function), colour)
+    fact, used_as_floats = facts.fact(register), float_registers(function)
+    is_float = arguments.as_float or may_be_float(function, register, used_as_floats)
+    floats = float_registers(function, register) if is_float else used_as_floats
+    tree = Tree(facts, floats, floats if arguments.as_float else used_as_floats, wants_colour())
     print(f"{printable(register)} in {printable(function.name)}:", tree.describe(register, fact))
     _print_rows(tree.rows(register, arguments.depth))
     if guards := list(tree.guard_rows()):
         print("Guarded by:")
         _print_rows(guards)
     print("Assumed:")
-    for assumption in _assumptions(facts, tree.flags):
+    with_floats = is_float or may_rest_on(function, register, floats)
+    for assumption in _assumptions(facts, tree.flags, with_floats=with_floats):
         print(f"  {printable(assumption)}")
-    if fact.format and not fact.never_snan:
+    if is_float and fact.format and not fact.never_snan:
         print()
         _explain_snan(facts, register, floats, load_module, is_thorough=arguments.thorough)
 
@@ -85,18 +94,26 @@ def _print_rows(rows: Iterable[Row]) -> None:
     print()
 
 
-def _assumptions(facts: Facts, flags: set[str]) -> Iterator[str]:
-    env, target = facts.env, facts.function.target
+def _assumptions(facts: Facts, flags: set[str], *, with_floats: bool) -> Iterator[str]:
+    target = facts.function.target
     yield f"target: {f'{target.triple} {target.cpu}'.strip() or 'none given'}"
-    if target.arch == "amdgcn":
+    if with_floats:
+        yield from _float_assumptions(facts)
+    if flags:
+        yield f"flags that the program must honour: {' '.join(sorted(flags))}"
+    if names := plugins.loaded_names():
+        yield f"plugins: {', '.join(names)}"
+
+
+def _float_assumptions(facts: Facts) -> Iterator[str]:
+    env = facts.env
+    if facts.function.target.arch == "amdgcn":
         yield f"mode: ieee={env.mode.ieee:d}, dx10-clamp={env.mode.dx10_clamp:d}"
     floats, others = _flushing(env.denormals(FLOAT)), _flushing(env.denormals(DOUBLE))
     yield f"denormals: float {floats}; others {others}"
     arithmetic = "quiets an sNaN" if env.arithmetic_quiets else "may hand an sNaN on"
     yield f"--nan-model {env.nan_model}: arithmetic {arithmetic}"
     yield f"--minnum {env.minnum}: minnum(sNaN, x) is x{' or a qNaN' * (env.minnum == 'either')}"
-    if flags:
-        yield f"flags that the program must honour: {' '.join(sorted(flags))}"
 
 
 def _flushing(mode: DenormalMode) -> str:

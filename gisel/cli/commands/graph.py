@@ -17,12 +17,12 @@ from mir import Location, MirError
 
 EXAMPLES = """
 gisel graph kernel.mir -o kernel.svg
-gisel graph kernel.mir --function reduce --feeding %12 | dot -Tpng -o reduce.png
+gisel graph kernel.mir --function reduce --feeding %12 --depth 4 | dot -Tpng -o reduce.png
 gisel graph before.mir after.mir -o both.svg
 """
 
 _FORMATS = {".dot": "dot", ".gv": "dot", ".svg": "svg", "": "dot"}
-_SLOW_SIZE = 2000  # nodes
+_SLOW_SIZE = 2000  # instructions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,6 +34,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--feeding", type=options.register, metavar="REG", help="only what REG is computed from"
     )
+    parser.add_argument(
+        "--depth",
+        type=options.positive,
+        metavar="N",
+        help="only N steps back from REG, or from the function's results and effects",
+    )
+    parser.add_argument(
+        "--labels", choices=("full", "brief"), help="default: brief for more than 30 instructions"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -41,14 +50,12 @@ def run(arguments: argparse.Namespace) -> int:
     if format is None:
         cause = "a graph is written as .dot or .svg; Graphviz's dot makes other formats from .dot"
         raise MirError(cause, Location(arguments.output))
-    picture = Picture()
+    picture = Picture(arguments.labels and arguments.labels == "brief")
     status = each_file(arguments.files, functools.partial(_draw, arguments, picture))
     if status and not picture.size:
         return status
     if format == "svg" and picture.size > _SLOW_SIZE:
-        cause = (
-            f"{picture.size:,} nodes will take Graphviz long; --function and --feeding draw less"
-        )
+        cause = f"{picture.size:,} instructions will take Graphviz long; --depth draws less"
         report(MirError(cause, Location(arguments.files[0])), "note")
     text = _render(str(picture)) if format == "svg" else str(picture)
     with open_output(arguments.output) as stream:
@@ -64,7 +71,7 @@ def _draw(arguments: argparse.Namespace, picture: Picture, file: str) -> int:
             report(*remark)
         title = f"{file}: " * (len(arguments.files) > 1) + function.name
         facts = analysis.analyze(function, **options.assumptions(arguments))
-        picture.add(facts, title, arguments.feeding)
+        picture.add(facts, title, arguments.feeding, arguments.depth)
     return 0
 
 

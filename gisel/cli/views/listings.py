@@ -5,28 +5,60 @@ from __future__ import annotations
 import functools
 import json
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from analysis import Fact, Facts
 from analysis.internal import CACHE_SIZE
 from gisel.cli.views.bounds import range_words
 from gisel.cli.views.float_uses import float_registers
-from gisel.cli.views.wording import class_names, describe, source_text, without_range
+from gisel.cli.views.wording import class_names, describe, is_literal, source_text, without_range
 from mir import LLT
 from mir.internal import printable, quote_name
 
 _WIDEST_ALIGNED = 64  # a longer line does not push the other lines' facts to the right
 
 
-def text_listing(facts: Facts, *, colour: bool = False) -> str:
+class Selection(NamedTuple):
+    """Which values a listing has."""
+
+    no_constants: bool = False
+    only_snan: bool = False
+
+    def of(self, facts: Facts) -> Mapping[str, Fact]:
+        function, known = facts.function, facts.all()
+        if self.only_snan:
+            floats = float_registers(function)
+            known = {
+                name: fact
+                for name, fact in known.items()
+                if name in floats and fact.format and not fact.never_snan
+            }
+        if self.no_constants:
+            literals = {each.writes[0] for each in function.instructions() if is_literal(each)}
+            known = {name: fact for name, fact in known.items() if name not in literals}
+        return known
+
+
+_EVERYTHING = Selection()
+
+
+def text_listing(facts: Facts, selection: Selection, *, colour: bool = False) -> str:
     """The input, with each instruction's facts as a comment."""
     function = facts.function
-    known, floats = facts.all(), float_registers(function)
+    known, floats = selection.of(facts), float_registers(function)
+    no_constants, only_snan = selection
     rows = []
     for block in function.blocks:
-        rows.append((f"  bb.{block.number}:", ""))
+        shown = []
         for instruction in block:
             results = {name: known[name] for name in instruction.writes if name in known}
-            rows.append(("    " + source_text(instruction), _note(results, floats, colour)))
+            if results or not (only_snan or (no_constants and is_literal(instruction))):
+                note = _note(results, floats, colour)
+                if only_snan and len(results) < len(instruction.writes):
+                    note = f"{', '.join(results)}: {note}"
+                shown.append(("    " + source_text(instruction), note))
+        if shown or not only_snan:
+            rows += [(f"  bb.{block.number}:", ""), *shown]
     widths = (len(code) for code, note in rows if note and len(code) <= _WIDEST_ALIGNED)
     column = max(widths, default=0)
     lines = [f"{code:{column}}  ; {note}\n" if note else code + "\n" for code, note in rows]
@@ -50,9 +82,9 @@ def _note(results: Mapping[str, Fact], floats: set[str], colour: bool) -> str:
     return "; ".join([*parts, *(f"{', '.join(names[words])} {words}" for words in names)])
 
 
-def json_listing(facts: Facts) -> str:
+def json_listing(facts: Facts, selection: Selection = _EVERYTHING) -> str:
     function = facts.function
-    types, known = function.types, facts.all()
+    types, known = function.types, selection.of(facts)
     opcodes: dict[str, str | None] = {
         name: instruction.opcode
         for instruction in function.instructions()
@@ -64,6 +96,7 @@ def json_listing(facts: Facts) -> str:
     values = ", ".join(
         f'{{"reg": {json.dumps(name)}, {_json_fields(types[name], opcode, known[name])}'
         for name, opcode in opcodes.items()
+        if name in known
     )
     file, name = json.dumps(function.header.file), json.dumps(function.name)
     return f'{{"file": {file}, "function": {name}, "values": [{values}]}}\n'
@@ -103,9 +136,9 @@ def _bits(fact: Fact) -> str:
     return "0" * fact.width if fact.is_bottom else str(fact.bits)
 
 
-def _llvm_listing(spell: Callable[[Fact], str], facts: Facts) -> str:
+def _llvm_listing(spell: Callable[[Fact], str], facts: Facts, selection: Selection) -> str:
     function = facts.function
-    known, bank = facts.all(), function.bank
+    known, bank = selection.of(facts), function.bank
     lines = [
         f"  {name}:{bank(name)} {spell(known[name])}\n"
         for instruction in function.instructions()
@@ -125,9 +158,9 @@ def _fp_classes(fact: Fact) -> str:
     return f"FPClasses:({class_names(fact.classes)}) SignBitKnown:{_bits(fact)[:1] or '?'}"
 
 
-LISTINGS: dict[str, Callable[[Facts], str]] = {
+LISTINGS: dict[str, Callable[[Facts, Selection], str]] = {
     "text": text_listing,
     "json": json_listing,
-    "llvm": lambda facts: _llvm_listing(_known_bits, facts),
-    "llvm-fpclass": lambda facts: _llvm_listing(_fp_classes, facts),
+    "llvm": functools.partial(_llvm_listing, _known_bits),
+    "llvm-fpclass": functools.partial(_llvm_listing, _fp_classes),
 }

@@ -12,7 +12,7 @@ from analysis import Fact
 from analysis.internal import BITS, CACHE_SIZE, RANGES, telling_parts
 from gisel.cli.views.bounds import range_words
 from mir import FPClass, Instruction
-from mir.internal import printable, without_comment
+from mir.internal import printable, rewriting, without_comment
 
 # LLVM prints a set of classes by taking these in turn.
 _LLVM_ORDER = "all nan snan qnan inf ninf pinf zero nzero pzero sub nsub psub norm nnorm pnorm"
@@ -97,6 +97,12 @@ def _bit_words(fact: Fact, *, is_float: bool) -> list[str]:
         for domain, part in telling_parts(fact)
         if domain not in (BITS, RANGES) and not domain.reads_floats
     ]
+
+
+def is_literal(instruction: Instruction) -> bool:
+    """A constant as it is written, or a vector that has one in every lane."""
+    function, results = instruction.block.function, instruction.writes
+    return len(results) == 1 and rewriting.constant_bits(function, results[0]) is not None
 
 
 def source_text(instruction: Instruction, width: int | None = None) -> str:
