@@ -23,7 +23,6 @@ __all__ = ["Cost", "MeasuredFunction", "Measurement", "measure"]
 
 _File = str | os.PathLike[str]
 
-_SELECTORS = {"GlobalISel": "-global-isel", "SelectionDAG": "-global-isel=0"}
 # llc then goes on with SelectionDAG, so that one function does not spoil its file.
 _FALL_BACK = "-global-isel-abort=2"
 _FELL_BACK = re.compile(r"(?m)Instruction selection used fallback path for (.*)$")
@@ -94,9 +93,11 @@ class _Experiment:
         if not build.source.ir:
             theirs = [self._peer(file, "GlobalISel", lambda: build.finish(before), target), {}]
         else:
+            # Only at -O0 may GlobalISel be the default, and to turn it off changes AMDGPU's code.
+            without = ["-global-isel=0"] if "-O0" in build.flags else []
             theirs = [
-                self._peer(file, title, functools.partial(build.run_on_ir, flag), target)
-                for title, flag in _SELECTORS.items()
+                self._peer(file, "GlobalISel", lambda: build.run_on_ir("-global-isel"), target),
+                self._peer(file, "SelectionDAG", lambda: build.run_on_ir(*without), target),
             ]
         for name in names:
             cost, global_isel, selection_dag = (each.get(name) for each in (ours, *theirs))
