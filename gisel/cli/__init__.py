@@ -36,6 +36,7 @@ examples:
   gisel explain kernel.mir %5
 
 Exit status: 0 fine, 1 a finding, 2 bad input or usage. See also `gisel COMMAND --help`."""
+_YOUNG_OBJECTS = 50_000  # between two collections: what start-up makes lives to the end
 INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports death by these signals
 
 _Runner = Callable[[argparse.Namespace], int]
@@ -55,6 +56,7 @@ def _main(argv: Sequence[str] | None, run: _Runner) -> int:
     try:
         if argv is None:
             _prepare_streams()
+            gc.set_threshold(_YOUNG_OBJECTS)
         status = _run(sys.argv[1:] if argv is None else argv, run)
         sys.stdout.flush()
     except SystemExit as request:  # from argparse
