@@ -94,9 +94,12 @@ class LiveFixpoint(Fixpoint):
                 self._forget(defs)
                 continue
             rank, old = ranks[register], {name: values.pop(name, None) for name in defs}
-            self._solve(register)
+            if equation is None or self._evaluate(equation):
+                self._solve(register)
             floor = max(map(ranks.__getitem__, equation.reads if equation else ()), default=0)
-            if not self._rerank(defs, max(rank, floor + _RANK_GAP)):
+            if floor < rank and register not in self._on_cycles:
+                ranks.update(dict.fromkeys(defs, rank))
+            elif not self._rerank(defs, floor + _RANK_GAP):
                 self._forget(defs)
                 continue
             for name in defs:
@@ -136,7 +139,7 @@ class LiveFixpoint(Fixpoint):
         self._index_indirect_equations()
         block = self.dependencies.places.named.get(register)
         users = block if isinstance(block, Block) else self.function.users(register)
-        return [*(name for user in users for name in user.defs), *self._watchers.get(register, ())]
+        return [*[name for user in users for name in user.defs], *self._watchers.get(register, ())]
 
     def _index_indirect_equations(self) -> None:
         while self._indirect:

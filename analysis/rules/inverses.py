@@ -152,8 +152,7 @@ def _sharing(source: Fact, result: Fact, shared: int) -> Fact:
     """What is left of `source`, given that it agrees with `result` on some bits."""
     bits = result.bits
     if not ~shared & (bits.mask >> 1):  # all but perhaps the sign
-        flipped = apply("G_XOR", result, Fact.constant(bits.width, bits.sign_bit))
-        source = source.meet(result).join(source.meet(flipped))
+        source = source.meet(result).join(source.meet(fp_signs.negated(result)))
     classes = kept_classes(result, shared) if source.format == result.format else FPClass.ALL
     return source.meet(KnownBits(bits.width, bits.zero & shared, bits.one & shared)).meet(classes)
 
