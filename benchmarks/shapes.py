@@ -87,6 +87,14 @@ def compare_ladder(size: int) -> Iterator[str]:
     yield "%m:_(s32) = G_FMINNUM %chosen, %b\n$vgpr0 = COPY %m"
 
 
+def remainders(size: int) -> Iterator[str]:
+    """Each G_FREM becomes a loop, and about fifty instructions."""
+    count = size // 50
+    for i in range(count):
+        yield f"%a{i + 1}:_(s32) = G_FREM %a{i}, %b"
+    yield f"$vgpr0 = COPY %a{count}"
+
+
 SHAPES = {
     shape.__name__.replace("_", " "): shape
     for shape in (
@@ -97,6 +105,7 @@ SHAPES = {
         nested_loops,
         wide_vectors,
         compare_ladder,
+        remainders,
     )
 }
 

@@ -5,7 +5,7 @@ The replacements take effect together, once all lowerings have run.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from legalizer.report import Action, Step
 from legalizer.site import Job, Site
@@ -15,6 +15,8 @@ from mir.internal import Edit, Replacements, rewriting, without_comment
 
 _DEPTH_LIMIT = 32  # of lowerings within lowerings; ours need four
 
+_Pending = list[tuple[Instruction, int]]  # a stack, with the depth of each
+
 
 class _Rewriter:
     def __init__(self, job: Job, table: Table) -> None:
@@ -22,15 +24,15 @@ class _Rewriter:
         self.left_alone: list[Instruction] = []
         self._touched: dict[Instruction, None] = {}
         self._replacements = Replacements(job.builder)
+        self._waiting: list[tuple[Instruction, _Pending, list[Callable[[], None]]]] = []
 
     def observe(self, edit: Edit) -> None:
         if edit.instruction is not None:
             self._touched[edit.instruction] = None
 
-    def legalize(self, root: Instruction) -> None:
+    def legalize(self, root: Instruction, pending: _Pending) -> None:
         """Depth first, so that a rule that loops is stopped before it has multiplied."""
         job, rules = self._job, self._table.rules
-        pending = [(root, 0)]
         while pending:
             instruction, depth = pending.pop()
             is_final = instruction in job.wants_quiet or instruction in job.renamed
@@ -46,7 +48,24 @@ class _Rewriter:
             if self._touched and depth == _DEPTH_LIMIT:
                 cause = f"the rules loop, at `{rule.action} {rule.name}` of {instruction.operation}"
                 raise Site(root, job).error(cause)
-            pending += [(new, depth + 1) for new in reversed(self._touched)]
+            made = [(new, depth + 1) for new in reversed(self._touched)]
+            if job.postponed:
+                self._waiting.append((root, made, job.postponed))
+                job.postponed = []
+            else:
+                pending += made
+
+    def catch_up(self) -> None:
+        """Splitting a block costs as much as follows the split, so the latest edit goes first."""
+        while self._waiting:
+            waiting, self._waiting = self._waiting, []
+            for _, made, edits in reversed(waiting):
+                self._touched, depth = {}, made[0][1] if made else 1
+                for edit in reversed(edits):
+                    edit()
+                made[:0] = [(new, depth) for new in reversed(self._touched)]
+            for root, made, _ in waiting:
+                self.legalize(root, made)
 
     def _apply_first(self, site: Site) -> Rule:
         self._touched = {}
@@ -87,7 +106,8 @@ def rewrite(job: Job, table: Table, instructions: Iterable[Instruction]) -> list
     job.function.observers.append(rewriter.observe)
     try:
         for instruction in instructions:
-            rewriter.legalize(instruction)
+            rewriter.legalize(instruction, [(instruction, 0)])
+        rewriter.catch_up()
     finally:
         job.function.observers.remove(rewriter.observe)
     rewriter.commit()

@@ -39,6 +39,7 @@ class Job:
     wants_quiet: dict[Instruction, None] = attrs.Factory(dict)
     steps: dict[Instruction, Step] = attrs.Factory(dict)
     renamed: dict[Instruction, str] = attrs.Factory(dict)
+    postponed: list[Callable[[], None]] = attrs.Factory(list)  # by the lowering that is running
     edits: int = 0
     operations: set[str] = attrs.Factory(set)  # all that the function has had
 
@@ -140,6 +141,14 @@ class Site:
         if instruction is None:
             raise ValueError(f"no instruction defines {result}")
         self._job.wants_quiet[instruction] = None
+
+    def afterwards(self, edit: Callable[[], None]) -> None:
+        """Has an edit made when the other instructions have had their turn, the latest first.
+
+        This is for new blocks, since each edit of control flow starts the analysis afresh. What the
+        lowering builds is legalized only then, and may read registers that the edit defines.
+        """
+        self._job.postponed.append(edit)
 
     def saved(self, what: str, because: str) -> None:
         """Tells the report, as in `site.saved("the NaN select", "%3 is never NaN")`."""

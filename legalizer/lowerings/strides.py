@@ -7,16 +7,22 @@ zero must be harmless, and then the loop needs no mask, in any region and at any
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable
 
 from legalizer.lowerings.formulas import Formulas
 from legalizer.lowerings.physical import allow_phis, clear_physical_registers
 from legalizer.site import Site
-from mir import Instruction
+from mir import Builder, Instruction
 
 Stride = Callable[[str, str], str]  # from a value and a length, the next value
 
 _MOST_UNROLLED = 2  # a loop costs about as much code as a second step
+_KEPT_TOGETHER = {
+    "prev": {"llvm.amdgcn.if", "llvm.amdgcn.else", "llvm.amdgcn.loop"},
+    "next": {"llvm.amdgcn.else", "llvm.amdgcn.end.cf"},
+}
+_MET = weakref.WeakKeyDictionary[Builder, dict[tuple[Instruction, str], bool]]()  # for each job
 
 
 def strides(site: Site, most: int, stride: int) -> int | None:
@@ -25,7 +31,7 @@ def strides(site: Site, most: int, stride: int) -> int | None:
     if steps <= _MOST_UNROLLED:
         site.saved("the loop", f"the exponents differ by at most {max(most, 0)}")
         return steps
-    if not _can_split(site.instruction):
+    if not _can_split(site):
         return steps
     clear_physical_registers(site)
     return None
@@ -47,28 +53,41 @@ def repeat(site: Site, step: Stride, value: str, count: str, stride: int, steps:
             value, count = advance(value, count)
         return step(value, count)
 
-    builder, head, zero = site.builder, site.instruction.block, integer.value(0)
+    builder, end, zero = site.builder, site.instruction, integer.value(0)
     allow_phis(site.function)
-    builder.split_block(site.instruction)
-    loop = builder.new_block(head)
     current = [builder.new_register(site.type_of(register)) for register in (value, count)]
-    builder.at_start(loop)
+    before = site.function.definitions[zero]
     following = advance(*current)
-    builder.insert("G_BRCOND", (), [integer.compare("sgt", following[1], zero), loop])
-    builder.at_start(loop)
-    for phi, first, later in zip(current, (value, count), following, strict=True):
-        builder.insert("G_PHI", [phi], [first, head, later, loop])
-    builder.before(site.instruction)
+    again, first, last = integer.compare("sgt", following[1], zero), before.next, end.prev
+
+    def close_loop() -> None:
+        assert first and last and last.next
+        head = first.block
+        builder.split_block(last.next)
+        loop = builder.split_block(first)
+        builder.at_end(loop).insert("G_BRCOND", (), [again, loop])
+        builder.at_start(loop)
+        for phi, start, later in zip(current, (value, count), following, strict=True):
+            builder.insert("G_PHI", [phi], [start, head, later, loop])
+
+    site.afterwards(close_loop)
     return following[0]
 
 
-def _can_split(instruction: Instruction) -> bool:
+def _can_split(site: Site) -> bool:
     """llc changes the lane mask at the top of a block that holds `else` or `end.cf`, wherever in
     it they stand, and needs `if` and `loop` in the same block as their branch."""
-    kept_together = {"llvm.amdgcn.if", "llvm.amdgcn.else", "llvm.amdgcn.loop"}
-    for other in instruction.block:
-        if other is instruction:
-            kept_together = {"llvm.amdgcn.else", "llvm.amdgcn.end.cf"}
-        elif other.operation in kept_together:
-            return False
-    return True
+    return not any(
+        _meets(site.instruction, way, _MET.setdefault(site.builder, {})) for way in _KEPT_TOGETHER
+    )
+
+
+def _meets(start: Instruction, way: str, known: dict[tuple[Instruction, str], bool]) -> bool:
+    """Whether one that must stay in its block lies that way. No stretch is walked twice."""
+    walked, other = [start], getattr(start, way)
+    while other and (other, way) not in known and other.operation not in _KEPT_TOGETHER[way]:
+        walked.append(other)
+        other = getattr(other, way)
+    is_met = other is not None and known.get((other, way), True)
+    known.update(((each, way), is_met) for each in walked)
+    return is_met

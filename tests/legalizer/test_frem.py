@@ -7,7 +7,9 @@ import pytest
 
 import legalizer
 import mir
+from analysis.engine.places import Places
 from benchmarks import frem
+from benchmarks.shapes import function_text, remainders
 from gisel.testing import check_refines, check_sound
 from mir.interpreter import Ending, Program, RandomChooser
 from tests.math_functions import (
@@ -335,3 +337,12 @@ def test_the_shared_calls_hold_before_and_after(math, tmp_path):
                 assert is_nan if expected == "nan" else bits == int(expected, 16)
             checked += 1
     assert checked >= 20
+
+
+def test_many_loops_restart_the_analysis_only_once(monkeypatch):
+    starts, start = [], Places.__init__
+    monkeypatch.setattr(Places, "__init__", lambda *both: starts.append(start(*both)))
+    (function,) = mir.parse(function_text(remainders, 500), cpu="gfx900")
+    legalizer.legalize(function)
+    mir.verify(function)
+    assert len(function.blocks) == 21 and len(starts) == 2
