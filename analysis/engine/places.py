@@ -195,8 +195,8 @@ class Places:
                 reindexed.update(test.variables)
             retested.update(test.variables)
         for register in reindexed:  # a search takes the first few, so the order must be a fresh one
-            edges = sorted(self.testing[register], key=lambda each: each.number)
-            self.testing[register] = dict.fromkeys(edges)
+            in_order = sorted(self.testing[register], key=lambda each: each.number)
+            self.testing[register] = dict.fromkeys(in_order)
         function, near = self.function, self.near_tests
         reread = retested | {
             name
