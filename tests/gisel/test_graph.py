@@ -84,15 +84,18 @@ def test_brief_labels_keep_the_order_of_operands(file):
 
 
 @pytest.mark.needs("dot")
-@pytest.mark.parametrize(("chains", "fits"), [(5, True), (1, False)])
-def test_130_instructions_fit_a_screen_unless_that_would_be_unreadable(file, chains, fits):
+@pytest.mark.parametrize("chains", [1, 5])
+def test_130_instructions_fit_a_screen_and_each_operand_can_be_found(file, chains):
     lines = [f"%{n}:_(s32) = COPY $vgpr{n}" for n in range(chains)]
-    lines += [f"%{n}:_(s32) = G_FMUL %{n - chains}, %{n - chains}" for n in range(chains, 130)]
+    lines += [f"%{n}:_(s32) = G_FNEG %{n - chains}" for n in range(chains, 130)]
     file.write_text("\n".join(lines) + "\n")
     svg = ElementTree.fromstring(gisel("graph", file, "--format=svg").out)
     width, height = (int(svg.get(side).removesuffix("pt")) * 4 / 3 for side in ("width", "height"))
-    assert (width <= 1920 and height <= 1080) == fits
-    assert svg[0].get("transform").startswith("scale(1 1)")
+    assert width <= 1920 and height <= 1080 and svg[0].get("transform").startswith("scale(1 1)")
+    nodes, edges = _nodes_and_edges(gisel("graph", file).out)
+    named = {(a, b) for b, rest in nodes.items() for a in re.findall(r'^ fneg (%\d+)"', rest)}
+    assert edges | named == {(f"%{n - chains}", f"%{n}") for n in range(chains, 130)}
+    assert len(named) == (3 if chains == 1 else 0)
 
 
 @pytest.mark.needs("dot")

@@ -34,19 +34,29 @@ def cut_to_size(lines: Sequence[str]) -> list[str]:
     return [shortened(line, _FULL_WIDTH) for line in lines]
 
 
-def in_brief(facts: Facts, floats: set[str], instruction: Instruction) -> str:
-    """Such as `%5 fsub 1.0 _ : [0.0, 1.0]`. A `_` is an arrow, which at the front goes unsaid."""
+def in_brief(facts: Facts, floats: set[str], instruction: Instruction, named: set[str]) -> str:
+    """Such as `%5 fsub 1.0 _ : [0.0, 1.0]`. A `_` is an arrow, which at the front goes unsaid.
+
+    The operands in `named` have no arrow, so they are never left out.
+    """
     words = [
-        word for each in instruction.operands if (word := _word(facts, floats, instruction, each))
+        each.name
+        if isinstance(each, Register) and each.name in named
+        else _word(facts, floats, instruction, each)
+        for each in instruction.operands
     ]
-    predicates = [each.name for each in instruction.immediates if isinstance(each, Predicate)]
+    words = list(filter(None, words))
     spoken = [word for word in words if word != _ARROW]
-    if words[len(words) - len(spoken) :] == spoken or len(words) > _MOST_OPERANDS:
-        words = spoken if len(words) <= _MOST_OPERANDS else ["..."][: len(spoken)]
+    if len(words) > _MOST_OPERANDS:
+        words = [*sorted(named), "..."] if spoken else []
+    elif words[len(words) - len(spoken) :] == spoken:
+        words = spoken
+    predicates = [each.name for each in instruction.immediates if isinstance(each, Predicate)]
     results = instruction.writes or instruction.defs
     names = ",".join(results) if len(results) < 3 else f"{results[0]},..."
     operation = _NEEDLESS.sub("", instruction.operation).lower()
-    label = shortened(" ".join([names, operation, *predicates, *words]).strip(), _BRIEF_WIDTH)
+    label = " ".join([names, operation, *predicates, *words]).strip()
+    label = label if named else shortened(label, _BRIEF_WIDTH)
     if len(results) == 1 and results[0] in facts.function.types and not is_literal(instruction):
         bounds = _bounds(facts.fact(results[0]), results[0] in floats)
         label += f" : {bounds}" if 0 < len(bounds) <= _BOUNDS_WIDTH else ""

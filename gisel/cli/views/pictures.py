@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import collections
 import itertools
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
 
@@ -37,8 +38,10 @@ _BETWEEN_BLOCKS = ' [color="#7d93bd", weight=0]'
 
 _MOST_IN_FULL = 30  # instructions of a function
 # Brief boxes: down, across, in all. More would be unreadable if shrunk to a screen.
-_MOST_ROWS, _MOST_COLUMNS, _MOST_BOXES = 56, 28, 160
+_MOST_ROWS, _MOST_COLUMNS, _MOST_BOXES = 42, 28, 160
 _SCREEN = 'size="20,11";'  # inches, which at Graphviz's 96 dots is 1920 by 1056
+
+_Boxes = Mapping[str, tuple[Instruction, Sequence[str]]]  # by id, with the results shown
 
 
 @attrs.frozen
@@ -107,13 +110,12 @@ def _within(
 class _Drawing:
     def __init__(self, is_brief: bool) -> None:
         self._is_brief, self._numbers = is_brief, itertools.count()
-        self._rows: dict[str, int] = {}  # of each box, if it stood right below its operands
+        self._row_sizes = collections.Counter[int]()
 
     @property
     def fits_a_screen(self) -> bool:
-        sizes = collections.Counter(self._rows.values())
-        is_narrow = max(sizes.values(), default=0) <= _MOST_COLUMNS
-        return is_narrow and len(sizes) <= _MOST_ROWS and len(self._rows) <= _MOST_BOXES
+        sizes = self._row_sizes
+        return max(sizes.values(), default=0) <= _MOST_COLUMNS and sizes.total() <= _MOST_BOXES
 
     def lines(self, part: _Part) -> Iterator[str]:
         function, floats = part.facts.function, float_registers(part.facts.function)
@@ -122,6 +124,7 @@ class _Drawing:
             for each in function.instructions()
             for registers in self._boxes_of(part, each)
         }
+        named = self._fold(boxes)
         homes = {name: id for id, (_, registers) in boxes.items() for name in registers}
         lines = [f"label={_quoted(part.title)}; color=white;"]
         for name in sorted(part.registers.difference(*(each.writes for each in part.instructions))):
@@ -129,15 +132,33 @@ class _Drawing:
             lines.append(f"{homes[name]} [label={_quoted(name, 'no definition')}];")
         for block, ids in itertools.groupby(boxes, lambda id: boxes[id][0].block):
             heading = f'label="bb.{block.number}"; color="#aaaaaa";'
-            nodes = [f"{id} [{self._look(part, floats, *boxes[id])}];" for id in ids]
+            nodes = [f"{id} [{self._look(part, floats, named[id], *boxes[id])}];" for id in ids]
             lines += self._cluster([heading, *nodes])
         yield from self._cluster(lines)
         for id, (instruction, _) in boxes.items():
-            sources = dict.fromkeys(homes[name] for name in instruction.reads if name in homes)
-            self._rows[id] = 1 + max((self._rows.get(each, 0) for each in sources), default=0)
-            for source in sources:
+            drawn = [name for name in instruction.reads if name in homes and name not in named[id]]
+            for source in dict.fromkeys(homes[name] for name in drawn):
                 is_far = source in boxes and boxes[source][0].block is not instruction.block
                 yield f"{source} -> {id}{_BETWEEN_BLOCKS if is_far and self._is_brief else ''};"
+
+    def _fold(self, boxes: _Boxes) -> dict[str, set[str]]:
+        """Cuts a long chain into columns. Gives each box's operands that lie in another."""
+        rows: dict[str, int] = {}  # of each box and result, if it stood right below its operands
+        for id, (instruction, registers) in boxes.items():
+            row = 1 + max((rows.get(name, -1) for name in instruction.reads), default=-1)
+            rows.update(dict.fromkeys([id, *registers], row))
+        height = 1 + max(rows.values(), default=0)
+        if self._is_brief and len(boxes) <= _MOST_BOXES:
+            height = math.ceil(height / math.ceil(height / _MOST_ROWS))
+        self._row_sizes.update(rows[id] % height for id in boxes)
+        return {
+            id: {
+                name
+                for name in each.reads
+                if rows.get(name, rows[id]) // height != rows[id] // height
+            }
+            for id, (each, _) in boxes.items()
+        }
 
     def _boxes_of(self, part: _Part, instruction: Instruction) -> list[Sequence[str]]:
         """The results in each. In brief they share a box, and a constant stands in its users'."""
@@ -149,7 +170,12 @@ class _Drawing:
         return [] if is_literal(instruction) and part.focus not in results else [results]
 
     def _look(
-        self, part: _Part, floats: set[str], instruction: Instruction, registers: Sequence[str]
+        self,
+        part: _Part,
+        floats: set[str],
+        named: set[str],
+        instruction: Instruction,
+        registers: Sequence[str],
     ) -> str:
         facts, function = part.facts, part.facts.function
         full = labels.in_full(facts, floats, instruction, registers)
@@ -157,7 +183,7 @@ class _Drawing:
         states = {NanState.of(fact) for fact in known if fact.format}
         worst = next((state for state in NanState if state in states), None)
         if self._is_brief:
-            label = _quoted(labels.in_brief(facts, floats, instruction))
+            label = _quoted(labels.in_brief(facts, floats, instruction, named))
             # Graphviz expands a tooltip twice, so there is no safe way to write a backslash in it.
             label += ", tooltip=" + _quoted("; ".join(full).replace("\\", "?"))
         else:
