@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 import random
 from collections.abc import Sequence
 
@@ -50,7 +49,7 @@ def _try_edges(trial: Trial, facts: Sequence[Fact], chance: random.Random) -> No
     edges = [edges_of(fact) for fact in facts]
     end = chance.randrange(min(map(len, edges)))
     for values in ([own[end] for own in edges], [chance.choice(own) for own in edges]):
-        if all(map(operator.contains, facts, values)):
+        if all(value in fact for fact, value in zip(facts, values, strict=True)):
             trial.judge(facts, values, trial.one_outcome(values, chance))
 
 
