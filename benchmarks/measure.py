@@ -24,21 +24,20 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-def measure(*commands: list[object], repeats: int = 1, discard: bool = False) -> list[Cost]:
+def measure(*commands: list[object], repeats: int = 1) -> list[Cost]:
     """Each command's least cost. They take turns, so that a busy moment hits them alike.
 
-    What they print goes to a file, or with `discard` to the null device.
+    What they print goes to a file.
     """
-    rounds = [[_once(command, discard) for command in commands] for _ in range(repeats)]
+    rounds = [[_once(command) for command in commands] for _ in range(repeats)]
     return [Cost(*map(min, zip(*costs, strict=True))) for costs in zip(*rounds, strict=True)]
 
 
-def _once(command: list[object], discard: bool) -> Cost:
+def _once(command: list[object]) -> Cost:
     # As installed: modules are compiled once, and output is buffered.
     environment = {key: value for key, value in os.environ.items() if not key.startswith("PYTHON")}
     with tempfile.NamedTemporaryFile("r") as report, tempfile.TemporaryFile() as file:
         launcher = [sys.executable, "-S", "-c", _LAUNCHER, report.name, *map(str, command)]
-        output = subprocess.DEVNULL if discard else file
-        if subprocess.run(launcher, stdout=output, stderr=output, env=environment).returncode:
+        if subprocess.run(launcher, stdout=file, stderr=file, env=environment).returncode:
             raise SystemExit(f"failed: {' '.join(map(str, command))}")
         return Cost(*map(float, report.read().split()))

@@ -191,12 +191,12 @@ class Fact:
 
     def join(self, other: Fact) -> Fact:
         """What holds of a value that came from either side, in this side's format."""
-        return self if self is other else _join(self, other.as_format(self.format))
+        return self if self is other else _join(self, other)
 
     def meet(self, other: Fact | KnownBits | FPClass) -> Fact:
         """Only the values that `other` describes too. The format and the taints stay."""
         if isinstance(other, Fact):
-            return _meet(self, other.as_format(self.format))
+            return _meet(self, other)
         if isinstance(other, KnownBits):
             return self.meet_part(BITS, other)
         return self.meet_part(CLASSES, other) if self.format else self
@@ -326,6 +326,7 @@ def _shared(parts: Parts, format: FloatFormat | None, poison: bool, undef: bool)
 
 @functools.lru_cache(CACHE_SIZE)
 def _join(left: Fact, right: Fact) -> Fact:
+    right = right.as_format(left.format)
     pairs = zip(DOMAINS, left.parts, right.parts, strict=True)
     return _reduced(
         tuple([domain.join(first, second) for domain, first, second in pairs]),
@@ -337,6 +338,7 @@ def _join(left: Fact, right: Fact) -> Fact:
 
 @functools.lru_cache(CACHE_SIZE)
 def _meet(left: Fact, right: Fact) -> Fact:
+    right = right.as_format(left.format)
     pairs = zip(DOMAINS, left.parts, right.parts, strict=True)
     parts = tuple([domain.meet(first, second) for domain, first, second in pairs])
     if parts[_PLACES[RANGES]] is not UNTRACKED:  # most often, one side says all that the other does

@@ -35,6 +35,8 @@ class Lanes:
     @staticmethod
     def of(facts: Iterable[Fact]) -> Lanes:
         facts = tuple(facts)
+        if len(facts) == 1:
+            return Lanes.splat(facts[0], 1)
         lanes = _LIVE.get(facts)
         if lanes is None:
             distinct = dict.fromkeys(facts)

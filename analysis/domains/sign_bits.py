@@ -2,8 +2,20 @@
 
 from __future__ import annotations
 
+import functools
+
 from analysis.domains.bits import BITS
-from analysis.domains.domain import PATIENCE, Ascent, Below, Domain, Draft, Shape, Term, pick
+from analysis.domains.domain import (
+    CACHE_SIZE,
+    PATIENCE,
+    Ascent,
+    Below,
+    Domain,
+    Draft,
+    Shape,
+    Term,
+    pick,
+)
 from analysis.domains.known_bits import KnownBits
 from analysis.domains.unknowns import branchless, greater, lesser
 
@@ -29,11 +41,9 @@ class SignBits(Domain[int]):
     def reduce(self, part: int, lane: Draft) -> int | None:
         if not lane.width:
             return 1
-        bits = lane.part(BITS)
-        zero, one, count = _with_known_bits(lane.width, bits.zero, bits.one, part)
-        if zero is not bits.zero or one is not bits.one:  # exact, so it needs no second turn
-            lane.parts[BITS] = KnownBits(lane.width, zero, one)
-        return None if zero & one else count
+        bits, count = _with_known_bits(lane.part(BITS), part)
+        lane.parts[BITS] = bits  # exact, so it needs no second turn
+        return None if bits.zero & bits.one else count
 
     def widen(self, old: int, new: int, lane: Shape, ascent: Ascent) -> int:
         return new if ascent.changes <= PATIENCE else 1
@@ -59,8 +69,14 @@ def _sign_bits_of(value: int, width: int) -> int:
     return max(1, width - min(value & mask, ~value & mask).bit_length())
 
 
+@functools.lru_cache(CACHE_SIZE)
+def _with_known_bits(bits: KnownBits, count: int) -> tuple[KnownBits, int]:
+    zero, one, count = _settled(bits.width, bits.zero, bits.one, count)
+    return KnownBits(bits.width, zero, one), count
+
+
 @branchless
-def _with_known_bits(width: int, zero: int, one: int, count: int) -> tuple[int, int, int]:
+def _settled(width: int, zero: int, one: int, count: int) -> tuple[int, int, int]:
     """One known bit among the sign bits settles all of them."""
     count = greater(1, lesser(count, width))
     mask = (1 << width) - 1

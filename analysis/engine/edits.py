@@ -55,6 +55,7 @@ class LiveFixpoint(Fixpoint):
             return
         edits = self.edits.copy()
         self.edits.clear()
+        self.rules.forget_instructions()
         if self._dependencies is None or any(edit.changes_control_flow for edit in edits):
             self._start_afresh()
             return

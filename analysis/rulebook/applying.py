@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -10,7 +9,7 @@ import attrs
 
 from analysis.domains.fact import Fact
 from analysis.domains.known_bits import KnownBits
-from analysis.domains.lanes import Lanes, columns, lanewise
+from analysis.domains.lanes import Lanes, columns
 from analysis.rulebook.context import Context
 from analysis.rulebook.rule import Inverse, Rule, as_fact
 from mir import FloatFormat, FPClass
@@ -50,7 +49,6 @@ def apply_inverse(
     """What is left of a lane-wise operation's operands, given that its result is in `result`."""
     context = _without_undef_aliases(context, operands)
 
-    @functools.cache
     def one_lane(outcome: Fact, *facts: Fact) -> list[Fact]:
         if outcome.may_be_undef or outcome.is_bottom or any(fact.is_bottom for fact in facts):
             return list(facts)
@@ -59,12 +57,10 @@ def apply_inverse(
         # What one use of an undef has shown says nothing of the next.
         return [fact if fact.may_be_undef else fact.meet(narrowed) for fact, narrowed in pairs]
 
-    rows = zip(
-        *(one_lane(*column) for column in columns((result, *operands), result.count)), strict=True
-    )
-    return [
-        lanewise(Fact.meet, lanes, Lanes.of(row)) for lanes, row in zip(operands, rows, strict=True)
-    ]
+    inputs = columns((result, *operands), result.count)
+    outputs = {column: one_lane(*column) for column in set(inputs)}
+    rows = zip(*map(outputs.__getitem__, inputs), strict=True)
+    return [lanes.meet(Lanes.of(row)) for lanes, row in zip(operands, rows, strict=True)]
 
 
 def _without_undef_aliases(context: Context, operands: Sequence[Lanes]) -> Context:

@@ -22,7 +22,12 @@ class BoundRules:
         self, book: RuleBook, function: Function, env: Environment, deviations: Deviations
     ) -> None:
         self.book, self.function = book, function
+        self._contexts: dict[Instruction, Context | None] = {}
         self._env, self._env_key, self._deviations = env, _key_of(env), deviations
+
+    def forget_instructions(self) -> None:
+        """Call it when the function has been edited."""
+        self._contexts.clear()
 
     def transfer(
         self,
@@ -54,6 +59,8 @@ class BoundRules:
 
         Like instructions share one context, which is quicker to find than to make or to compare.
         """
+        if equivalent is None and (context := self._contexts.get(instruction)):
+            return context
         uses, known, type_of = instruction.uses, self.book.contexts, self.function.types.get
         form, registers = instruction.form, instruction.virtuals
         shape: Hashable = form
@@ -65,7 +72,10 @@ class BoundRules:
             shape = form.flags  # its form names blocks, which its rule ignores
         aliases = _aliases(uses) if len(uses) > 1 and len(set(uses)) < len(uses) else ()
         key = self._env_key, shape, aliases, *map(type_of, registers)
-        return known.get(key) or self._particular(instruction, equivalent, registers, key)
+        context = known.get(key) or self._particular(instruction, equivalent, registers, key)
+        if equivalent is None:  # guards and loops come back to it
+            self._contexts[instruction] = context
+        return context
 
     def _particular(
         self,
