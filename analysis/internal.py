@@ -14,6 +14,7 @@ from analysis.domains.ranges import RANGES, UNTRACKED
 from analysis.domains.sign_bits import SIGN_BITS
 from analysis.domains.spans import Span, Spans, intersection, merged
 from analysis.domains.unknowns import Unknown
+from analysis.engine.branches import two_way_branch
 from analysis.engine.structured import structured_alias
 from analysis.floats.canonical import is_canonical
 from analysis.floats.sets import Floats
@@ -52,4 +53,5 @@ __all__ = [
     "random_fact",
     "structured_alias",
     "telling_parts",
+    "two_way_branch",
 ]

@@ -12,7 +12,7 @@ def described(function: Function, register: str, fact: Fact) -> str:
     source = function.definition(register)
     if fact.is_bottom or (source and source.opcode in ("G_CONSTANT", "G_FCONSTANT")):
         return ""
-    if fact.format and _is_float(function, register):
+    if fact.format and is_float(function, register):
         is_news = fact.with_taints(False, False) is not Fact.top(fact.width, fact.format)
         return f"{register} can only be {float_values(fact)}" if is_news else ""
     values = _integer_values(fact)
@@ -42,7 +42,7 @@ def _integer_values(fact: Fact) -> str:
     return " and ".join(parts)
 
 
-def _is_float(function: Function, register: str) -> bool:
+def is_float(function: Function, register: str) -> bool:
     """Whether it is made or used as one."""
     source = function.definition(register)
     for instruction in (*([source] if source else []), *function.users(register)):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import attrs
@@ -26,6 +26,7 @@ from mir.operands import (
     Register,
 )
 from mir.printer import indentation
+from mir.syntax import without_comment
 
 if TYPE_CHECKING:
     from fractions import Fraction
@@ -39,6 +40,7 @@ CONVERGENT = re.compile(
 )
 _REGISTER_NUMBER = re.compile(r"%([0-9]{1,18})")
 _DECLARED_NUMBER = re.compile(r"id:\s*([0-9]{1,18})")
+_SUCCESSOR = re.compile(r"%bb\.([0-9]+)[^\s,(]*\s*(\([^)]*\))?")
 _STRUCTURED_CONTROL = re.compile(r"llvm\.amdgcn\.(if|else|loop|end\.cf)")
 
 
@@ -257,6 +259,40 @@ class Builder:
                 moved = BlockRef(head.number)
                 self.update(phi, operands=[tail if op == moved else op for op in phi.operands])
         return tail
+
+    def replace_successor(self, block: Block, old: Block, new: Block | None = None) -> None:
+        """Keeps a `successors:` line right when the branches no longer lead to `old`."""
+        if block.declared_successors is None:
+            return
+        lines = [line for line in block.heading if _is_successor_line(line)]
+        weights = dict(_SUCCESSOR.findall(" ".join(map(without_comment, lines))))
+        # llc scales the remaining probabilities so that they add up again.
+        edges = [
+            (new.number if new and number == old.number else number, weights.get(str(number), ""))
+            for number in block.declared_successors
+            if new or number != old.number
+        ]
+        block.declared_successors = [number for number, _ in edges]
+        listed = ", ".join(f"%bb.{number}{weight}" for number, weight in edges)
+        others = [line for line in block.heading if not _is_successor_line(line)]
+        block.heading = [others[0], f"{indentation(others[0])}  successors: {listed}", *others[1:]]
+        block.forget_successors()
+        self.function.announce(Edit(changes_control_flow=True, blocks=(block,)))
+
+    def erase_blocks(self, blocks: Collection[Block]) -> None:
+        """Removes blocks that no other leads to, and that no other's phi names."""
+        function = self.function
+        for block in blocks:
+            for instruction in reversed(list(block)):
+                self.erase(instruction)
+            del function.numbered_blocks[block.number]
+        function.blocks[:] = [each for each in function.blocks if each not in blocks]
+        for block, following in zip(function.blocks, [*function.blocks[1:], None], strict=True):
+            block.layout_next = following
+            block.forget_successors()
+        if self._block in blocks:
+            self._block = self._after = None
+        function.announce(Edit(changes_control_flow=True))
 
     # Bookkeeping
 

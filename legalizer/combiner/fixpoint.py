@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 
 from legalizer.combiner.legality import Legality
-from legalizer.combiner.match import Combine, Match
+from legalizer.combiner.match import Combine, Match, VacuousFactError
 from legalizer.report import Action, Saving, Step
 from legalizer.site import Job
 from legalizer.wording import described
@@ -19,6 +19,7 @@ from mir.internal import Edit, Replacements, rewriting, without_comment
 
 _SPARE_REWRITES = 200  # of one instruction and what is made of it, beyond the function's size
 _NAMES_IN_A_LOOP = 20  # the latest rewrites, whose combines are named
+_STRUCTURED = ("llvm.amdgcn.if", "llvm.amdgcn.else", "llvm.amdgcn.loop")
 
 
 def run_combines(job: Job, combines: Iterable[Combine]) -> None:
@@ -28,6 +29,14 @@ def run_combines(job: Job, combines: Iterable[Combine]) -> None:
         combiner.run()
     finally:
         job.function.observers.remove(combiner.observe)
+
+
+def _is_part_of_a_branch(instruction: Instruction) -> bool:
+    """llc must find AMDGPU's `if`, `else` or `loop` right behind a branch, or behind its `not`."""
+    if instruction.opcode == "G_BRCOND":
+        return False
+    sources = map(instruction.block.function.definitions.get, instruction.uses)
+    return any(each and each.operation in _STRUCTURED for each in sources)
 
 
 class _Combiner:
@@ -45,8 +54,11 @@ class _Combiner:
         self._replacements = Replacements(job.builder)
         self._deferred: list[Callable[[], None]] = []
         self._edited: dict[Instruction, None] = {}
+        self._surveys: dict[object, object] = {}
+        self._has_new_flow = False
 
     def observe(self, edit: Edit) -> None:
+        self._has_new_flow |= edit.changes_control_flow
         if edit.instruction is not None:
             self._edited[edit.instruction] = None
 
@@ -63,6 +75,7 @@ class _Combiner:
         """The instructions to look at next, or None if nothing fired."""
         changed: dict[Instruction, None] = {}
         freed: list[str] = []
+        self._surveys.clear()
         for instruction in instructions:
             operands = instruction.uses
             if instruction.operation in self._by_operation and self._try(instruction):
@@ -74,8 +87,11 @@ class _Combiner:
         self._replacements.commit(forwarding=True)
         while self._deferred:
             self._deferred.pop(0)()
-        results = [register for each in self._edited for register in each.defs]
-        rewriting.remove_unused(self._job.builder, [*freed, *results])
+        if self._has_new_flow:
+            self._has_new_flow = False
+            rewriting.remove_unreachable_blocks(self._job.builder)
+        freed += [register for each in self._edited for register in each.virtuals]
+        rewriting.remove_unused(self._job.builder, freed)
         return self._near(self._edited)
 
     def _near(self, edited: Iterable[Instruction]) -> list[Instruction]:
@@ -90,14 +106,18 @@ class _Combiner:
         job = self._job
         for combine, pattern in self._by_operation[instruction.operation]:
             for bound in pattern.matches(instruction):
-                # Where nothing runs every fact holds, and a rewrite would rest on none.
-                if not job.facts.is_reached(instruction.block):
+                # In a block that nothing leads to, a value may be made from itself.
+                is_reachable = job.function.dominators.is_reachable(instruction.block.number)
+                if not is_reachable or _is_part_of_a_branch(instruction):
                     return False
                 move = job.builder.after if instruction.is_phi else job.builder.before
                 move(instruction)
                 self._edited = {}
-                match, text = Match(instruction, job), instruction.text
-                given = combine.rewrite(match, **bound)
+                match, text = Match(instruction, job, self._surveys), instruction.text
+                try:
+                    given = combine.rewrite(match, **bound)
+                except VacuousFactError:
+                    given = None
                 results = (given,) if isinstance(given, str) else tuple(given or ())
                 if self._accept(combine, match, results):
                     self._record(combine, match, text or str(instruction))

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar, cast
 
 import attrs
 
 from legalizer.site import Site
-from mir import LLT, Op
+from mir import LLT, Function, Immediate, Instruction, Op, Predicate
 
 if TYPE_CHECKING:
     from analysis import Fact
@@ -16,7 +16,12 @@ if TYPE_CHECKING:
 Results = str | Sequence[str] | None
 Rewrite = Callable[..., Results]  # given a Match, and by keyword what the pattern has bound
 
+_T = TypeVar("_T")
 _CHOICES = ("G_SELECT", "G_PHI")
+
+
+class VacuousFactError(Exception):
+    """A value is never computed, or always poison. Every condition would hold of it."""
 
 
 @attrs.frozen(eq=False)
@@ -37,6 +42,7 @@ class Combine:
 class Match(Site):
     """A Site that notes the facts that are asked of it, for the report."""
 
+    _surveys: dict[object, object] = attrs.Factory(dict)
     _consulted: dict[str, Fact] = attrs.Factory(dict)
     _deferred: list[Callable[[], None]] = attrs.Factory(list)
 
@@ -49,6 +55,8 @@ class Match(Site):
             fact = super().fact(register)
         else:  # the instruction's flags say nothing of it
             fact = self.facts.at(instruction, register)
+        if fact.is_bottom:
+            raise VacuousFactError
         self._consulted[register] = fact
         return fact
 
@@ -60,6 +68,22 @@ class Match(Site):
     def constant(self, value: int, type: LLT | None = None) -> str:
         """An integer in every lane of this type, or else of the instruction's."""
         return self.builder.constant(type or self.type, value)
+
+    def predicate(self, compare: Instruction | None = None) -> str:
+        """That of a compare, or else of the instruction, such as `ult`."""
+        (predicate,) = (compare or self.instruction).immediates
+        return cast(Predicate, predicate).name
+
+    def immediate(self, instruction: Instruction | None = None) -> int:
+        """The one immediate of an instruction such as G_SEXT_INREG, or else of the matched one."""
+        (immediate,) = (instruction or self.instruction).immediates
+        return cast(Immediate, immediate).value
+
+    def once_a_round(self, survey: Callable[[Function], _T]) -> _T:
+        """What a walk over the whole function finds. It may not know this round's new code."""
+        if survey not in self._surveys:
+            self._surveys[survey] = survey(self.function)
+        return cast(_T, self._surveys[survey])
 
     def afterwards(self, edit: Callable[[], None]) -> None:
         """Has an edit of existing code made when all of this round's replacements are."""

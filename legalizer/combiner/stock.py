@@ -17,14 +17,14 @@ def register_combine(combine: Combine) -> Combine:
 
 
 def stock_combines(target: Target) -> tuple[Combine, ...]:
-    """Those that simplify, registered ones first. A target's repairs are not among them."""
-    return stages_for(target)[0]
+    """All that run by default, in the order in which they are first tried."""
+    return tuple(dict.fromkeys(each for stage in stages_for(target) for each in stage))
 
 
 def stages_for(target: Target) -> list[tuple[Combine, ...]]:
-    """The repairs of llc's weak spots come last, since they hide what the analysis could see."""
+    """Each stage runs until none of its combines fires."""
     from legalizer import combines  # plain legalizing does not pay for loading them
 
-    simplifying = (*_REGISTERED, *combines.GENERIC, *combines.BY_TARGET.get(target.arch, ()))
-    repairs = combines.REPAIRS.get(target.arch)
-    return [simplifying, repairs] if repairs else [simplifying]
+    stages = combines.BY_TARGET.get(target.arch, combines.GENERIC)
+    simplifying = [(*_REGISTERED, *each) for each in (stages.preparing, stages.simplifying) if each]
+    return [*simplifying, stages.repairing] if stages.repairing else simplifying

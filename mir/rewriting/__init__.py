@@ -1,6 +1,14 @@
-"""What any pass needs in order to edit: matching, replacing, and removing dead code."""
+"""What any pass needs in order to edit: matching, replacing, removing code and edges."""
 
-from mir.rewriting.dead_code import remove_dead_code, remove_unused
+from mir.rewriting.dead_code import is_removable, remove_dead_code, remove_unused
+from mir.rewriting.flow import (
+    can_edit_flow,
+    jump,
+    phis,
+    redirect,
+    remove_unreachable_blocks,
+    set_incoming,
+)
 from mir.rewriting.matching import Constant, Op, constant_bits, is_matchable, readers
 from mir.rewriting.replacing import Replacements, fault_in
 
@@ -8,10 +16,17 @@ __all__ = [
     "Constant",
     "Op",
     "Replacements",
+    "can_edit_flow",
     "constant_bits",
     "fault_in",
     "is_matchable",
+    "is_removable",
+    "jump",
+    "phis",
     "readers",
+    "redirect",
     "remove_dead_code",
+    "remove_unreachable_blocks",
     "remove_unused",
+    "set_incoming",
 ]

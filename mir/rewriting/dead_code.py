@@ -18,7 +18,7 @@ def remove_dead_code(builder: Builder) -> list[Instruction]:
     """Erases them, cycles of phis included, and returns them. A debug value counts as a use."""
     function = builder.function
     instructions = list(function.instructions())
-    pending = [each for each in instructions if not _is_removable(each)]
+    pending = [each for each in instructions if not is_removable(each)]
     live = set(pending)
     while pending:
         for source in map(function.definitions.get, pending.pop().reads):
@@ -36,12 +36,12 @@ def remove_unused(builder: Builder, registers: Iterable[str]) -> None:
     function, pending = builder.function, list(registers)
     while pending:
         source = function.definitions.get(pending.pop())
-        if source and not any(map(function.is_read, source.defs)) and _is_removable(source):
+        if source and not any(map(function.is_read, source.defs)) and is_removable(source):
             builder.erase(source)
             pending += source.reads
 
 
-def _is_removable(instruction: Instruction) -> bool:
+def is_removable(instruction: Instruction) -> bool:
     """Of an operation that we do not know, we assume that it has effects."""
     opcode, written = instruction.opcode, instruction.defs + instruction.implicit_defs
     not_ssa = instruction.block.function.not_ssa

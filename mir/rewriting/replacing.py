@@ -52,14 +52,16 @@ class Replacements:
         """
         builder, waiting, self._waiting = self._builder, self._waiting, []
         copies = []
+        renamed: dict[str, str] = {}  # one replacement may use what was built for another
         for replacement in reversed(waiting):
             original, results = replacement.original, replacement.results
             for old, new in zip(original.defs, results, strict=True):
                 if new in replacement.made and results.count(new) == 1:
                     self._rename(new, old)
+                    renamed[new] = old
                 else:
                     move = builder.after if original.is_phi else builder.before
-                    copies.append(move(original).insert("COPY", [old], [new]))
+                    copies.append(move(original).insert("COPY", [old], [renamed.get(new, new)]))
             builder.erase(original)
         for copy in copies if forwarding else ():
             (old,), (new,) = copy.defs, copy.uses

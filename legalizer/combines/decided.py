@@ -1,0 +1,121 @@
+"""Operations whose result the facts decide: it is a constant, or one of the operands."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from analysis import Fact
+from legalizer.combiner.match import Combine, Match
+from legalizer.wording import is_float
+from mir import Op
+from mir.internal import SIGNATURES, rewriting
+
+# Constants already, or there to keep one from being folded.
+_LEFT_ALONE = """G_CONSTANT G_FCONSTANT G_BUILD_VECTOR G_SPLAT_VECTOR G_CONSTANT_FOLD_BARRIER
+    G_IMPLICIT_DEF COPY"""
+_COMPUTED = " ".join(name for name in SIGNATURES if name not in _LEFT_ALONE.split())
+
+
+@Combine.on(Op(_COMPUTED))
+def known_constant(site: Match) -> str | None:
+    instruction, function = site.instruction, site.function
+    for result in instruction.defs:
+        type = site.type_of(result)
+        if site.facts.fact(result).value is None or type.is_pointer:
+            continue
+        if not function.is_read(result) or not rewriting.is_removable(instruction):
+            continue
+        for use in instruction.uses:
+            site.fact(use)  # for the report
+        constant = _constant(site, result)
+        if len(instruction.defs) == 1:
+            return constant
+        site.afterwards(lambda old=result, new=constant: site.builder.replace_uses(old, new))  # type: ignore[misc]
+        break
+    return None
+
+
+def _constant(site: Match, register: str) -> str:
+    fact, type = site.fact(register), site.type_of(register)
+    if type.float_format and fact.format is type.float_format and is_float(site.function, register):
+        return site.builder.fconstant(type, bits=fact.umin)
+    return site.constant(fact.umin, type)
+
+
+@Combine.on(Op("G_SELECT", "test", "if_true", "if_false"))
+def decided_select(site: Match, test: str, if_true: str, if_false: str) -> str | None:
+    if if_true == if_false:
+        return if_true
+    outcome = site.fact(test).value
+    is_plain = outcome == 0 or site.type_of(test).width == 1  # targets differ on a wide `true`
+    return None if outcome is None or not is_plain else if_true if outcome else if_false
+
+
+def _is_zero(x: Fact, y: Fact) -> bool:
+    return y.value == 0
+
+
+def _is_one(x: Fact, y: Fact) -> bool:
+    return y.value == 1
+
+
+def _possible_ones(fact: Fact) -> int:
+    return fact.bits.mask & ~fact.bits.zero
+
+
+# When the result is the first operand, x.
+_CHANGES_NOTHING: dict[str, Callable[[Fact, Fact], bool]] = {
+    **dict.fromkeys(("G_ADD", "G_SUB", "G_XOR", "G_PTR_ADD"), _is_zero),
+    **dict.fromkeys(("G_SHL", "G_LSHR", "G_ASHR", "G_ROTL", "G_ROTR"), _is_zero),
+    **dict.fromkeys(("G_MUL", "G_UDIV", "G_SDIV"), _is_one),
+    "G_AND": lambda x, y: not _possible_ones(x) & ~y.bits.one,
+    "G_OR": lambda x, y: not _possible_ones(y) & ~x.bits.one,
+    "G_UREM": lambda x, y: x.umax < y.umin,
+    "G_UMIN": lambda x, y: x.umax <= y.umin,
+    "G_UMAX": lambda x, y: x.umin >= y.umax,
+    "G_SMIN": lambda x, y: x.smax <= y.smin,
+    "G_SMAX": lambda x, y: x.smin >= y.smax,
+}
+
+
+@Combine.on(Op(" ".join(_CHANGES_NOTHING), "x", "y"))
+def needless_operation(site: Match, x: str, y: str) -> str | None:
+    """A mask that clears no set bit, a bound that is never passed, a sum with zero."""
+    return x if _CHANGES_NOTHING[site.operation](site.fact(x), site.fact(y)) else None
+
+
+@Combine.on(Op("G_SEXT_INREG", "x"))
+def needless_sign_extension(site: Match, x: str) -> str | None:
+    return x if site.fact(x).sign_bits > site.type.width - site.immediate() else None
+
+
+@Combine.on(Op("G_ABS G_FABS", "x"))
+def needless_absolute_value(site: Match, x: str) -> str | None:
+    return x if site.fact(x).smin >= 0 else None
+
+
+@Combine.on(Op("G_FREEZE", "x"))
+def needless_freeze(site: Match, x: str) -> str | None:
+    fact = site.fact(x)
+    return None if fact.may_be_poison or fact.may_be_undef else x
+
+
+@Combine.on(Op("G_PHI"))
+def phi_of_one_value(site: Match) -> str | None:
+    phi = site.instruction
+    values = set(phi.uses) - set(phi.defs)
+    # Where lanes meet again, as after a loop, llc relies on the phi to collect their values.
+    if len(values) != 1 or any(each.operation == "llvm.amdgcn.end.cf" for each in phi.block):
+        return None
+    return values.pop()
+
+
+DECIDED = (
+    known_constant,
+    decided_select,
+    needless_operation,
+    needless_sign_extension,
+    needless_absolute_value,
+    needless_freeze,
+    phi_of_one_value,
+)

@@ -1,0 +1,129 @@
+"""64-bit operations done in 32 bits, for targets whose registers have no more."""
+
+from __future__ import annotations
+
+from legalizer.combiner.match import Combine, Match
+from mir import S32, S64, Constant, Instruction, Op, Predicate
+
+# The low word of the result depends on the operands' low words alone.
+_MODULAR = "G_ADD G_SUB G_MUL G_AND G_OR G_XOR G_SHL G_SELECT"
+_ON_UNSIGNED = "G_LSHR G_UDIV G_UREM G_UMIN G_UMAX"
+_ON_SIGNED = "G_ASHR G_SMIN G_SMAX"
+_SHIFTS = ("G_SHL", "G_LSHR", "G_ASHR")
+
+
+def _fits(site: Match, register: str, extension: str) -> bool:
+    """Whether the value is this extension of its low word."""
+    fact = site.fact(register)
+    return fact.sign_bits > 32 if extension == "G_SEXT" else not fact.umax >> 32
+
+
+def _extension_for(site: Match, *registers: str) -> str | None:
+    fitting = (e for e in ("G_ZEXT", "G_SEXT") if all(_fits(site, r, e) for r in registers))
+    return next(fitting, None)
+
+
+def _low_word(site: Match, register: str) -> str:
+    return site.build("G_TRUNC", S32, register) if site.type_of(register) == S64 else register
+
+
+def _in_one_word(site: Match, wide: Instruction) -> str | None:
+    """The low word of an instruction's result, computed from its operands' low words."""
+    opcode, operands = wide.opcode, wide.uses
+    if site.type_of(wide.defs[0]) != S64:
+        return None
+    if opcode in _SHIFTS and site.fact(operands[1]).umax >= 32:
+        return None
+    if opcode not in _MODULAR.split():
+        extension = "G_SEXT" if opcode in _ON_SIGNED.split() else "G_ZEXT"
+        if not all(_fits(site, each, extension) for each in operands if site.type_of(each) == S64):
+            return None
+    return site.build(opcode, S32, *(_low_word(site, each) for each in operands))
+
+
+@Combine.on(Op(f"{_MODULAR} {_ON_UNSIGNED} {_ON_SIGNED}"))
+def result_in_one_word(site: Match) -> str | None:
+    extension = _extension_for(site, *site.instruction.defs) if site.type == S64 else None
+    low = _in_one_word(site, site.instruction) if extension else None
+    return site.build(extension, S64, low) if extension and low else None
+
+
+@Combine.on(Op("G_TRUNC", Op(f"{_MODULAR} {_ON_UNSIGNED} {_ON_SIGNED}", name="wide", one_use=True)))
+def only_the_low_word_is_used(site: Match, wide: Instruction) -> str | None:
+    return _in_one_word(site, wide) if site.type == S32 else None
+
+
+@Combine.on(Op("G_ICMP", "x", "y"))
+def compare_in_one_word(site: Match, x: str, y: str) -> str | None:
+    """Sign extension keeps both orders. After a zero extension both are the unsigned one."""
+    extension = _extension_for(site, x, y) if site.type_of(x) == S64 else None
+    if extension is None:
+        return None
+    name = site.predicate()
+    name = name.replace("s", "u") if extension == "G_ZEXT" else name
+    operands = (_low_word(site, each) for each in (x, y))
+    return site.build("G_ICMP", site.type, Predicate(name, False), *operands)
+
+
+@Combine.on(Op("G_SITOFP G_UITOFP", "x"))
+def conversion_from_one_word(site: Match, x: str) -> str | None:
+    extension = _extension_for(site, x) if site.type_of(x) == S64 else None
+    if extension is None or (extension, site.operation) == ("G_SEXT", "G_UITOFP"):
+        return None
+    opcode = "G_SITOFP" if extension == "G_SEXT" else "G_UITOFP"
+    return site.build(opcode, site.type, _low_word(site, x))
+
+
+@Combine.on(Op("G_FPTOSI G_FPTOUI", "x"))
+def conversion_to_one_word(site: Match, x: str) -> str | None:
+    extension = _extension_for(site, *site.instruction.defs) if site.type == S64 else None
+    if extension is None or (extension, site.operation) == ("G_SEXT", "G_FPTOUI"):
+        return None
+    low = site.build("G_FPTOSI" if extension == "G_SEXT" else "G_FPTOUI", S32, x)
+    return site.build(extension, S64, low)
+
+
+@Combine.on(Op("G_PHI"))
+def phi_in_one_word(site: Match) -> str | None:
+    phi, builder = site.instruction, site.builder
+    extension = _extension_for(site, *phi.defs) if site.type == S64 else None
+    if extension is None or not all(map(_is_computed_here, [site] * len(phi.uses), phi.uses)):
+        return None
+    operands = []
+    for value, number in phi.incoming:
+        block = site.function.block(number)
+        builder.after(site.function.definitions[value])
+        operands += [_low_word(site, value), block]
+    low = builder.before(phi).build("G_PHI", S32, *operands)
+    return builder.after(phi).build(extension, S64, low)
+
+
+def _is_computed_here(site: Match, value: str) -> bool:
+    """Not so a mask of lanes, which starts as a constant and must stay whole."""
+    source = site.function.definition(value)
+    return (
+        bool(source)
+        and not source.opcode.startswith("G_INTRINSIC")
+        and site.function.bank(value) == "_"
+    )
+
+
+@Combine.on(Op("G_LSHR", Op("G_MUL", "x", "y", one_use=True), Constant(32)))
+def high_word_of_a_product(site: Match, x: str, y: str) -> str | None:
+    extension = _extension_for(site, x, y) if site.type == S64 else None
+    if extension is None:
+        return None
+    opcode = "G_SMULH" if extension == "G_SEXT" else "G_UMULH"
+    high = site.build(opcode, S32, _low_word(site, x), _low_word(site, y))
+    return site.build("G_ZEXT", S64, high)
+
+
+NARROWING = (
+    result_in_one_word,
+    only_the_low_word_is_used,
+    compare_in_one_word,
+    conversion_from_one_word,
+    conversion_to_one_word,
+    phi_in_one_word,
+    high_word_of_a_product,
+)

@@ -1,0 +1,75 @@
+"""Removes and redirects edges between blocks, and keeps the phis right."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from mir.block import Block
+from mir.builder import Builder
+from mir.function import Function
+from mir.instruction import Instruction
+from mir.operands import BlockRef
+
+_ENTERED_OTHERWISE = re.compile(r"address-taken|landing-pad|inlineasm-br|eh-?(func|scope)")
+
+
+def can_edit_flow(function: Function) -> bool:
+    """False if something besides branches and phis may refer to a block."""
+    labels = (block.heading[0] for block in function.blocks)
+    has_tables = bool(function.header.get("jumpTable", "entries"))
+    return not has_tables and not any(map(_ENTERED_OTHERWISE.search, labels))
+
+
+def jump(builder: Builder, block: Block, target: Block) -> None:
+    """Makes the block go to just this one of its successors."""
+    others = [each for each in block.successors if each is not target]
+    while terminator := block.first_terminator:
+        builder.erase(terminator)
+    builder.at_end(block).insert("G_BR", operands=[target])
+    for other in others:
+        builder.replace_successor(block, other)
+        _forget_predecessors(builder, other, {block.number})
+
+
+def redirect(builder: Builder, block: Block, old: Block, new: Block) -> None:
+    """Sends what went from the block to `old`, to `new`. The phis are the caller's to mend."""
+    if block.fallthrough is old:
+        cursor = builder.after(block.last) if block.last else builder.at_start(block)
+        cursor.insert("G_BR", operands=[old])
+    for each in block:
+        if old.number in each.form.targets:
+            moved = BlockRef(old.number)
+            builder.update(each, operands=[new if op == moved else op for op in each.operands])
+    builder.replace_successor(block, old, new)
+
+
+def remove_unreachable_blocks(builder: Builder) -> None:
+    function = builder.function
+    reached = set(function.reverse_postorder())
+    dead = dict.fromkeys(block for block in function.blocks if block not in reached)
+    if dead and can_edit_flow(function):
+        numbers = {block.number for block in dead}
+        for block in dict.fromkeys(each for block in dead for each in block.successors):
+            if block in reached:
+                _forget_predecessors(builder, block, numbers)
+        builder.erase_blocks(dead)
+
+
+def phis(block: Block) -> list[Instruction]:
+    found = []
+    for instruction in block:
+        if not instruction.is_phi:
+            break
+        found.append(instruction)
+    return found
+
+
+def set_incoming(builder: Builder, phi: Instruction, incoming: Iterable[tuple[str, int]]) -> None:
+    operands = [each for value, number in incoming for each in (value, BlockRef(number))]
+    builder.update(phi, operands=operands)
+
+
+def _forget_predecessors(builder: Builder, block: Block, numbers: set[int]) -> None:
+    for phi in phis(block):
+        set_incoming(builder, phi, [each for each in phi.incoming if each[1] not in numbers])
