@@ -55,9 +55,9 @@ def combine(
     if skipped := _skipped(function, ("failedISel", "selected")):
         return skipped
     table = Table("combining", backend=backend_for(function.target))
-    simplify = stock.combine if combines is None else stock.combining(*combines)
+    simplify = [stock.combine, stock.repair] if combines is None else [stock.combining(*combines)]
     env = function.environment(nan_model, minnum)
-    report = _run(function, table, env, "native", list, [simplify])
+    report = _run(function, table, env, "native", list, simplify)
     if report.combined and not _skipped(function, _TOO_LATE):
         # Our constants and minimums may have made a shape that llc gets wrong.
         _run(function, table, env, "native", list, [stock.avoid_llc_faults])

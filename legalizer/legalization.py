@@ -23,7 +23,7 @@ class Legalization(Job):
     order: Order
     unlowered: dict[Instruction, None] = attrs.Factory(dict)  # for the table's rules to look at
     last_edited: Instruction | None = None
-    is_combined: bool = False
+    finished: set[Pass] = attrs.Factory(set)  # of the passes that run only once
     _legal_as: dict[Instruction, str] = attrs.Factory(dict)  # while it has this operation
     _is_building_legal_code: bool = False
 

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 
 from legalizer.combiner.fixpoint import run_combines
 from legalizer.combiner.match import Combine
-from legalizer.combiner.stock import stages_for
+from legalizer.combiner.stock import repairs, simplifying_stages
 from legalizer.legalization import Legalization, Pass
 from legalizer.quieting import needless, placement
 from legalizer.rewriting import rewrite
@@ -27,6 +27,7 @@ __all__ = [
     "lower",
     "quiet",
     "remove_dead_code",
+    "repair",
 ]
 
 
@@ -51,10 +52,22 @@ def with_registered(passes: Iterable[Pass]) -> list[Pass]:
 
 def combine(job: Legalization) -> None:
     """Applies the stock combines, once: it would undo what later passes do for llc's sake."""
-    if not job.is_combined and not job.wants_quiet:
-        job.is_combined = True
-        for stage in stages_for(job.function.target):
+    if _is_first_time(job, combine):
+        for stage in simplifying_stages(job.function.target):
             run_combines(job, stage)
+
+
+def repair(job: Legalization) -> None:
+    """Rewrites what llc selects poorly, once. It hides facts, so it belongs after their uses."""
+    if _is_first_time(job, repair):
+        run_combines(job, repairs(job.function.target))
+
+
+def _is_first_time(job: Legalization, which: Pass) -> bool:
+    if job.wants_quiet or which in job.finished:
+        return False
+    job.finished.add(which)
+    return True
 
 
 def combining(*combines: Combine) -> Pass:
@@ -104,4 +117,4 @@ def remove_dead_code(job: Legalization) -> None:
 
 
 STANDARD: tuple[Pass, ...] = (lower, quiet, drop_needless, avoid_llc_faults)
-COMBINING: tuple[Pass, ...] = (combine, *STANDARD)
+COMBINING: tuple[Pass, ...] = (combine, lower, quiet, drop_needless, repair, avoid_llc_faults)

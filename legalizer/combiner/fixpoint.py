@@ -110,10 +110,9 @@ class _Combiner:
                 is_reachable = job.function.dominators.is_reachable(instruction.block.number)
                 if not is_reachable or _is_part_of_a_branch(instruction):
                     return False
-                move = job.builder.after if instruction.is_phi else job.builder.before
-                move(instruction)
                 self._edited = {}
                 match, text = Match(instruction, job, self._surveys), instruction.text
+                match.rewind()
                 try:
                     given = combine.rewrite(match, **bound)
                 except VacuousFactError:

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, TypeVar, cast
 
 import attrs
 
+from legalizer import reshape
 from legalizer.site import Site
 from mir import LLT, Function, Immediate, Instruction, Op, Predicate
+from mir.internal import SIGNATURES
 
 if TYPE_CHECKING:
     from analysis import Fact
@@ -17,7 +19,6 @@ Results = str | Sequence[str] | None
 Rewrite = Callable[..., Results]  # given a Match, and by keyword what the pattern has bound
 
 _T = TypeVar("_T")
-_CHOICES = ("G_SELECT", "G_PHI")
 
 
 class VacuousFactError(Exception):
@@ -49,9 +50,10 @@ class Match(Site):
     def fact(self, register: str) -> Fact:
         """What holds here of any register that the pattern has bound, or of a result."""
         instruction = self.instruction
+        floats = [instruction.uses[at] for at in reshape.float_positions(instruction)[1]]
         if register in instruction.defs:
             fact = self.facts.fact(register)
-        elif register in instruction.uses and instruction.opcode not in _CHOICES:
+        elif register in floats and instruction.operation in SIGNATURES:
             fact = super().fact(register)
         else:  # the instruction's flags say nothing of it
             fact = self.facts.at(instruction, register)
@@ -84,6 +86,11 @@ class Match(Site):
         if survey not in self._surveys:
             self._surveys[survey] = survey(self.function)
         return cast(_T, self._surveys[survey])
+
+    def rewind(self) -> None:
+        """Puts the builder's cursor where it starts: before the instruction, or behind the phis."""
+        move = self.builder.after if self.instruction.is_phi else self.builder.before
+        move(self.instruction)
 
     def afterwards(self, edit: Callable[[], None]) -> None:
         """Has an edit of existing code made when all of this round's replacements are."""

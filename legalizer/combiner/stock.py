@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from legalizer.combiner.match import Combine
 from mir import Target
+
+if TYPE_CHECKING:
+    from legalizer.combines import Stages
 
 _REGISTERED: list[Combine] = []
 
@@ -18,13 +23,21 @@ def register_combine(combine: Combine) -> Combine:
 
 def stock_combines(target: Target) -> tuple[Combine, ...]:
     """All that run by default, in the order in which they are first tried."""
-    return tuple(dict.fromkeys(each for stage in stages_for(target) for each in stage))
+    stages = (*simplifying_stages(target), repairs(target))
+    return tuple(dict.fromkeys(each for stage in stages for each in stage))
 
 
-def stages_for(target: Target) -> list[tuple[Combine, ...]]:
-    """Each stage runs until none of its combines fires."""
+def simplifying_stages(target: Target) -> list[tuple[Combine, ...]]:
+    """Each runs until none of its combines fires."""
+    stages = _stages(target)
+    return [(*_REGISTERED, *each) for each in (stages.preparing, stages.simplifying) if each]
+
+
+def repairs(target: Target) -> tuple[Combine, ...]:
+    return _stages(target).repairing
+
+
+def _stages(target: Target) -> Stages:
     from legalizer import combines  # plain legalizing does not pay for loading them
 
-    stages = combines.BY_TARGET.get(target.arch, combines.GENERIC)
-    simplifying = [(*_REGISTERED, *each) for each in (stages.preparing, stages.simplifying) if each]
-    return [*simplifying, stages.repairing] if stages.repairing else simplifying
+    return combines.BY_TARGET.get(target.arch, combines.GENERIC)

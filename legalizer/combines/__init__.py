@@ -11,7 +11,7 @@ from legalizer.combines.cheaper import CHEAPER
 from legalizer.combines.decided import DECIDED
 from legalizer.combines.floats import FLOATS, select_as_minimum
 from legalizer.combines.lanes import LANES
-from legalizer.combines.narrowing import NARROWING
+from legalizer.combines.narrowing import NARROWING, signed_product_of_words
 
 
 class Stages(NamedTuple):
@@ -27,6 +27,6 @@ BY_TARGET = {
     "amdgcn": Stages(
         (*ARTIFACTS, *LANES, reciprocal_of_a_constant),
         (*_EVERYWHERE, *LANES, *NARROWING, *AMDGPU, select_as_minimum, reciprocal_of_a_constant),
-        REPAIRS,
+        (*REPAIRS, signed_product_of_words),
     )
 }

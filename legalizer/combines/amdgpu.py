@@ -6,14 +6,20 @@ from analysis import Fact
 from legalizer.combiner.match import Combine, Match
 from mir import FLOAT, S32, Constant, FPClass, Instruction, Op
 
-_LEAST_NORMAL_POWER = FLOAT.sign_bit | 0x42FC0000  # -126.0
+_MINUS_126 = 0xC2FC0000  # a greater bit pattern is a lesser float
 _MULTIPLIES = "llvm.amdgcn.mul.i24 llvm.amdgcn.mul.u24"
 _24_BITS = (1 << 24) - 1
+_LEAST_NORMAL_POWER, _LEAST_POWER = -126, -149
+_MODERATE_POWERS = range(-122, 123)  # normal with a margin, and so are their reciprocals
+
+
+def _keeps_subnormals(site: Match) -> bool:
+    return not site.env.denormals(FLOAT).may_flush
 
 
 def is_scaled_by_llc(site: Match) -> bool:
     """In a mode that flushes, or in another type, llc emits no scaling either."""
-    return site.type == S32 and not site.env.denormals(FLOAT).may_flush
+    return site.type == S32 and _keeps_subnormals(site)
 
 
 @Combine.on(Op("G_FLOG2", "x"))
@@ -27,7 +33,7 @@ def logarithm_without_scaling(site: Match, x: str) -> str | None:
 @Combine.on(Op("G_FEXP2", "x"))
 def exponential_without_scaling(site: Match, x: str) -> str | None:
     """The instruction flushes a subnormal result."""
-    if not is_scaled_by_llc(site) or (site.fact(x).fmin or 0) > _LEAST_NORMAL_POWER:
+    if not is_scaled_by_llc(site) or (site.fact(x).fmin or 0) > _MINUS_126:
         return None
     return site.build("llvm.amdgcn.exp2", S32, x, flags=site.flags)
 
@@ -44,94 +50,84 @@ def multiply_reads_24_bits(site: Match, trimming: Instruction, y: str) -> str | 
     return site.build(site.operation, site.type, trimming.uses[0], y) if keeps_them else None
 
 
-# llc divides by multiplying fractions and subtracting exponents, so that nothing overflows.
-_QUOTIENT = Op("G_FMUL", Op("G_FFREXP", "a", name="top"), "inverse", name="product", one_use=True)
+# llc divides a by b as ldexp(fraction(a) * rcp(fraction(b)), exponent(a) - exponent(b)), so that
+# nothing overflows on the way. A power of two can move from one step to another without changing a
+# bit, as long as the product stays normal.
 
 
 def _powers(fact: Fact) -> tuple[int, int]:
-    """Bounds on the exponents of the finite members other than zero. A subnormal's is -149."""
-    least, greatest = fact.exponents
-    if not fact.may_be(FPClass.NORM):
-        least, greatest = 0, 0
-    return -149 if fact.may_be(FPClass.SUB) else least, greatest
+    """Bounds on the exponents of the finite members other than zero."""
+    least, greatest = fact.exponents if fact.may_be(FPClass.NORM) else (0, 0)
+    return _LEAST_POWER if fact.may_be(FPClass.SUB) else least, greatest
 
 
-@Combine.on(Op("G_FLDEXP", _QUOTIENT, Op("G_ADD", "exponent", Constant("step"), one_use=True)))
-def scaled_constant_factor(
-    site: Match,
-    a: str,
-    top: Instruction,
-    inverse: str,
-    product: Instruction,
-    exponent: str,
-    step: int,
-) -> str | None:
-    """A power of two moves into a constant factor exactly, while the product stays normal."""
-    factor = site.fact(inverse).value
-    if (
-        site.type != S32
-        or factor is None
-        or top.defs[0] not in product.uses
-        or site.type_of(exponent) != S32
-    ):
+def _taken_apart(site: Match, fraction: str, exponent: str) -> str | None:
+    """The float of which these are the two parts."""
+    source = site.function.definition(fraction)
+    if source is None or source.opcode != "G_FFREXP" or source.defs != (fraction, exponent):
         return None
-    step -= step >> 31 << 32
-    power = (factor >> 23 & 0xFF) - FLOAT.bias
-    if not (-120 < power < 120 and -120 < power + step < 120) or "nsw" in site.flags:
-        return None
-    scaled = site.builder.fconstant(S32, bits=factor + (step << 23))
-    if (
-        top.defs[1] == exponent
-        and not site.env.denormals(FLOAT).may_flush
-        and _powers(site.fact(a))[0] + power + step >= -126
-    ):
-        return site.build("G_FMUL", S32, a, scaled)
-    if top.defs[1] != exponent:
-        return None
-    return site.build("G_FLDEXP", S32, site.build("G_FMUL", S32, top.defs[0], scaled), exponent)
+    is_float = site.type == S32 and site.type_of(exponent) == S32
+    return source.uses[0] if is_float and source.form.is_whole else None
+
+
+def _times(site: Match, fraction: str, exponent: str, factor: str, least_power: int) -> str:
+    """ldexp(fraction * factor, exponent), for a factor of at least 2 to this power."""
+    (whole,) = site.function.definitions[fraction].uses
+    # A subnormal result would be rounded twice, and a single product rounds once.
+    is_normal = _powers(site.fact(whole))[0] + least_power >= _LEAST_NORMAL_POWER
+    if is_normal and _keeps_subnormals(site):
+        return site.build("G_FMUL", S32, whole, factor)
+    return site.build("G_FLDEXP", S32, site.build("G_FMUL", S32, fraction, factor), exponent)
 
 
 @Combine.on(
     Op(
         "G_FLDEXP",
-        Op(
-            "G_FMUL",
-            "fraction",
-            Op("llvm.amdgcn.rcp", Op("G_FFREXP", "b", name="bottom"), name="reciprocal"),
-            one_use=True,
-        ),
-        Op("G_SUB", "exponent", "bottom_exponent", one_use=True),
+        Op("G_FMUL", "fraction", Constant("factor"), one_use=True),
+        Op("G_ADD", "exponent", Constant("step"), one_use=True),
+    )
+)
+def division_by_a_constant(
+    site: Match, fraction: str, factor: int, exponent: str, step: int
+) -> str | None:
+    if _taken_apart(site, fraction, exponent) is None:
+        return None
+    power, step = power_of(factor), Fact.constant(32, step).smin
+    if power not in _MODERATE_POWERS or power + step not in _MODERATE_POWERS:
+        return None
+    scaled = site.builder.fconstant(S32, bits=factor + (step << FLOAT.fraction_bits))
+    return _times(site, fraction, exponent, scaled, power + step)
+
+
+@Combine.on(
+    Op(
+        "G_FLDEXP",
+        Op("G_FMUL", "fraction", Op("llvm.amdgcn.rcp", "b_fraction"), one_use=True),
+        Op("G_SUB", "exponent", "b_exponent", one_use=True),
     )
 )
 def division_by_a_moderate_number(
-    site: Match,
-    fraction: str,
-    b: str,
-    bottom: Instruction,
-    reciprocal: Instruction,
-    exponent: str,
-    bottom_exponent: str,
+    site: Match, fraction: str, exponent: str, b_fraction: str, b_exponent: str
 ) -> str | None:
-    """Its reciprocal is normal, and so is that times a fraction. So it needs no taking apart."""
-    top = site.function.definition(fraction)
-    if site.type != S32 or bottom.defs != (*reciprocal.uses, bottom_exponent):
-        return None
-    if top is None or top.opcode != "G_FFREXP" or top.defs != (fraction, exponent):
+    b = _taken_apart(site, b_fraction, b_exponent)
+    if b is None or _taken_apart(site, fraction, exponent) is None:
         return None
     least, greatest = _powers(site.fact(b))
-    if least < -124 or greatest > 122:
+    if least not in _MODERATE_POWERS or greatest not in _MODERATE_POWERS:
         return None
     inverse = site.build("llvm.amdgcn.rcp", S32, b)
-    (a,) = top.uses
-    if not site.env.denormals(FLOAT).may_flush and _powers(site.fact(a))[0] - greatest - 2 >= -126:
-        return site.build("G_FMUL", S32, a, inverse)
-    return site.build("G_FLDEXP", S32, site.build("G_FMUL", S32, fraction, inverse), exponent)
+    return _times(site, fraction, exponent, inverse, -greatest - 2)
+
+
+def power_of(bits: int) -> int:
+    """A float's exponent field, without its bias."""
+    return ((bits & FLOAT.infinity) >> FLOAT.fraction_bits) - FLOAT.bias
 
 
 AMDGPU = (
     logarithm_without_scaling,
     exponential_without_scaling,
     multiply_reads_24_bits,
-    scaled_constant_factor,
+    division_by_a_constant,
     division_by_a_moderate_number,
 )

@@ -2,52 +2,119 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from fractions import Fraction
 
 from legalizer.combiner.match import Combine, Match
-from legalizer.combines.amdgpu import is_scaled_by_llc
-from legalizer.combines.scalar_unit import vector_values
+from legalizer.combines.amdgpu import is_scaled_by_llc, power_of
+from legalizer.llc.divergence import divergent_registers
+from legalizer.llc.divergent_phis import is_a_mask
+from legalizer.llc.units import Unit, forecast_units
 from legalizer.lowerings.formulas import Formulas, power_of_two
-from mir import FLOAT, S1, S16, S32, S64, Constant, FPClass, Instruction, Op
+from mir import DOUBLE, FLOAT, S1, S16, S32, S64, Constant, FPClass, Instruction, Op
 from mir.internal import rewriting
 
 _INLINE_INTEGERS = 64  # up to here an operand needs no register
+_SUMS_THAT_SHARE_COPIES = 4  # beyond that, llc's two copies for all beat our one for each
+_SCALE = 126  # makes the least normal float 1, and 1 and 0 need no register either
 
 
 def _is_scalar(site: Match, register: str) -> bool:
-    return register not in site.once_a_round(vector_values)
+    """Whether llc will compute it once for all lanes. Only the code's length depends on this."""
+    return _unit(site, register) is Unit.SCALAR and _is_uniform(site, register)
+
+
+def _unit(site: Match, register: str) -> Unit | None:
+    return site.once_a_round(forecast_units).get(register)
+
+
+def _is_uniform(site: Match, register: str) -> bool:
+    return register not in site.once_a_round(divergent_registers)
+
+
+def _is_constant(site: Match, register: str) -> bool:
+    return rewriting.constant_bits(site.function, register) is not None
+
+
+# Floats
 
 
 @Combine.on(Op("G_FLOG2", "x"))
 def scaled_logarithm(site: Match, x: str) -> str | None:
+    """Six instructions, where llc takes nine."""
     if not is_scaled_by_llc(site):
         return None
     real, x = Formulas(site, S32, is_float=True), site.fixed(x)
-    scaled = real("G_FMUL", x, power_of_two(126))
+    scaled = real("G_FMUL", x, power_of_two(_SCALE))
     is_tiny = real.compare("olt", scaled, 1)
     log = real("llvm.amdgcn.log", real.select(is_tiny, scaled, x))
-    return real.select(is_tiny, real("G_FADD", log, -126), log)
+    return real.select(is_tiny, real("G_FADD", log, -_SCALE), log)
 
 
 @Combine.on(Op("G_FEXP2", "x"))
 def scaled_exponential(site: Match, x: str) -> str | None:
+    """Likewise. The sum is exact wherever it is used and the result is not zero."""
     if not is_scaled_by_llc(site):
         return None
     real, x = Formulas(site, S32, is_float=True), site.fixed(x)
-    raised = real("G_FADD", x, 126)
+    raised = real("G_FADD", x, _SCALE)
     is_tiny = real.compare("olt", raised, 0)
     power = real("llvm.amdgcn.exp2", real.select(is_tiny, raised, x))
-    return real.select(is_tiny, real("G_FMUL", power, power_of_two(-126)), power)
+    return real.select(is_tiny, real("G_FMUL", power, power_of_two(-_SCALE)), power)
 
 
 @Combine.on(Op("llvm.amdgcn.rcp", Constant("bits")))
 def reciprocal_of_a_constant(site: Match, bits: int) -> str | None:
     """The nearest float is among the results that the instruction may give."""
-    power = (bits >> 23 & 0xFF) - FLOAT.bias
-    if site.type != S32 or not -125 < power < 125:
+    if site.type != S32 or abs(power_of(bits)) >= _SCALE:
         return None
-    value = Fraction(bits & FLOAT.fraction_mask | 1 << 23) * power_of_two(power - 23)
-    return site.builder.fconstant(S32, -1 / value if bits & FLOAT.sign_bit else 1 / value)
+    fraction = 1 + Fraction(bits & FLOAT.fraction_mask, 1 << FLOAT.fraction_bits)
+    inverse = power_of_two(-power_of(bits)) / fraction
+    return site.builder.fconstant(S32, -inverse if bits & FLOAT.sign_bit else inverse)
+
+
+@Combine.on(Op("G_FCOPYSIGN", "x", "sign"))
+def sign_by_bit_insertion(site: Match, x: str, sign: str) -> str | None:
+    """In the shape that llc selects as one `v_bfi`."""
+    if site.type not in (S32, S64) or site.type_of(sign) != site.type:
+        return None
+    if _is_constant(site, x) or _is_uniform(site, site.instruction.defs[0]):
+        return None
+    word = Formulas(site, S32, is_float=False)
+    *low, high = _words(site, x)
+    signed = _words(site, site.fixed(sign))[-1]
+    high = word("G_XOR", word("G_AND", word("G_XOR", high, signed), FLOAT.sign_bit - 1), signed)
+    return site.build("G_MERGE_VALUES", S64, *low, high) if low else high
+
+
+def _words(site: Match, value: str) -> Sequence[str]:
+    if site.type_of(value).size == 32:
+        return [value]
+    return site.builder.insert("G_UNMERGE_VALUES", [S32, S32], [value]).defs
+
+
+_BELOW_INFINITY = FPClass.FINITE | FPClass.NINF
+_CLASSES_BY_RELATION_TO_INFINITY = {
+    **dict.fromkeys(("oeq", "oge"), FPClass.PINF),
+    **dict.fromkeys(("ueq", "uge"), FPClass.PINF | FPClass.NAN),
+    **dict.fromkeys(("one", "olt"), _BELOW_INFINITY),
+    **dict.fromkeys(("une", "ult"), _BELOW_INFINITY | FPClass.NAN),
+}
+
+
+@Combine.on(Op("G_FCMP", "x", Constant(DOUBLE.infinity)))
+def infinity_by_class(site: Match, x: str) -> str | None:
+    """A double takes two moves, and a mask of classes one."""
+    classes = _CLASSES_BY_RELATION_TO_INFINITY.get(site.predicate())
+    if site.type_of(x) != S64 or classes is None:
+        return None
+    source = site.function.definitions[x]
+    if source.opcode == "G_FABS" and rewriting.is_matchable(source):
+        x, classes = source.uses[0], classes ^ FPClass.NINF
+    return site.build("G_IS_FPCLASS", site.type, x, int(classes))
+
+
+# Conditions
 
 
 @Combine.on(Op("G_SHL", Op("G_ZEXT", "test", one_use=True), Constant("places")))
@@ -61,105 +128,9 @@ def select_of_a_power_of_two(site: Match, test: str, places: int) -> str | None:
     return site.build("G_SELECT", site.type, test, *arms)
 
 
-@Combine.on(Op("G_FCOPYSIGN", "x", "sign"))
-def sign_by_bit_insertion(site: Match, x: str, sign: str) -> str | None:
-    """In the shape that llc selects as one `v_bfi`."""
-    if (
-        site.type not in (S32, S64)
-        or site.type_of(sign) != site.type
-        or _is_scalar(site, site.instruction.defs[0])
-    ):
-        return None
-    if rewriting.constant_bits(site.function, x) is not None:
-        return None
-    word = Formulas(site, S32, is_float=False)
-    *low, high = _words(site, x)
-    signed = _words(site, site.fixed(sign))[-1]
-    high = word("G_XOR", word("G_AND", word("G_XOR", high, signed), 0x7FFFFFFF), signed)
-    return site.build("G_MERGE_VALUES", S64, *low, high) if low else high
-
-
-def _words(site: Match, value: str) -> tuple[str, ...]:
-    if site.type_of(value).size == 32:
-        return (value,)
-    return site.builder.insert("G_UNMERGE_VALUES", [S32, S32], [value]).defs
-
-
-_CLASSES_BY_RELATION = {
-    "oeq": FPClass.PINF,
-    "oge": FPClass.PINF,
-    "ueq": FPClass.PINF | FPClass.NAN,
-    "uge": FPClass.PINF | FPClass.NAN,
-}
-_OPPOSITES = {"une": "oeq", "ult": "oge", "one": "ueq", "olt": "uge"}
-
-
-@Combine.on(Op("G_FCMP", "x", Constant(0x7FF << 52)))
-def infinity_by_class(site: Match, x: str) -> str | None:
-    """A double takes two moves, and a mask of classes one."""
-    relation = site.predicate()
-    classes = _CLASSES_BY_RELATION.get(_OPPOSITES.get(relation, relation))
-    if site.type_of(x) != S64 or classes is None:
-        return None
-    source = site.function.definition(x)
-    if source and source.opcode == "G_FABS":
-        x, classes = source.uses[0], classes | FPClass.NINF
-    return site.build(
-        "G_IS_FPCLASS",
-        site.type,
-        x,
-        int(FPClass.ALL & ~classes if relation in _OPPOSITES else classes),
-    )
-
-
-@Combine.on(Op("G_PTR_ADD", "base", "offset"))
-def address_with_carry(site: Match, base: str, offset: str) -> str | None:
-    """llc copies both words of a scalar base to vector registers, though a sum can read the low."""
-    if site.type.is_vector or site.type.width != 64 or site.type_of(offset) != S64:
-        return None
-    if not _is_scalar(site, base) or _is_scalar(site, offset) or site.target.generation >= 99:
-        return None
-    if site.function.definitions[offset].opcode == "G_ZEXT":  # an access can add that itself
-        return None
-    (base_low, base_high), (low, high) = (
-        _words(site, site.build("G_PTRTOINT", S64, base)),
-        _words(site, offset),
-    )
-    low, carry = site.builder.insert("G_UADDO", [S32, S1], [base_low, low]).defs
-    high, _ = site.builder.insert("G_UADDE", [S32, S1], [base_high, high, carry]).defs
-    return site.build("G_INTTOPTR", site.type, site.build("G_MERGE_VALUES", S64, low, high))
-
-
-@Combine.on(Op("G_PTR_ADD", "base", Op("G_SHL G_ADD", name="offset", one_use=True)))
-def short_address_as_a_sum(site: Match, base: str, offset: Instruction) -> str | None:
-    """llc joins a shift or a sum with a sum, but not with the sum of a pointer."""
-    if site.type.is_vector or site.type.address_space != 3 or _is_scalar(site, offset.defs[0]):
-        return None
-    if (
-        offset.opcode == "G_ADD"
-        and rewriting.constant_bits(site.function, offset.uses[1]) is not None
-    ):
-        return None
-    total = site.build("G_ADD", S32, offset.defs[0], site.build("G_PTRTOINT", S32, base))
-    return site.build("G_INTTOPTR", site.type, total)
-
-
-@Combine.on(Op("G_ADD", Op("G_ADD", "a", "x", one_use=True), "b"))
-def scalar_terms_first(site: Match, a: str, x: str, b: str) -> str | None:
-    """A vector instruction can read only one scalar register."""
-    if site.type != S32 or _is_scalar(site, x) or not (_is_scalar(site, a) and _is_scalar(site, b)):
-        return None
-    if any(rewriting.constant_bits(site.function, each) is not None for each in (a, b)):
-        return None
-    return site.build("G_ADD", S32, x, site.build("G_ADD", S32, a, b))
-
-
-@Combine.on(
-    Op("G_ADD", "x", Op("G_SEXT G_ZEXT", "test", name="extension", one_use=True)),
-    Op("G_SUB", "x", Op("G_SEXT G_ZEXT", "test", name="extension", one_use=True)),
-)
+@Combine.on(Op("G_ADD G_SUB", "x", Op("G_SEXT G_ZEXT", "test", name="extension", one_use=True)))
 def condition_as_a_carry(site: Match, x: str, test: str, extension: Instruction) -> str | None:
-    if site.type != S32 or site.type_of(test) != S1 or _is_scalar(site, test):
+    if site.type != S32 or site.type_of(test) != S1 or _is_uniform(site, test):
         return None
     adds_one = (site.operation == "G_ADD") == (extension.opcode == "G_ZEXT")
     opcode = "G_UADDE" if adds_one else "G_USUBE"
@@ -172,39 +143,92 @@ def scalar_test_in_the_vector_unit(site: Match, x: str, y: str) -> str | None:
     (result,), relation = site.instruction.defs, site.predicate()
     if relation not in ("eq", "ne") or site.type_of(x) != S32 or not _is_scalar(site, result):
         return None
-    users = rewriting.readers(site.function, result)
-    if not all(
-        each.opcode in ("G_SELECT", "G_AND", "G_OR") and not _is_scalar(site, each.defs[0])
-        for each in users
-    ):
-        return None
+    for user in rewriting.readers(site.function, result):
+        if user.opcode not in ("G_SELECT", "G_AND", "G_OR") or _is_uniform(site, user.defs[0]):
+            return None
     if rewriting.constant_bits(site.function, y) != 0:
         x = site.build("G_XOR", S32, x, y)
     classes = FPClass.PZERO if relation == "eq" else FPClass.ALL & ~FPClass.PZERO
-    return site.build("G_IS_FPCLASS", S1, x, int(classes))
+    return site.build("G_IS_FPCLASS", site.type, x, int(classes))
 
 
-@Combine.on(Op("G_MUL", "x", "y"))
-def signed_product_of_words(site: Match, x: str, y: str) -> str | None:
-    if site.type != S64 or not all(site.fact(each).sign_bits > 32 for each in (x, y)):
+# Sums
+
+
+@Combine.on(Op("G_PTR_ADD", "base", "offset"))
+def address_with_carry(site: Match, base: str, offset: str) -> str | None:
+    """llc copies both words of a scalar term to vector registers, though a sum can read the low."""
+    if site.type.size != 64 or site.type_of(offset) != S64 or _is_constant(site, offset):
         return None
-    if not any(site.fact(each).umax >> 32 for each in (x, y)):
+    if _is_scalar(site, base) == _is_scalar(site, offset):
         return None
-    x, y = (site.build("G_TRUNC", S32, site.fixed(each)) for each in (x, y))
-    words = (site.build(opcode, S32, x, y) for opcode in ("G_MUL", "G_SMULH"))
-    return site.build("G_MERGE_VALUES", S64, *words)
+    if _is_scalar(site, base) and site.function.definitions[offset].opcode == "G_ZEXT":
+        return None  # an access can add that itself
+    scalar = base if _is_scalar(site, base) else offset
+    users = rewriting.readers(site.function, scalar)
+    if sum(each.block is site.instruction.block for each in users) > _SUMS_THAT_SHARE_COPIES:
+        return None
+    address = site.build("G_PTRTOINT", S64, base)
+    lows, highs = zip(_words(site, address), _words(site, offset), strict=True)
+    low, carry = site.builder.insert("G_UADDO", [S32, S1], lows).defs
+    high, _ = site.builder.insert("G_UADDE", [S32, S1], [*highs, carry]).defs
+    return site.build("G_INTTOPTR", site.type, site.build("G_MERGE_VALUES", S64, low, high))
+
+
+@Combine.on(Op("G_PTR_ADD", "base", Op("G_SHL G_ADD", name="offset", one_use=True)))
+def short_address_as_a_sum(site: Match, base: str, offset: Instruction) -> str | None:
+    """In local memory. llc joins a shift or a sum with a sum, but not with the sum of a pointer."""
+    if site.type.is_vector or site.type.address_space != 3 or _is_uniform(site, offset.defs[0]):
+        return None
+    if offset.opcode == "G_ADD" and _is_constant(site, offset.uses[1]):
+        return None  # an access can add that itself
+    total = site.build("G_ADD", S32, offset.defs[0], site.build("G_PTRTOINT", S32, base))
+    return site.build("G_INTTOPTR", site.type, total)
+
+
+@Combine.on(Op("G_ADD", Op("G_ADD", "a", "x", one_use=True), "b"))
+def scalar_terms_first(site: Match, a: str, x: str, b: str) -> str | None:
+    """A vector instruction can read only one scalar register."""
+    if site.type != S32 or _is_uniform(site, x):
+        return None
+    if not all(_is_scalar(site, each) and not _is_constant(site, each) for each in (a, b)):
+        return None
+    return site.build("G_ADD", S32, x, site.build("G_ADD", S32, a, b))
+
+
+@Combine.on(Op("G_PHI"))
+def constants_in_vector_registers(site: Match) -> None:
+    """llc would load each into a scalar register first, and copy it only on the way to the phi."""
+    phi, function, builder = site.instruction, site.function, site.builder
+    if site.type != S32 or is_a_mask(function, phi):
+        return
+    if _is_uniform(site, phi.defs[0]) and _unit(site, phi.defs[0]) is not Unit.VECTOR:
+        return
+    incoming = []
+    for value, number in phi.incoming:
+        if _is_constant(site, value) and function.bank(value) == "_":
+            source, value = function.definitions[value], builder.new_register(S32, "vgpr")
+            builder.at_end(function.block(number)).build(source.opcode, value, *source.immediates)
+        incoming.append((value, number))
+    moved = {number: value for value, number in set(incoming) - set(phi.incoming)}
+    if moved:
+        site.afterwards(
+            lambda: rewriting.set_incoming(
+                builder, phi, [(moved.get(n, v), n) for v, n in phi.incoming]
+            )
+        )
 
 
 REPAIRS = (
     scaled_logarithm,
     scaled_exponential,
-    select_of_a_power_of_two,
     sign_by_bit_insertion,
     infinity_by_class,
+    select_of_a_power_of_two,
+    condition_as_a_carry,
+    scalar_test_in_the_vector_unit,
     address_with_carry,
     short_address_as_a_sum,
     scalar_terms_first,
-    condition_as_a_carry,
-    scalar_test_in_the_vector_unit,
-    signed_product_of_words,
+    constants_in_vector_registers,
 )

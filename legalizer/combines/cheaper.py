@@ -29,17 +29,4 @@ def count_of_a_nonzero_value(site: Match, x: str) -> str | None:
     return None if 0 in site.fact(x) else site.build(f"{site.operation}_ZERO_UNDEF", site.type, x)
 
 
-@Combine.on(Op("G_SEXT", "x"))
-def extension_of_a_natural_number(site: Match, x: str) -> str | None:
-    """Not on RV64, where an s32 is held sign-extended, and a zero extension costs two shifts."""
-    if site.target.arch == "riscv64" or site.fact(x).smin < 0:
-        return None
-    return site.build("G_ZEXT", site.type, x)
-
-
-CHEAPER = (
-    unsigned_division,
-    remainder_by_one_subtraction,
-    count_of_a_nonzero_value,
-    extension_of_a_natural_number,
-)
+CHEAPER = (unsigned_division, remainder_by_one_subtraction, count_of_a_nonzero_value)

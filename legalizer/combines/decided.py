@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 
 from analysis import Fact
@@ -30,7 +31,7 @@ def known_constant(site: Match) -> str | None:
         constant = _constant(site, result)
         if len(instruction.defs) == 1:
             return constant
-        site.afterwards(lambda old=result, new=constant: site.builder.replace_uses(old, new))  # type: ignore[misc]
+        site.afterwards(functools.partial(site.builder.replace_uses, result, constant))
         break
     return None
 

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from legalizer.combiner.match import Combine, Match
-from mir import S32, S64, Constant, Instruction, Op, Predicate
+from legalizer.combines.sharing import shared
+from legalizer.llc.divergent_phis import is_a_mask
+from mir import S32, S64, Constant, Instruction, Op, OperandLike, Predicate
+from mir.internal import rewriting
 
+_BITWISE = "G_AND G_OR G_XOR"
 # The low word of the result depends on the operands' low words alone.
-_MODULAR = "G_ADD G_SUB G_MUL G_AND G_OR G_XOR G_SHL G_SELECT"
+_MODULAR = f"{_BITWISE} G_ADD G_SUB G_MUL G_SHL G_SELECT"
 _ON_UNSIGNED = "G_LSHR G_UDIV G_UREM G_UMIN G_UMAX"
 _ON_SIGNED = "G_ASHR G_SMIN G_SMAX"
+_NARROWABLE = f"{_MODULAR} {_ON_UNSIGNED} {_ON_SIGNED}"
 _SHIFTS = ("G_SHL", "G_LSHR", "G_ASHR")
 
 
@@ -30,8 +35,6 @@ def _low_word(site: Match, register: str) -> str:
 def _in_one_word(site: Match, wide: Instruction) -> str | None:
     """The low word of an instruction's result, computed from its operands' low words."""
     opcode, operands = wide.opcode, wide.uses
-    if site.type_of(wide.defs[0]) != S64:
-        return None
     if opcode in _SHIFTS and site.fact(operands[1]).umax >= 32:
         return None
     if opcode not in _MODULAR.split():
@@ -41,16 +44,36 @@ def _in_one_word(site: Match, wide: Instruction) -> str | None:
     return site.build(opcode, S32, *(_low_word(site, each) for each in operands))
 
 
-@Combine.on(Op(f"{_MODULAR} {_ON_UNSIGNED} {_ON_SIGNED}"))
+@Combine.on(Op(_NARROWABLE))
 def result_in_one_word(site: Match) -> str | None:
     extension = _extension_for(site, *site.instruction.defs) if site.type == S64 else None
-    low = _in_one_word(site, site.instruction) if extension else None
-    return site.build(extension, S64, low) if extension and low else None
+    # A bitwise operation's high word is free more often than a sign extension is.
+    if extension is None or (extension == "G_SEXT" and site.operation in _BITWISE.split()):
+        return None
+    low = _in_one_word(site, site.instruction)
+    return low and site.build(extension, S64, low)
 
 
-@Combine.on(Op("G_TRUNC", Op(f"{_MODULAR} {_ON_UNSIGNED} {_ON_SIGNED}", name="wide", one_use=True)))
+@Combine.on(Op("G_TRUNC", Op(_NARROWABLE, name="wide")))
 def only_the_low_word_is_used(site: Match, wide: Instruction) -> str | None:
-    return _in_one_word(site, wide) if site.type == S32 else None
+    readers = rewriting.readers(site.function, wide.defs[0])
+    if site.type_of(wide.defs[0]) != S64 or not all(_is_low_word(site, each) for each in readers):
+        return None
+    if len(readers) == 1:
+        return _in_one_word(site, wide)
+    (low,) = shared(site, "G_TRUNC", [S32], wide.defs[0])
+    return None if low in site.instruction.defs else low
+
+
+def _is_low_word(site: Match, user: Instruction) -> bool:
+    return user.opcode == "G_TRUNC" and site.function.types.get(user.defs[0]) == S32
+
+
+@Combine.on(Op("G_SEXT", "x"))
+def extension_of_a_natural_number(site: Match, x: str) -> str | None:
+    """A zero high word takes no shift, and an access can add such an offset itself."""
+    is_natural = site.type == S64 and site.fact(x).smin >= 0
+    return site.build("G_ZEXT", S64, x) if is_natural else None
 
 
 @Combine.on(Op("G_ICMP", "x", "y"))
@@ -87,25 +110,13 @@ def conversion_to_one_word(site: Match, x: str) -> str | None:
 def phi_in_one_word(site: Match) -> str | None:
     phi, builder = site.instruction, site.builder
     extension = _extension_for(site, *phi.defs) if site.type == S64 else None
-    if extension is None or not all(map(_is_computed_here, [site] * len(phi.uses), phi.uses)):
+    if extension is None or is_a_mask(site.function, phi):
         return None
-    operands = []
-    for value, number in phi.incoming:
-        block = site.function.block(number)
-        builder.after(site.function.definitions[value])
-        operands += [_low_word(site, value), block]
+    operands: list[OperandLike] = []
+    for value, label in zip(phi.uses, phi.immediates, strict=True):
+        operands += [*shared(site, "G_TRUNC", [S32], value), label]
     low = builder.before(phi).build("G_PHI", S32, *operands)
     return builder.after(phi).build(extension, S64, low)
-
-
-def _is_computed_here(site: Match, value: str) -> bool:
-    """Not so a mask of lanes, which starts as a constant and must stay whole."""
-    source = site.function.definition(value)
-    return (
-        bool(source)
-        and not source.opcode.startswith("G_INTRINSIC")
-        and site.function.bank(value) == "_"
-    )
 
 
 @Combine.on(Op("G_LSHR", Op("G_MUL", "x", "y", one_use=True), Constant(32)))
@@ -118,9 +129,20 @@ def high_word_of_a_product(site: Match, x: str, y: str) -> str | None:
     return site.build("G_ZEXT", S64, high)
 
 
+@Combine.on(Op("G_MUL", "x", "y"))
+def signed_product_of_words(site: Match, x: str, y: str) -> str | None:
+    """llc knows only the unsigned one."""
+    if site.type != S64 or _extension_for(site, x, y) != "G_SEXT":
+        return None
+    x, y = (_low_word(site, site.fixed(each)) for each in (x, y))
+    words = (site.build(opcode, S32, x, y) for opcode in ("G_MUL", "G_SMULH"))
+    return site.build("G_MERGE_VALUES", S64, *words)
+
+
 NARROWING = (
     result_in_one_word,
     only_the_low_word_is_used,
+    extension_of_a_natural_number,
     compare_in_one_word,
     conversion_from_one_word,
     conversion_to_one_word,

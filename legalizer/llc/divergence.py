@@ -1,7 +1,7 @@
 """Which registers llc takes to differ between the lanes of an AMDGPU wave.
 
 This follows llc's uniformity analysis, for control flow that llc has structured: a divergent branch
-either skips a region, or closes a loop. Only the length of the code depends on it being right.
+either skips a region, or closes a loop.
 """
 
 from __future__ import annotations

@@ -5,6 +5,7 @@ from __future__ import annotations
 from legalizer.llc import deviations, folds
 from legalizer.llc.backend import Backend
 from legalizer.llc.boolean_phis import widen_boolean_phis
+from legalizer.llc.divergent_phis import hold_divergent_phis
 from legalizer.llc.medians import guard_medians
 from legalizer.llc.selects import guard_legacy_minimums, keep_selects
 from legalizer.llc.wide_floats import refuse_wide_floats
@@ -89,7 +90,7 @@ def _backend(generation: int) -> Backend:
         "G_INTRINSIC_TRUNC": folds.selects_its_operand(64),
         "G_FFREXP": folds.selects_its_operand(32, 64),
     }
-    workarounds = [refuse_wide_floats, guard_medians, widen_boolean_phis]
+    workarounds = [refuse_wide_floats, guard_medians, widen_boolean_phis, hold_divergent_phis]
     if generation < 8:
         workarounds.append(guard_legacy_minimums)
     if generation >= 12:
