@@ -40,6 +40,7 @@ class Tally:
     drawn: collections.Counter[str] = attrs.Factory(collections.Counter)  # by operation
     informative: collections.Counter[str] = attrs.Factory(collections.Counter)  # with some fact
     refusals: collections.Counter[str] = attrs.Factory(collections.Counter)  # by cause
+    fired: collections.Counter[str] = attrs.Factory(collections.Counter)  # by combine
     failures: dict[int, str] = attrs.Factory(dict)
     seconds: float = 0
 
@@ -48,6 +49,7 @@ class Tally:
         self.drawn += other.drawn
         self.informative += other.informative
         self.refusals += other.refusals
+        self.fired += other.fired
         self.failures |= other.failures
         self.seconds += other.seconds
 
@@ -66,6 +68,7 @@ def check_seed(
     size: int,
     runs: int,
     facts_only: bool = False,
+    combine: bool = False,
 ) -> None:
     function = testing.seeded_function(seed, operations, size=size)
     assumed: Assumptions = {
@@ -84,14 +87,22 @@ def check_seed(
         tally.drawn[instruction.operation] += 1
         if instruction.writes and _says_something(facts.fact(instruction.writes[0])):
             tally.informative[instruction.operation] += 1
-    if facts_only or function.target.arch == "riscv":  # it has rules, but no legalizer table
+    if facts_only:
         return
+    passes = legalizer.passes.COMBINING if combine else legalizer.passes.STANDARD
+    math: legalizer.MathMode = "library" if seed % 7 == 6 else "native"
 
     def legalize(function: mir.Function) -> None:
         try:
-            legalizer.legalize(function, math="library" if seed % 7 == 6 else "native", **assumed)
+            if function.target.arch.startswith("riscv"):  # benchmarks.riscv tries its table
+                report = legalizer.combine(function, None if combine else (), **assumed)
+            else:
+                report = legalizer.legalize(function, math=math, passes=passes, **assumed)
         except mir.MirError as error:
+            if not error.cause.startswith("cannot legalize"):
+                raise
             raise _Refused(error.cause) from None
+        tally.fired.update(step.rule for step in report.combined)
         mir.verify(function)
 
     lowered = function.copy()
@@ -140,12 +151,13 @@ def check_seeds(
     size: int = 5,
     runs: int = 5,
     facts_only: bool = False,
+    combine: bool = False,
 ) -> Tally:
     tally, start = Tally(), time.process_time()
     for seed in seeds:
         tally.counts["functions"] += 1
         try:
-            check_seed(seed, tally, operations, size, runs, facts_only)
+            check_seed(seed, tally, operations, size, runs, facts_only, combine)
         except testing.Refuted as failure:
             tally.failures[seed] = str(failure)
         except Exception:
@@ -164,6 +176,7 @@ def _tallies(arguments: argparse.Namespace) -> Iterator[Tally]:
         size=arguments.size,
         runs=arguments.runs,
         facts_only=arguments.facts_only,
+        combine=arguments.combine,
     )
     if arguments.jobs == 1:
         yield from map(work, chunks)
@@ -180,6 +193,8 @@ def _report(tally: Tally, arguments: argparse.Namespace) -> None:
             print(f"{name:50} {tally.drawn[name]:8} {tally.informative[name]:12}")
         for cause, count in tally.refusals.most_common():
             print(f"{count:8} refused: {cause}")
+        for name, count in tally.fired.most_common():
+            print(f"{count:8} fired: {name}")
 
     def conclusive(kind: str) -> str:
         return f"{counts[f'{kind} conclusive']:,} of {counts[f'{kind} runs']:,} runs conclusive"
@@ -202,6 +217,8 @@ def _report(tally: Tally, arguments: argparse.Namespace) -> None:
     }
     if arguments.facts_only:
         del rows["legalizer"]
+    if arguments.combine:
+        rows["combines"] = f"{len(tally.fired)} fired, {tally.fired.total():,} times in all"
     for label, row in rows.items():
         print(f"{label:11} {row}")
 
@@ -216,6 +233,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--runs", type=positive, default=5, help="inputs for each check")
     parser.add_argument("--operations", nargs="+", help="draw only these")
     parser.add_argument("--facts-only", action="store_true", help="leave the legalizer out")
+    parser.add_argument("--combine", action="store_true", help="legalize with the combiner")
     parser.add_argument("--coverage", action="store_true", help="list each operation and refusal")
     parser.add_argument("-j", "--jobs", type=positive, default=1)
     arguments = parser.parse_args(argv)

@@ -47,11 +47,13 @@ class Match(Site):
     _consulted: dict[str, Fact] = attrs.Factory(dict)
     _deferred: list[Callable[[], None]] = attrs.Factory(list)
 
-    def fact(self, register: str) -> Fact:
-        """What holds here of any register that the pattern has bound, or of a result."""
+    def fact(self, register: str, at: Instruction | None = None) -> Fact:
+        """What holds of a result or of any bound register, here or `at` an earlier instruction."""
         instruction = self.instruction
-        floats = [instruction.uses[at] for at in reshape.float_positions(instruction)[1]]
-        if register in instruction.defs:
+        floats = [instruction.uses[each] for each in reshape.float_positions(instruction)[1]]
+        if at is not None:
+            fact = self.facts.at(at, register)
+        elif register in instruction.defs:
             fact = self.facts.fact(register)
         elif register in floats and instruction.operation in SIGNATURES:
             fact = super().fact(register)

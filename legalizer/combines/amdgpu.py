@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from analysis import Fact
 from legalizer.combiner.match import Combine, Match
-from mir import FLOAT, S32, Constant, FPClass, Instruction, Op
+from mir import FLOAT, S32, Constant, FPClass, Function, Instruction, Op
+from mir.internal import rewriting
 
 _MINUS_126 = 0xC2FC0000  # a greater bit pattern is a lesser float
 _MULTIPLIES = "llvm.amdgcn.mul.i24 llvm.amdgcn.mul.u24"
@@ -99,24 +102,45 @@ def division_by_a_constant(
     return _times(site, fraction, exponent, scaled, power + step)
 
 
-@Combine.on(
-    Op(
-        "G_FLDEXP",
-        Op("G_FMUL", "fraction", Op("llvm.amdgcn.rcp", "b_fraction"), one_use=True),
-        Op("G_SUB", "exponent", "b_exponent", one_use=True),
-    )
+_DIVISION = Op(
+    "G_FLDEXP",
+    Op("G_FMUL", "fraction", Op("llvm.amdgcn.rcp", "b_fraction", name="rcp"), one_use=True),
+    Op("G_SUB", "exponent", "b_exponent", one_use=True),
 )
+
+
+@Combine.on(_DIVISION)
 def division_by_a_moderate_number(
-    site: Match, fraction: str, exponent: str, b_fraction: str, b_exponent: str
+    site: Match, fraction: str, exponent: str, b_fraction: str, b_exponent: str, rcp: Instruction
 ) -> str | None:
-    b = _taken_apart(site, b_fraction, b_exponent)
+    """Quotients that share an approximate reciprocal must go on sharing one, so all change."""
+    b, function = _taken_apart(site, b_fraction, b_exponent), site.function
     if b is None or _taken_apart(site, fraction, exponent) is None:
         return None
-    least, greatest = _powers(site.fact(b))
+    if not all(_is_a_division(site, each) for each in _quotients(function, rcp)):
+        return None
+    least, greatest = _powers(site.fact(b, at=rcp))
     if least not in _MODERATE_POWERS or greatest not in _MODERATE_POWERS:
         return None
-    inverse = site.build("llvm.amdgcn.rcp", S32, b)
-    return _times(site, fraction, exponent, inverse, -greatest - 2)
+    twin = rcp.next
+    if twin is None or (twin.operation, twin.uses) != (rcp.operation, (b,)):
+        twin = site.builder.after(rcp).insert(rcp.operation, [S32], [b])
+        site.rewind()
+    return _times(site, fraction, exponent, twin.defs[0], -greatest - 2)
+
+
+def _quotients(function: Function, rcp: Instruction) -> Iterator[Instruction]:
+    for product in rewriting.readers(function, rcp.defs[0]):
+        users = [user for each in product.defs for user in rewriting.readers(function, each)]
+        yield from users or [product]
+
+
+def _is_a_division(site: Match, instruction: Instruction) -> bool:
+    return any(
+        _taken_apart(site, bound["fraction"], bound["exponent"])
+        and _taken_apart(site, bound["b_fraction"], bound["b_exponent"])
+        for bound in _DIVISION.matches(instruction)
+    )
 
 
 def power_of(bits: int) -> int:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import functools
+from typing import NamedTuple
 
 from analysis.internal import two_way_branch
 from legalizer.combiner.match import Combine, Match
+from legalizer.combines.decided import decided_outcome
 from mir import Block, Builder, Constant, Instruction, Op
 from mir.internal import rewriting
 
@@ -14,32 +16,44 @@ _STRUCTURED = (_IF, _ELSE, "llvm.amdgcn.loop")
 _NOT = Op("G_XOR", "condition", Constant(-1))
 
 
-def _ways(branch: Instruction) -> tuple[str, Block, Block] | None:
-    """What a branch tests, behind any `not`, and where it goes if that is true and if false."""
+class _Ways(NamedTuple):
+    condition: str  # behind any `not`
+    if_true: Block
+    if_false: Block
+
+    def taken(self, outcome: bool) -> Block:
+        return self.if_true if outcome else self.if_false
+
+
+def _ways(branch: Instruction) -> _Ways | None:
     function, found = branch.block.function, two_way_branch(branch.block)
-    if found is None or found[0] is not branch or function.types[branch.uses[0]].width > 1:
+    if found is None or found[0] is not branch:
         return None
     source = function.definition(branch.uses[0])
-    negated = next(_NOT.matches(source), None) if source else None
-    return (negated["condition"], found[2], found[1]) if negated else (branch.uses[0], *found[1:])
+    is_one_bit = function.types[branch.uses[0]].width == 1
+    negated = next(_NOT.matches(source), None) if source and is_one_bit else None
+    _, taken, other = found
+    if negated:
+        return _Ways(negated["condition"], other, taken)
+    return _Ways(branch.uses[0], taken, other)
 
 
 @Combine.on(Op("G_BRCOND"))
 def decided_branch(site: Match) -> None:
     ways = _ways(site.instruction)
-    source = site.function.definition(ways[0]) if ways else None
+    source = site.function.definition(ways.condition) if ways else None
     if ways is None or source is None or source.operation in _STRUCTURED:
         return
-    outcome = site.fact(ways[0]).value
+    outcome = decided_outcome(site, ways.condition)
     if outcome is not None and rewriting.can_edit_flow(site.function):
-        block, target = site.instruction.block, ways[1 if outcome else 2]
+        block, target = site.instruction.block, ways.taken(outcome)
         site.afterwards(lambda: rewriting.jump(site.builder, block, target))
 
 
 @Combine.on(Op(_IF, "condition"))
 def decided_divergent_branch(site: Match, condition: str) -> None:
     """All lanes go one way, so none is parked and woken again."""
-    outcome = site.fact(condition).value
+    outcome = decided_outcome(site, condition)
     region = None if outcome is None else _region(site.instruction)
     if region is None or not rewriting.can_edit_flow(site.function):
         return
@@ -47,9 +61,9 @@ def decided_divergent_branch(site: Match, condition: str) -> None:
     for opening, is_entered in zip(region[:-1], (outcome, not outcome), strict=False):
         branch = opening.block.first_terminator
         ways = _ways(branch) if branch and branch.opcode == "G_BRCOND" else None
-        if ways is None or ways[0] != opening.defs[0]:
+        if ways is None or ways.condition != opening.defs[0]:
             return
-        jumps.append((opening.block, ways[1 if is_entered else 2]))
+        jumps.append((opening.block, ways.taken(is_entered)))
 
     def straighten() -> None:
         for block, target in jumps:
@@ -88,17 +102,19 @@ def _threads(branch: Instruction) -> dict[Block, Block] | None:
     """Where each predecessor can go instead. No new phi may be needed."""
     block, function = branch.block, branch.block.function
     ways = _ways(branch) if branch.is_linked else None
-    flag = function.definition(ways[0]) if ways else None
+    flag = function.definition(ways.condition) if ways else None
     if ways is None or flag is None or not flag.is_phi or flag.block is not block:
         return None
     outcomes = {rewriting.constant_bits(function, v): number for v, number in flag.incoming}
     if len(flag.uses) != 2 or set(outcomes) != {0, 1}:
         return None
-    threads = {function.block(outcomes[1]): ways[1], function.block(outcomes[0]): ways[2]}
+    threads = {function.block(number): ways.taken(bool(each)) for each, number in outcomes.items()}
     if any(not _can_go(source, block, target) for source, target in threads.items()):
         return None
     for each in block:
         if each.is_phi:
+            if len({*map(function.bank, each.virtuals)}) > 1 or not each.form.is_whole:
+                return None
             if not all(_way_to(user, each, threads) for user in function.users(each.defs[0])):
                 return None
         elif not (

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from analysis import Fact
 from legalizer.combiner.match import Combine, Match
 from legalizer.wording import is_float
-from mir import Op
+from mir import BooleanContents, Op
 from mir.internal import SIGNATURES, rewriting
 
 # Constants already, or there to keep one from being folded.
@@ -31,7 +31,8 @@ def known_constant(site: Match) -> str | None:
         constant = _constant(site, result)
         if len(instruction.defs) == 1:
             return constant
-        site.afterwards(functools.partial(site.builder.replace_uses, result, constant))
+        if function.bank(constant) == function.bank(result):
+            site.afterwards(functools.partial(site.builder.replace_uses, result, constant))
         break
     return None
 
@@ -47,9 +48,16 @@ def _constant(site: Match, register: str) -> str:
 def decided_select(site: Match, test: str, if_true: str, if_false: str) -> str | None:
     if if_true == if_false:
         return if_true
-    outcome = site.fact(test).value
-    is_plain = outcome == 0 or site.type_of(test).width == 1  # targets differ on a wide `true`
-    return None if outcome is None or not is_plain else if_true if outcome else if_false
+    outcome = decided_outcome(site, test)
+    return None if outcome is None else if_true if outcome else if_false
+
+
+def decided_outcome(site: Match, condition: str) -> bool | None:
+    """In more than one bit, only 0 and the target's own `true` mean the same to everyone."""
+    type, value = site.type_of(condition), site.fact(condition).value
+    contents = site.env.booleans.contents(is_vector=type.is_vector, is_float=False)
+    true = (1 << type.width) - 1 if contents is BooleanContents.ZERO_OR_ALL_ONES else 1
+    return bool(value) if value in (0, true) else None
 
 
 def _is_zero(x: Fact, y: Fact) -> bool:

@@ -1,4 +1,4 @@
-"""Whether llc will hold a value in AMDGPU's scalar unit, once for all lanes, or in the vector unit."""
+"""Whether llc will hold a value in AMDGPU's scalar unit, once for all lanes, or in each lane."""
 
 from __future__ import annotations
 

@@ -50,9 +50,9 @@ def remove_unreachable_blocks(builder: Builder) -> None:
     dead = dict.fromkeys(block for block in function.blocks if block not in reached)
     if dead and can_edit_flow(function):
         numbers = {block.number for block in dead}
-        for block in dict.fromkeys(each for block in dead for each in block.successors):
-            if block in reached:
-                _forget_predecessors(builder, block, numbers)
+        for successor in dict.fromkeys(each for block in dead for each in block.successors):
+            if successor in reached:
+                _forget_predecessors(builder, successor, numbers)
         builder.erase_blocks(dead)
 
 
