@@ -7,10 +7,11 @@ from collections.abc import Mapping
 import attrs
 
 from analysis.domains.lanes import Lanes
-from analysis.engine.choices import Arm, Incoming
+from analysis.engine.choices import Arm
 from analysis.engine.equations import Application, Crossing, Input
 from analysis.engine.fixpoint import Fixpoint
 from analysis.engine.guards import Condition
+from analysis.engine.joins import Incoming, Origin
 from analysis.engine.places import Reading
 from mir import Instruction
 
@@ -78,6 +79,8 @@ def _conditions(fixpoint: Fixpoint, input: Input) -> tuple[Condition, ...]:
         and not fixpoint.value(input.gate).common.is_bottom
     ):
         names = input.value.names
+        if left_behind(fixpoint, input):
+            found[input.ways[0].edge.condition] = None
     pending = [name for name in names if ">" in name]
     for count, name in enumerate(pending):
         crossing, register = fixpoint.dependencies.equation(name), name.partition("@")[0]
@@ -88,6 +91,11 @@ def _conditions(fixpoint: Fixpoint, input: Input) -> tuple[Condition, ...]:
             found[crossing.edge.condition] = None
         pending += [each for each in before.names if ">" in each] if before else []
     return tuple(found)
+
+
+def left_behind(fixpoint: Fixpoint, incoming: Incoming) -> set[Origin]:
+    values = {name: fixpoint.value(name) for name in incoming.names}
+    return incoming.left_behind(fixpoint.rules, values)
 
 
 def suppose(

@@ -20,6 +20,7 @@ from analysis.floats.canonical import is_canonical
 from analysis.floats.sets import Floats
 from analysis.idioms.calls import LIBRARY_CALL
 from analysis.idioms.declared import DECLARED_LOAD
+from analysis.queries import values_left_behind
 from analysis.rulebook.floats import floats_of
 from analysis.rulebook.registry import current_book
 
@@ -54,4 +55,5 @@ __all__ = [
     "structured_alias",
     "telling_parts",
     "two_way_branch",
+    "values_left_behind",
 ]

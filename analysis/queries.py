@@ -8,11 +8,12 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, cast
 
-from analysis.derivations import Derivation, derive, suppose
+from analysis.derivations import Derivation, derive, left_behind, suppose
 from analysis.domains.fact import Fact
 from analysis.domains.known_bits import KnownBits
 from analysis.domains.lanes import Lanes
 from analysis.engine.edits import LiveFixpoint
+from analysis.engine.joins import Incoming, Origin
 from analysis.floats.canonical import is_canonical
 from analysis.rulebook.bound import BoundRules, uniform
 from analysis.rulebook.context import Context
@@ -161,6 +162,13 @@ class Facts:
         if instruction is None:
             return Derivation(None, premise="no single definition")
         return derive(self._fixpoint, instruction)
+
+
+@_query
+def values_left_behind(facts: Facts, phi: Instruction) -> dict[int, set[Origin]]:
+    """By the position of each of a phi's values, those of earlier phis that it never is."""
+    inputs = enumerate(facts._fixpoint.dependencies.application(phi).inputs)
+    return {at: left_behind(facts._fixpoint, x) for at, x in inputs if isinstance(x, Incoming)}
 
 
 def analyze(

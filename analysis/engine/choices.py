@@ -1,4 +1,4 @@
-"""Operands that count only if they are chosen: a select's arms and a phi's incoming values."""
+"""A select's arms, each of which counts only if it is chosen."""
 
 from __future__ import annotations
 
@@ -12,22 +12,6 @@ from analysis.engine.places import RERUN_DEPTH, Edge, Places, Reading
 from analysis.engine.relations import Relation, relation_within
 from analysis.rulebook.bound import BoundRules, uniform
 from mir import Instruction
-
-
-class Incoming(NamedTuple):
-    """A phi's value on one edge. It has none if the edge is never taken."""
-
-    value: Reading
-    gate: str | None  # None if the entry does not reach the edge
-
-    @property
-    def names(self) -> list[str]:
-        return [self.gate, *self.value.names] if self.gate else []
-
-    def lanes(self, rules: BoundRules, values: Mapping[str, Lanes]) -> Lanes:
-        if self.gate is None or values[self.gate].common.is_bottom:
-            return uniform(rules.function, self.value.register, Fact.bottom)
-        return self.value.lanes(rules, values)
 
 
 class Arm(NamedTuple):
@@ -57,19 +41,6 @@ class Arm(NamedTuple):
         if self.relation and (implied := self.relation.result(rules, known)):
             return known[self.register].meet(Lanes.splat(implied))
         return known[self.register]
-
-
-def incoming_values(phi: Instruction, places: Places) -> list[Incoming]:
-    found = []
-    for register, number in phi.incoming:
-        source = phi.block.function.numbered_blocks.get(number)
-        if source in places.ranks:
-            assert source
-            scope = places.scope_between(source, phi.block)
-            found.append(Incoming(places.reading(register, scope), places.gate(source, phi.block)))
-        else:
-            found.append(Incoming(Reading(register, register), None))
-    return found
 
 
 def select_operands(

@@ -9,8 +9,9 @@ from collections.abc import Callable, Sequence
 from analysis.domains.fact import Fact
 from analysis.domains.lanes import Lanes
 from analysis.engine.arguments import Promises, Source, source_of
-from analysis.engine.choices import incoming_values, select_operands
+from analysis.engine.choices import select_operands
 from analysis.engine.equations import Application, Arrival, Crossing, Equation, Input
+from analysis.engine.joins import incoming_values
 from analysis.engine.places import Edge, Places, Reading, label
 from analysis.engine.relations import RELATED, find_relation
 from analysis.engine.strides import find_stride
@@ -103,10 +104,10 @@ class Dependencies:
             and not equation.equivalent
             and is_well_typed(self._function, instruction)
         ):
+            equation.seen = seen = list[str]()
             if instruction.is_phi:
-                inputs = incoming_values(instruction, places)
+                inputs = incoming_values(instruction, places, seen)
             else:
-                equation.seen = seen = list[str]()
                 inputs = select_operands(instruction, self._rules, places, scope, seen)
         elif scope and not instruction.is_phi and places.narrows(equation.operands, scope):
             inputs = [self.reading(instruction, register) for register in equation.operands]

@@ -103,7 +103,7 @@ class Writer:
             elif kind < 8:
                 text = f"G_SELECT {self.test(values)}, {self.pick(values)}, {self.other(values)}"
             else:
-                text = (self.loop if kind == 8 else self.diamond)(values, depth + 1)
+                text = (self.loop, self.diamond, self.flow)[kind - 8](values, depth + 1)
             values.append(self.emit(self.value_type, text))
         return values
 
@@ -129,6 +129,26 @@ class Writer:
             self.lines.append(f"    G_BR %bb.{join}")
         self.enter(join)
         return f"G_PHI {', '.join(incoming)}"
+
+    def flow(self, values, depth):
+        """Two arms that are joined one after the other, by a test that the first may decide."""
+        first, flow, second, join = self.new_blocks(4)
+        before, test = self.block, self.branch_test(values)
+        no, yes = (self.emit("s1", f"G_CONSTANT i1 {value}") for value in ("false", "true"))
+        skipped = self.random.choice([self.emit(self.value_type, "G_IMPLICIT_DEF"), values[-1]])
+        self.lines.append(f"    G_BRCOND {test}, %bb.{flow}")
+        self.enter(first)
+        made, last = self.pick(self.region(values, depth)), self.block
+        self.enter(flow)
+        phi = self.emit(self.value_type, f"G_PHI {made}, %bb.{last}, {skipped}, %bb.{before}")
+        marks = self.random.choices([no, yes, test], k=2)
+        mark = self.emit("s1", f"G_PHI {marks[1]}, %bb.{before}, {marks[0]}, %bb.{last}")
+        mark = self.random.choice([mark, mark, test, self.branch_test([*values, phi])])
+        self.lines.append(f"    G_BRCOND {self.emit('s1', f'G_XOR {mark}, {yes}')}, %bb.{join}")
+        self.enter(second)
+        other, last = self.pick(self.region(values, depth)), self.block
+        self.enter(join)
+        return f"G_PHI {phi}, %bb.{flow}, {other}, %bb.{last}"
 
     def loop(self, values, depth):
         (header, after), start = self.new_blocks(2), f"{self.other(values)}, %bb.{self.block}"
