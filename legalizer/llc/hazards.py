@@ -5,9 +5,11 @@ That is what the facts say, and besides whatever reaches a lane through arithmet
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable, Mapping
 
 from analysis import Fact, Facts, Lanes
+from analysis.internal import values_left_behind
 from legalizer.llc.folds import UNKNOWN, Fold, Simplifier
 from legalizer.moves import Input, Lane, Moves
 from mir import FPClass, Instruction
@@ -15,6 +17,7 @@ from mir import FPClass, Instruction
 # What arithmetic turns each into. A lane that cannot be that cannot hide the other.
 _DISGUISES = {FPClass.SNAN: FPClass.QNAN, FPClass.SUB: FPClass.ZERO}
 _ANY_LANE = -1
+_PHI_DEPTH = 2  # phis that a value may pass, before the one that leaves it behind
 
 
 class Hazards:
@@ -28,6 +31,7 @@ class Hazards:
         self.llc = Simplifier(self.moves, folds)
         self._classes, self._disguise = classes, _DISGUISES[classes]
         self._culprits: dict[Lane, Instruction | None] = {}
+        self._left_behind = functools.cache(functools.partial(values_left_behind, facts))
         self._narrowed: dict[Instruction, list[Lanes]] = {}
 
     def __contains__(self, lane: Lane) -> bool:
@@ -52,7 +56,30 @@ class Hazards:
         inputs = self.moves.inputs(lane)
         if inputs is None:
             return None
-        return [each for each in inputs if self._arrives(each.lane, self._as_chosen(lane, each))]
+        move = self.function.definitions[lane.register]
+        return [each for each in inputs if self._comes_by(move, lane, each)]
+
+    def _comes_by(self, move: Instruction, lane: Lane, input: Input) -> bool:
+        chosen, origin = self._as_chosen(lane, input), (lane.register, input.position)
+        if move.is_phi and self._is_never_read(origin, lane.register, _PHI_DEPTH):
+            return False
+        if move.is_phi and self._left_behind(move).get(input.position):
+            # The input's own fact is also that of values which do not get here.
+            return chosen.may_be(self._classes) or self.culprit(input.lane) is not None
+        return self._arrives(input.lane, chosen)
+
+    def _is_never_read(self, origin: tuple[str, int], register: str, depth: int) -> bool:
+        """Whether a value of a phi, which the register may hold, gets no further than phis."""
+        return all(
+            user.is_phi
+            and (
+                origin in self._left_behind(user).get(at, ())
+                or (depth and self._is_never_read(origin, user.defs[0], depth - 1))
+            )
+            for user in self.function.users(register)
+            for at, use in enumerate(user.uses)
+            if use == register and not user.opcode.startswith("DBG_")
+        )
 
     def culprit(self, lane: Lane) -> Instruction | None:
         """An instruction whose folding would bring the lane the hazard, unseen by the facts."""

@@ -34,8 +34,7 @@ def quiet_operands(job: Job, backend: Backend) -> None:
         demands = {use: hazards.at(use.user, use.register) for use in _float_uses(positions, users)}
         if is_first:
             _report(job, demands)
-        demands = {use: lanes for use, lanes in demands.items() if lanes}
-        if not demands:
+        if not any(demands.values()):
             return
         planner = Planner(hazards, positions, packs_halves=backend.packs_halves)
         plan = planner.plan(demands, through_moves=is_first)
@@ -77,7 +76,7 @@ class _Placer:
     def __init__(self, job: Job, hazards: Hazards, plan: Plan, packs_halves: bool) -> None:
         self._job, self._function, self._plan = job, job.function, plan
         self._packs_halves = packs_halves
-        quiet_uses = {use for uses in plan.uses.values() for use in uses}
+        quiet_uses = plan.operands.union(*plan.uses.values())
         self._twinned = escaping(hazards, plan.carried, quiet_uses)
         self._literals = {
             register: _quiet_lanes(hazards, register)

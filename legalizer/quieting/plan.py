@@ -7,7 +7,7 @@ way is a minimum cut, in which an instruction costs more the more loops there ar
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 import attrs
@@ -22,6 +22,7 @@ _TRIPS = 64  # that a loop is taken to make
 _CANONICALIZE = 32
 _AT_A_JOIN = 1  # more, since before the join only some paths would pay
 _CONSTANT = 2  # quieted at compile time
+_MOVE = 28
 # A move whose original bits have other users is made twice. The rest cost no instruction.
 _TWINS = {"G_SELECT": 28, "G_FCOPYSIGN": 28, "G_INSERT_VECTOR_ELT": 4, "G_PHI": 4}
 _LITERAL_SIZE = 256  # instructions
@@ -44,6 +45,7 @@ class Piece(NamedTuple):
 class Plan:
     """Each of `uses` is to read a quiet version of its register, which is made in two steps."""
 
+    operands: frozenset[Use]  # all that must be quiet. None needs the original bits
     uses: dict[str, dict[Use, None]] = attrs.Factory(dict)
     carried: dict[str, None] = attrs.Factory(dict)  # first, these are moved from quiet operands
     cuts: dict[str, list[int]] = attrs.Factory(dict)  # then these pieces are canonicalized
@@ -94,7 +96,7 @@ def _is_undef(moves: Moves, lane: Lane) -> bool:
     return part is not None and part.opcode == "G_IMPLICIT_DEF"
 
 
-def escaping(hazards: Hazards, moved: Iterable[str], quiet: set[Use]) -> set[str]:
+def escaping(hazards: Hazards, moved: Iterable[str], quiet: Container[Use]) -> set[str]:
     """Of the results of some moves, those whose original bits are read by more than `quiet`."""
     function = hazards.function
     moves = dict.fromkeys(function.definitions[register] for register in moved)
@@ -128,12 +130,12 @@ class Planner:
         """`demands` gives, for operands that must be quiet, the lanes that may not be."""
         self._trace(demands, through_moves)
         flows = self._flows
-        quiet = {use for flow in flows.values() for use in flow.uses}
+        quiet = frozenset(demands).union(*(flow.uses for flow in flows.values()))
         moved = (piece.register for piece, flow in flows.items() if flow.inputs)
         self._escaping = escaping(self._hazards, moved, quiet)
         cut = {piece for network in self._networks() for piece in self._cut(network)}
 
-        plan = Plan()
+        plan = Plan(frozenset(demands))
         pending = [(use, self._piece(lane)) for use, lanes in demands.items() for lane in lanes]
         seen = set()
         for use, piece in pending:
@@ -254,8 +256,12 @@ class Planner:
         return self._positions.depth(self._positions.best(piece.register, uses).block)
 
     def _price(self, piece: Piece, source: Instruction) -> int:
+        uses = self._flows[piece].uses
+        if source.opcode == "G_IMPLICIT_DEF" and any(use.user.is_phi for use in uses):
+            # A phi of undef takes no instruction, but one of zero takes a move for each word.
+            return _MOVE * max(self._function.types[piece.register].width // 32, 1)
         if self._is_literal(piece.register):
             return _CONSTANT
-        if self._shared(piece.register, self._flows[piece].uses):
+        if self._shared(piece.register, uses):
             return 0
         return _CANONICALIZE + _AT_A_JOIN * source.is_phi

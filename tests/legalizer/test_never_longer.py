@@ -86,6 +86,21 @@ define <2 x half> @f(<2 x half> %x) {
   ret <2 x half> %b
 }
 """
+UNDEF_PHI = """
+define <4 x float> @f(ptr addrspace(1) %p, i1 inreg %skip) {
+entry:
+  br i1 %skip, label %join, label %load
+load:
+  %x = load volatile float, ptr addrspace(1) %p
+  %lane = insertelement <4 x float> poison, float %x, i32 0
+  %splat = shufflevector <4 x float> %lane, <4 x float> poison, <4 x i32> zeroinitializer
+  br label %join
+join:
+  %v = phi <4 x float> [ %splat, %load ], [ poison, %entry ]
+  %max = call <4 x float> @llvm.maxnum.v4f32(<4 x float> %v, <4 x float> zeroinitializer)
+  ret <4 x float> %max
+}
+"""
 BOOLEAN_PHI = """
 define void @f(ptr addrspace(1) inreg %p, i32 inreg %k, float inreg %x, i32 %lane) {{
 entry:
@@ -131,7 +146,11 @@ def through_gisel(ir, cpu="gfx900"):
 
 @needs_llc
 @pytest.mark.parametrize("cpu", ["gfx900", "gfx1100"])
-@pytest.mark.parametrize("ir", [KERNELS, CALLS, FENCES, CLAMP_WITH_A_HOLE], ids=lambda ir: ir[:30])
+@pytest.mark.parametrize(
+    "ir",
+    [KERNELS, CALLS, FENCES, CLAMP_WITH_A_HOLE, UNDEF_PHI],
+    ids=["kernels", "calls", "fences", "clamp", "phi"],
+)
 def test_the_code_is_the_same(ir, cpu):
     assert through_gisel(ir, cpu) == in_one_go(ir, cpu) != []
 
