@@ -13,6 +13,7 @@ from legalizer.combiner.fixpoint import run_combines
 from legalizer.combiner.match import Combine
 from legalizer.combiner.stock import repairs, simplifying_stages
 from legalizer.legalization import Legalization, Pass
+from legalizer.llc.lifetimes import drop_unnamed_lifetimes
 from legalizer.quieting import needless, placement
 from legalizer.rewriting import rewrite
 from mir.internal import rewriting
@@ -106,6 +107,7 @@ def avoid_llc_faults(job: Legalization) -> None:
     """Rewrites what llc would crash on or miscompile."""
     if not job.wants_quiet:
         with job.building_legal_code():
+            drop_unnamed_lifetimes(job)
             for workaround in job.table.backend.workarounds:
                 workaround(job, job.table.backend)
 

@@ -15,6 +15,7 @@ class StackObject:
     size: int = 0  # in bytes
     alignment: int = 1
     offset: int = 0
+    name: str = ""  # of its `alloca`
 
 
 def read_frame(header: Header) -> dict[StackRef, StackObject]:
@@ -31,7 +32,7 @@ def read_frame(header: Header) -> dict[StackRef, StackObject]:
             if alignment < 0 or alignment & alignment - 1:
                 raise header.error(key, "`alignment` must be a power of two", "alignment")
             objects[StackRef(index, key == "fixedStack")] = StackObject(
-                size, alignment or 1, offset
+                size, alignment or 1, offset, str(entry.get("name", ""))
             )
     return objects
 

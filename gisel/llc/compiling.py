@@ -11,12 +11,20 @@ import attrs
 import mir
 from gisel.llc.files import Code
 from gisel.llc.program import Llc, LlcError, Printed
-from mir import Location, MirError, Module, Target
+from mir import Function, Location, MirError, Module, Target
 from mir.internal import KEEP_BYTES, TargetArguments, choose_target, drop_comments, print_function
+
+# Where GlobalISel gives up on a function, llc then warns and goes on with SelectionDAG.
+FALL_BACK = "-global-isel-abort=2"
 
 _TRIPLE = re.compile(rb'(?m)^\s*target\s+triple\s*=\s*"([^"\n]*)"')
 _RUN_LINE = re.compile(rb"RUN:((?:.*\\[ \t]*\n)*.*)")
 _IN_THE_INPUT = re.compile(r"<stdin>:(\d+):(\d+): (?:error: )?(.*)")
+_UNNAMED_SLOT = re.compile(r"id: \d+, name: '', type: default")
+_DEFINITION = re.compile(r"(?ms)^define .*?^\}$")
+_UNNAMED_ALLOCA = re.compile(r"(%\d+) = alloca ")
+_STRING_OR_VALUE = re.compile(r'"[^"]*"|%\d+\b')
+_NUMBERED_TYPE = re.compile(r"(?m)^%\d+ = type")  # which is spelled like a value
 _PAST_THE_LEGALIZER = ("selected", "regBankSelected")
 
 
@@ -45,6 +53,13 @@ class Build:
         """As it stands before llc's legalizer."""
         if not self.source.ir:
             return self.source.mir
+        text = self._translated()
+        # Resumed, llc can merge the stack slots only of those allocas that have names.
+        if "LIFETIME_START" in text and _UNNAMED_SLOT.search(text):
+            return self._with_ir(_with_named_allocas(self._ir_as_text()))._translated()
+        return text
+
+    def _translated(self) -> str:
         printed = self.run_on_ir("-global-isel", "-stop-before=legalizer")
         return printed.output.decode(errors=KEEP_BYTES)
 
@@ -56,6 +71,10 @@ class Build:
                 if function.header.get(key) == "true":
                     cause = "it is past the legalizer; llc -stop-before=legalizer gives generic MIR"
                     raise function.header.error(key, f"cannot compile '{function.name}': {cause}")
+            if lost := _lost_on_resuming(function):
+                if not self.source.ir:
+                    raise function.error(None, f"cannot compile '{function.name}' from MIR: {lost}")
+                function.header.set("failedISel", True)  # so SelectionDAG compiles its IR
         return module
 
     def finish(self, module: Module, *flags: str) -> Printed:
@@ -80,16 +99,21 @@ class Build:
         cpu = self.given["cpu"]
         if not cpu or not self.source.ir:
             return self
-        # Stopped before its first pass, llc prints the IR as text at the top of a file of MIR.
-        printed = self.run_on_ir("-stop-before=pre-isel-intrinsic-lowering").output
-        document = printed.decode(errors=KEEP_BYTES).partition("\n...\n")[0]
-        ir = textwrap.dedent(document.partition("\n")[2])
+        ir = self._ir_as_text()
         if set(re.findall(r'"target-cpu"="([^"]*)"', ir)) <= {cpu}:
             return self
         # On a GPU the features spell out the processor. Elsewhere they are the user's choice.
-        is_gpu = Target(_first(_TRIPLE, printed)).arch == "amdgcn"
+        is_gpu = Target(_first(_TRIPLE, ir.encode(errors=KEEP_BYTES))).arch == "amdgcn"
         named = re.compile(rf'"target-({"cpu|features" if is_gpu else "cpu"})"="[^"]*"')
-        ir = named.sub(lambda _: f'"target-cpu"="{cpu}"', ir)
+        return self._with_ir(named.sub(lambda _: f'"target-cpu"="{cpu}"', ir))
+
+    def _ir_as_text(self) -> str:
+        """Stopped before its first pass, llc prints it at the top of a file of MIR."""
+        printed = self.run_on_ir("-stop-before=pre-isel-intrinsic-lowering").output
+        document = printed.decode(errors=KEEP_BYTES).partition("\n...\n")[0]
+        return textwrap.dedent(document.partition("\n")[2])
+
+    def _with_ir(self, ir: str) -> Build:
         return attrs.evolve(self, source=Code(self.source.file, ir=ir.encode(errors=KEEP_BYTES)))
 
     def _run(
@@ -101,6 +125,27 @@ class Build:
             return self.llc.run([*chosen, *target["llc_flags"], *self.flags, *flags], data)
         except LlcError as error:
             raise _located(error, file, data) from None
+
+
+def _lost_on_resuming(function: Function) -> str | None:
+    """What llc keeps of an AArch64 function outside the file, and would then get wrong."""
+    if function.target.arch != "aarch64":
+        return None
+    if any(each.opcode == "G_VASTART" for each in function.instructions()):
+        return "the file does not say where its variable arguments are"
+    if function.ir and function.ir.calling_convention in ("tailcc", "swifttailcc"):
+        return "the file does not say how much of the stack it is to pop"
+    return None
+
+
+def _with_named_allocas(ir: str) -> str:
+    """The other values keep their numbers, in which LLVM allows gaps."""
+
+    def renamed(function: re.Match[str]) -> str:
+        names = {each: f"%gisel.slot.{each[1:]}" for each in _UNNAMED_ALLOCA.findall(function[0])}
+        return _STRING_OR_VALUE.sub(lambda word: names.get(word[0], word[0]), function[0])
+
+    return ir if _NUMBERED_TYPE.search(ir) else _DEFINITION.sub(renamed, ir)
 
 
 def _located(error: LlcError, file: str, data: bytes) -> LlcError:

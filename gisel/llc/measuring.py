@@ -11,7 +11,7 @@ import attrs
 
 import legalizer
 from gisel.llc.assembly import Cost, costs
-from gisel.llc.compiling import Build
+from gisel.llc.compiling import FALL_BACK, Build
 from gisel.llc.measurement import MeasuredFunction, Measurement
 from gisel.llc.program import Llc, LlcError, Printed
 from gisel.verify import Validation, verify_function
@@ -23,8 +23,6 @@ __all__ = ["Cost", "MeasuredFunction", "Measurement", "measure"]
 
 _File = str | os.PathLike[str]
 
-# llc then goes on with SelectionDAG, so that one function does not spoil its file.
-_FALL_BACK = "-global-isel-abort=2"
 _FELL_BACK = re.compile(r"(?m)Instruction selection used fallback path for (.*)$")
 
 
@@ -62,7 +60,7 @@ def measure(
     )
     program, measured = Llc.find(llc), list[MeasuredFunction]()
     for file in [files] if isinstance(files, str | os.PathLike) else files:
-        build = Build.of(os.fspath(file), given, program, [f"-O{level}", _FALL_BACK])
+        build = Build.of(os.fspath(file), given, program, [f"-O{level}", FALL_BACK])
         measured += experiment.on(build.retargeted())
     if not measured:
         raise MirError(

@@ -1,12 +1,13 @@
 """`gisel compile`: llc, gisel and llc in one command."""
 
+import json
 import subprocess
 
 import pytest
 
 from benchmarks import corpus
 from tests.math_functions import finish, translated
-from tests.support import ROOT, gisel
+from tests.support import ROOT, gisel, llc
 
 needs_llc = pytest.mark.needs("llc-22")
 GPU = "-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx900"
@@ -63,6 +64,37 @@ def test_an_object_links_and_runs(source, level):
     link = "aarch64-linux-gnu-gcc", "-static", object, "-xc", "-", "-o", program
     corpus.run(*link, input=main.encode())
     assert subprocess.run(["qemu-aarch64-static", program], timeout=60).returncode == 42
+
+
+NOT_IN_MIR = """
+#include <stdarg.h>
+__attribute__((noinline)) void fill(int *p) { for (int i = 0; i < 100; i++) p[i] = i; }
+__attribute__((noinline)) int slots(void) {
+  int n; { int a[100]; fill(a); n = a[3]; } { int b[100]; fill(b); n += b[4]; } return n;
+}
+__attribute__((noinline)) int second(int n, ...) {
+  va_list v; va_start(v, n); va_arg(v, int); n = va_arg(v, int); va_end(v); return n;
+}
+int main(void) { return second(0, 1, 35) + slots(); }
+"""
+
+
+@needs_llc
+@pytest.mark.needs("clang-22", "aarch64-linux-gnu-gcc", "qemu-aarch64-static")
+def test_what_llc_does_not_write_into_mir(tmp_path):
+    bitcode, object, generic, program = (tmp_path / f"a{x}" for x in (".bc", ".o", ".mir", ""))
+    clang = "clang-22", "--target=aarch64-linux-gnu", "-O1", "-c", "-emit-llvm", "-xc", "-"
+    corpus.run(*clang, "-o", bitcode, input=NOT_IN_MIR.encode())
+    assert "fallback path for second" in gisel("compile", bitcode, "-o", object).err
+    corpus.run("aarch64-linux-gnu-gcc", "-static", object, "-o", program)
+    assert subprocess.run(["qemu-aarch64-static", program], timeout=60).returncode == 42
+    merged = gisel("measure", bitcode, "--function=slots", "--no-verify", "--format=json")
+    assert json.loads(merged.out)["gisel"] == json.loads(merged.out)["global_isel"]
+
+    corpus.run("llc-22", "-global-isel", "-stop-before=legalizer", bitcode, "-o", generic)
+    assert "cannot compile 'second' from MIR" in gisel("compile", generic).err
+    legal = gisel("legalize", generic).out
+    assert "slots:" in llc(legal, "-global-isel", "-start-before=legalizer")
 
 
 @needs_llc

@@ -6,11 +6,13 @@ import argparse
 import os
 from typing import get_args
 
+import attrs
+
 import legalizer
 from gisel.cli import options
 from gisel.cli.output import open_output, report, say
 from gisel.cli.remarks import overridden_cpu
-from gisel.llc.compiling import Build
+from gisel.llc.compiling import FALL_BACK, Build
 from gisel.llc.program import Llc
 from legalizer import MathMode, passes
 from mir import Location, MirError
@@ -73,6 +75,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.verify_machineinstrs:
         flags.append("-verify-machineinstrs")
     build = Build.of(file, options.target_arguments(arguments), Llc.find(arguments.llc), flags)
+    if build.source.ir and not chosen["global-isel-abort"]:  # the IR in MIR may be a mere stub
+        build = attrs.evolve(build, flags=(*flags, FALL_BACK))
 
     module = build.parse(build.generic_mir())
     if arguments.cpu and (others := {each.target.cpu for each in module} - {arguments.cpu}):
