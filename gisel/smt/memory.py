@@ -75,8 +75,7 @@ class World:
         """Whether an access is undefined. The solver says which bytes exist, and how."""
         # A store that is not in BEFORE between the same two events could race with another thread.
         needs = ["readable"] if access.period is None else ["readable", f"writable.{access.period}"]
-        if access.is_invariant:
-            needs.append("constant")
+        needs += access.promises
         places = [attrs.evolve(start, offset=at) for at in range(access.size)]
         allowed = [all_of(*(self.ask(need, 1, place) == 1 for need in needs)) for place in places]
         is_added = [place.is_in(scratch) for place in places]

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import enum
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import attrs
 
 from gisel.smt import solver_available
-from gisel.verify import packing, shape
+from gisel.verify import one_thread, packing, shape
 from gisel.verify.accuracy import is_approximable, is_expanded
 from gisel.verify.licences import LICENCES, licensed
 from gisel.verify.outcome import Counterexample, Outcome
 from gisel.verify.proof import Proof
 from gisel.verify.readings import readings
 from gisel.verify.refinement import TOO_MANY_CHOICES, check_refines
+from gisel.verify.trials import STEP_LIMIT
 from mir import Function, Instruction, MinnumModel, Module, NanModel
 
 __all__ = ["Method", "Validation", "verify_function"]
@@ -60,15 +61,23 @@ def verify_function(
     runs: int = 500,
     timeout: float = 10,
     modules: tuple[Module | None, Module | None] = (None, None),
+    inputs: Iterable[Mapping[str, int]] = (),
 ) -> Validation:
     """Checks that `after` refines `before`: by SMT if it can, else on `runs` directed inputs.
 
     `timeout` is the solver's, in seconds; 0 leaves the solver out. Calls are followed into the
-    functions of each side's entry in `modules`. The interpreter confirms every counterexample.
+    functions of each side's entry in `modules`. `inputs` are tried before any others. The
+    interpreter confirms every counterexample.
     """
     before.require_ssa()
     after.require_ssa()
-    return _Verifier(before, after, nan_model, minnum, timeout, modules).verdict(runs)
+    is_same = before is after or shape.fingerprint(before) == shape.fingerprint(after)
+    if is_same and shape.is_observable(before):
+        return Validation(Method.PROVED, "by comparing the code, which is unchanged")
+    source, target = one_thread.as_one_thread(before), one_thread.as_one_thread(after)
+    is_partial = source is not before or target is not after
+    verifier = _Verifier(source, target, nan_model, minnum, timeout, modules, is_partial)
+    return verifier.verdict(runs, (*inputs,))
 
 
 @attrs.frozen
@@ -79,16 +88,15 @@ class _Verifier:
     minnum: MinnumModel
     timeout: float
     modules: tuple[Module | None, Module | None]
+    is_partial: bool  # whether the two are only one thread's view of the real functions
 
-    def verdict(self, runs: int) -> Validation:
+    def verdict(self, runs: int, inputs: tuple[Mapping[str, int], ...]) -> Validation:
         before, after = self.before, self.after
         is_observable = shape.is_observable(before) or shape.is_observable(after)
-        if is_observable and shape.fingerprint(before) == shape.fingerprint(after):
-            return Validation(Method.PROVED, "by comparing the code, which is unchanged")
         # Most wrong lowerings fail on the first few special values, before a solver has loaded.
         size = sum(1 for _ in after.instructions())
         quick = min(runs, max(min(_QUICK_RUNS, _QUICK_STEPS // (size + 1)), 2))
-        outcome = self._test(runs=quick)
+        outcome = self._test(runs=quick, inputs=inputs, steps=max(_QUICK_STEPS, 4 * size))
         if outcome.counterexample and outcome.counterexample.kind != "accuracy":
             return _refuted(outcome)
         if gained := shape.gained_flag(before, after):
@@ -104,6 +112,8 @@ class _Verifier:
             proof, suspected = self._examine(is_packed=outcome.is_packed)
         if suspected.counterexample:
             return _refuted(suspected, "SMT")
+        if self.is_partial and not proof.obstacle:
+            proof = Proof(one_thread.NOTE)
         if proof.obstacle or is_expanded(before, after):
             outcome += self._test(runs=runs - quick, seed=1)
         if outcome.counterexample:
@@ -117,7 +127,12 @@ class _Verifier:
         return self._without_proof(outcome, proof, suspected)
 
     def _test(
-        self, *, runs: int, seed: int = 0, inputs: tuple[Mapping[str, int], ...] = ()
+        self,
+        *,
+        runs: int,
+        seed: int = 0,
+        inputs: tuple[Mapping[str, int], ...] = (),
+        steps: int = STEP_LIMIT,
     ) -> Outcome:
         return check_refines(
             self.before,
@@ -128,6 +143,7 @@ class _Verifier:
             inputs=inputs,
             seed=seed,
             modules=self.modules,
+            step_limit=steps,
         )
 
     def _examine(self, *, is_packed: bool) -> tuple[Proof, Outcome]:
@@ -182,6 +198,7 @@ class _Verifier:
             return Validation(Method.INCONCLUSIVE, detail)
         notes = [f"on {count:,} inputs, not proved: {proof.obstacle}", *self._accuracy(outcome)]
         notes += [packing.NOTE] if outcome.is_packed else []
+        notes += [one_thread.NOTE] if self.is_partial and proof.obstacle != one_thread.NOTE else []
         return Validation(Method.TESTED, "; ".join(notes), ulps=outcome.ulps)
 
     @property

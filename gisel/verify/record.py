@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import attrs
 
-from gisel.verify import Validation
+from gisel.verify import Method, Validation
 from mir import MirError
 from mir.internal import printable
 
@@ -64,5 +64,14 @@ class Record:
         }
 
     def __str__(self) -> str:
-        heading = f"{printable(self.function)}: {self.verdict} {printable(self.detail)}"
+        return self.under(self.function)
+
+    def under(self, title: str) -> str:
+        heading = f"{printable(title)}: {self.verdict} {printable(self.detail)}"
         return f"{heading}\n  {printable(self.cause)}\n  {self.command}" if self.cause else heading
+
+
+def tally(counts: Mapping[str, int]) -> str:
+    """Such as `3 proved, 1 wrong`, always in one order."""
+    verdicts = dict.fromkeys([*(method.value for method in Method), NOT_CHECKED, *counts])
+    return ", ".join(f"{counts[each]} {each}" for each in verdicts if counts.get(each))

@@ -61,17 +61,21 @@ def check_refines(
     inputs: Iterable[Mapping[str, int]] = (),
     seed: int = 0,
     modules: tuple[Module | None, Module | None] = (None, None),
+    step_limit: int = STEP_LIMIT,
 ) -> Outcome:
     """Looks for a run of `after` that `before` does not allow: on `inputs`, then on random ones.
 
-    Calls are followed into the functions of each side's entry in `modules`.
+    Calls are followed into the functions of each side's entry in `modules`. A random run of
+    `after` is given up after `step_limit` steps.
     """
     given, settled, outcome = list(inputs), readings(before, after), Outcome(0, 0)
     for index, reading in enumerate(settled):
         judge = _Judge(reading, after, nan_model, minnum, modules)
         share = len(range(index, runs, len(settled)))
         settings = settings_for([before, after])
-        trials = executions(judge.target, [before], given, share, seed, settings=settings)
+        trials = executions(
+            judge.target, [before], given, share, seed, settings=settings, step_limit=step_limit
+        )
         has_ended = False
         for count, (execution, supply) in enumerate(trials):
             has_ended |= execution.ending is not Ending.STEP_LIMIT

@@ -55,8 +55,9 @@ def executions(
     seed: int,
     observer: Observer | None = None,
     settings: Settings = lambda index: {},
+    step_limit: int = STEP_LIMIT,
 ) -> Iterator[tuple[Execution, Supply | None]]:
-    """Each run, with the source of any inputs that it did not read."""
+    """Each run, with the source of any inputs that it did not read. Given ones may run longer."""
     hardware, random = Chooser(), RandomChooser(seed)
 
     def run_on(given: Mapping[str, int], supply: Supply) -> Callable[[Chooser], Execution]:
@@ -81,6 +82,7 @@ def executions(
         supply, chooser = source.supply(), random if index % 3 else hardware
         # Where inputs decide a loop's count, runs that never end would take nearly all the time.
         limit = STEP_LIMIT if endless < _PATIENCE or index % 25 == 0 else STEP_LIMIT // 20
+        limit = min(limit, step_limit)
         execution = program.run(
             settings(index), chooser=chooser, observer=observer, supply=supply, step_limit=limit
         )

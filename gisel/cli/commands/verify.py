@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 import collections
 import contextlib
+import functools
 import json
-import signal
 from collections.abc import Generator, Sequence
 
 import attrs
@@ -15,8 +15,9 @@ import mir
 from gisel.cli import options
 from gisel.cli.output import report
 from gisel.cli.progress import Progress
+from gisel.cli.workers import worker_pool
 from gisel.verify import Method, verify_function
-from gisel.verify.record import NOT_CHECKED, Record
+from gisel.verify.record import NOT_CHECKED, Record, tally
 
 EXAMPLES = """
 gisel legalize f.mir -o legal.mir && gisel verify f.mir legal.mir
@@ -59,6 +60,8 @@ def run(arguments: argparse.Namespace) -> int:
     if not chosen:
         raise mir.MirError("there is no function here", mir.Location(before.file))
     names, counts = [function.name for function in chosen], collections.Counter[str]()
+    if arguments.function is None and not len(before) == len(after) == 1:
+        names += [each.name for each in after if each.name not in before and each.blocks]
     records = _records(_Pair(before, after, arguments), names)
     with contextlib.closing(records), Progress(after.file, total=len(names)) as progress:
         for record in records:
@@ -71,9 +74,7 @@ def run(arguments: argparse.Namespace) -> int:
                 report(record.error)
             progress.advance()
     if len(names) > 1 and arguments.format == "text":
-        verdicts = [*(method.value for method in Method), NOT_CHECKED]
-        tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in verdicts if counts[verdict])
-        print(f"{len(names)} functions: {tally}")
+        print(f"{len(names)} functions: {tally(counts)}")
     if counts[NOT_CHECKED]:
         return 2
     falls_short = arguments.strict and counts[Method.PROVED.value] < len(names)
@@ -89,6 +90,9 @@ class _Pair:
     def verify(self, name: str) -> Record:
         before, after, arguments = self.before, self.after, self.arguments
         try:
+            if name not in before:
+                cause = f"'{name}' is not in {before.file}, so there is nothing to compare it with"
+                raise after[name].error(None, cause)
             validation = verify_function(
                 before[name],
                 next(iter(after)) if len(before) == len(after) == 1 else after[name],
@@ -107,19 +111,11 @@ def _records(pair: _Pair, names: Sequence[str]) -> Generator[Record, None, None]
     if jobs == 1:
         yield from map(pair.verify, names)
         return
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-
     # A module is too deeply linked to pickle, and its file may have been a pipe.
     texts = [(str(module), module.file) for module in (pair.before, pair.after)]
-    setup = texts, pair.before.target, pair.arguments
-    pool = ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=setup)
-    try:
+    start = functools.partial(_start_worker, texts, pair.before.target, pair.arguments)
+    with worker_pool(jobs, start, pair.after.file) as pool:
         yield from pool.map(_verify_in_worker, names)
-    except BrokenExecutor:
-        cause = "a worker process was killed; is memory short?"
-        raise mir.MirError(cause, mir.Location(pair.after.file)) from None
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 _worker_pair: _Pair
@@ -129,7 +125,6 @@ def _start_worker(
     texts: Sequence[tuple[str, str]], target: mir.Target, arguments: argparse.Namespace
 ) -> None:
     global _worker_pair
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the pool
     before, after = (mir.parse(text, file=file, **target.as_arguments()) for text, file in texts)
     _worker_pair = _Pair(before, after, arguments)
 

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 _EXTENSIONS = {"G_LOAD": "G_ANYEXT", "G_ZEXTLOAD": "G_ZEXT", "G_SEXTLOAD": "G_SEXT"}
 _SPACES = range(10)
+# On these llc may move a load past a store, or out of the branch that guards it.
+_PROMISES = ("invariant", "dereferenceable")
 
 
 class Space(NamedTuple):
@@ -34,7 +36,7 @@ class Access(NamedTuple):
     size: int  # in bytes
     alignment: int
     period: int | None  # of a store: how many events have shown memory before it
-    is_invariant: bool
+    promises: tuple[str, ...]  # those of _PROMISES that it makes of its bytes
 
 
 def space_of(inputs: Inputs, number: int) -> Space:
@@ -77,11 +79,11 @@ def _address(
             pointer = lifter.graph.apply(builtin("in.range", pointer.width), pointer)  # poison
     space = space_of(inputs, op.operand_types[-1].address_space)
     alignment = min(inst.memory[0].alignment, 4096) if inst.memory else 1
-    is_invariant = any("invariant" in each.flags for each in inst.memory)
-    if is_invariant and not lifter.graph.is_source:  # the interpreter takes no note of it
+    promises = tuple(flag for flag in _PROMISES if any(flag in m.flags for m in inst.memory))
+    if promises and not lifter.graph.is_source:  # the interpreter takes no note of them
         inputs.is_exact = False
     period = lifter.period if op.operation == "G_STORE" else None
-    access = Access(space, size, alignment, period, is_invariant)
+    access = Access(space, size, alignment, period, promises)
     lifter.hazard(builtin("access", 1, access), pointer)
     base, offset = split_address(inputs, pointer)
     return space, base, offset

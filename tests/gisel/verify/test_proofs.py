@@ -198,6 +198,7 @@ WRONG = {
     "a load is no longer volatile": (load(memory="volatile load (s32)"), load()),
     "a load claims more alignment": (load(), load(memory="load (s32), align 8")),
     "a load claims to be invariant": (load(), load(memory="invariant load (s32)")),
+    "a load claims to be dereferenceable": (load(), load(memory="dereferenceable load (s32)")),
     "a load is added": (load(), f"{load()}; {load('%x:_(s32)', '%q')}"),
     "a load leaves its branch": (
         f"G_BRCOND %less, %bb.2; bb.1:; {load('%x:_(s32)')}; bb.2:; {FENCE}",

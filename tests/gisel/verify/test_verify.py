@@ -291,6 +291,9 @@ def test_functions_are_matched_by_name(tmp_path):
     status, out, err = command("verify", before, after)
     assert (status, out.splitlines()[-1]) == (2, "3 functions: 2 proved, 1 not checked")
     assert "no function is called 'g'" in err
+    status, out, err = command("verify", after, before)
+    assert (status, out.splitlines()[-1]) == (2, "3 functions: 2 proved, 1 not checked")
+    assert "'g' is not in" in err
 
 
 @pytest.mark.needs("llc-22")
