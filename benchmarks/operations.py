@@ -1,13 +1,18 @@
-"""A small function for each operation and type, as LLVM's tests have them, for any target."""
+"""Writes IR with a small function for each operation and type, for `gisel validate`.
+
+    python -m benchmarks.operations build/operations && gisel validate build/operations/*.ll
+
+The targets are RISC-V, X86, ARM and AArch64, each with and without some features.
+"""
 
 from __future__ import annotations
 
+import argparse
 import itertools
-import os
-import subprocess
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
-from gisel.llc.program import NO_BACKTRACE
+_BATCH = 64  # functions in a file, all of which are lost if llc's IR translator crashes on one
 
 TYPES = ("i1", "i8", "i16", "i32", "i48", "i64", "i128", "float", "double")
 
@@ -152,17 +157,26 @@ def functions(extra_types: Sequence[str] = ()) -> list[str]:
     ]
 
 
-def translated(texts: Sequence[str], triple: str, features: str) -> str | None:
-    """Generic MIR for these functions; None if llc cannot make it."""
-    command = ["llc-22", f"-mtriple={triple}", f"-mattr={features}", "-global-isel", "-o", "-"]
-    command += ["-global-isel-abort=0", "-stop-after=irtranslator"]
-    source = _DECLARED + "".join(texts)
-    done = subprocess.run(
-        command,
-        input=source,
-        env=os.environ | NO_BACKTRACE,
-        capture_output=True,
-        text=True,
-        timeout=300,
+def module(texts: Sequence[str], triple: str, features: str) -> str:
+    """A file of these functions, in the manner of LLVM's tests."""
+    run = f"; RUN: llc -global-isel -mtriple={triple} -mattr={features} %s\n"
+    return run + _DECLARED + "".join(texts)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    return None if done.returncode else done.stdout
+    parser.add_argument("directory", type=Path)
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="take each Nth only")
+    arguments = parser.parse_args()
+    arguments.directory.mkdir(parents=True, exist_ok=True)
+    for number, (triple, features, types) in enumerate(TARGETS):
+        texts = functions(types)[:: arguments.every]
+        for start in range(0, len(texts), _BATCH):
+            path = arguments.directory / f"{triple}-{number}-{start}.ll"
+            path.write_text(module(texts[start : start + _BATCH], triple, features))
+
+
+if __name__ == "__main__":
+    main()

@@ -9,94 +9,24 @@ if it contradicts us.
 
 import argparse
 import collections
-import hashlib
-import json
-import random
-import re
-import subprocess
+import contextlib
 import sys
-import tempfile
 from pathlib import Path
+
+import attrs
 
 import analysis
 import mir
-from analysis import Fact
 from benchmarks import corpus
-from mir import interpreter
+from gisel.llc.known_bits import Claim, check_claims, read_claims
+from gisel.llc.passes import KNOWN_BITS
+from gisel.llc.plans import Request
+from gisel.llc.program import Llc
+from gisel.llc.results import Claims
+from gisel.llc.sources import Source
+from gisel.llc.steps import steps
 
-PRINTED = re.compile(r"name: @(.*)|  (%[^:\s]+):\S+ KnownBits:([01?!]*) SignBits:(\d+)")
 RUNS = 200
-
-
-def ask_llc(path, target):
-    """The file as llc prints it, since llc renumbers registers, and llc's facts about that."""
-    flags = [
-        f"-mtriple={target.triple}",
-        f"-mcpu={target.cpu}",
-        f"-mattr={','.join(target.features)}",
-    ]
-    command = ["llc-22", *flags, "-passes=print<gisel-value-tracking>", str(path), "-o", "-"]
-    with tempfile.TemporaryFile("w+") as facts:  # llc writes these unbuffered, which slows a pipe
-        done = subprocess.run(command, stdout=subprocess.PIPE, stderr=facts, text=True, timeout=600)
-        facts.seek(0)
-        return [done.stdout, facts.read()] if done.returncode == 0 else None
-
-
-def cached(folder, path, target):
-    if folder is None:
-        return ask_llc(path, target)
-    entry = folder / hashlib.sha256(path.read_bytes() + repr(target).encode()).hexdigest()
-    if not entry.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        entry.write_text(json.dumps(ask_llc(path, target)))
-    return json.loads(entry.read_text())
-
-
-def with_ranges(printed, module):
-    """llc drops a !range that only the MIR refers to, so each is written back in place."""
-
-    def restore(document):
-        code = module[document[1]].instructions() if "!range" in document[0] else ()
-        ranges = (memory.range for each in code for memory in each.memory if memory.range)
-        reference = r"(?<=!range )(!\d+|<0x\w+>)"
-        return re.sub(reference, lambda _: module.ir.metadata(next(ranges)), document[0])
-
-    # By name, since llc prints functions in the order of the IR.
-    return re.sub(r"(?ms)^name: +'?([^\n]*?)'?$.*?^\.\.\.$", restore, printed)
-
-
-def claims_of(printed):
-    """For each function's name, llc's bits and sign bits for each register."""
-    claims, name = collections.defaultdict(dict), None
-    for match in filter(None, map(PRINTED.match, printed.splitlines())):
-        if match[1]:
-            name = match[1]
-        else:
-            claims[name][match[2]] = analysis.KnownBits.parse(match[3]), int(match[4])
-    return claims
-
-
-def observed(function, registers):
-    """The values that the registers take, apart from poison, on random inputs."""
-    generator, seen = random.Random(0), collections.defaultdict(set)
-
-    def supply(name, width):
-        wide, small = generator.getrandbits(width), generator.getrandbits(min(width, 5))
-        return generator.choice([0, 1, (1 << width) - 1, small, wide, wide])
-
-    def observe(instruction, register, value):
-        if register in registers:
-            seen[register].update(value if isinstance(value, tuple) else [value])
-            seen[register].discard(None)
-
-    program = interpreter.Program(function)
-    for run in range(RUNS):
-        try:
-            chooser = interpreter.RandomChooser(run)
-            program.run({}, chooser=chooser, observer=observe, supply=supply, step_limit=10_000)
-        except mir.MirError:  # the values up to an opcode that it cannot run still count
-            continue
-    return seen
 
 
 def is_float(function, register):
@@ -119,10 +49,8 @@ def is_float(function, register):
 
 
 def compare(function, claims, counts, report):
-    facts, disputed = analysis.analyze(function), {}
-    for register, (bits, sign_bits) in claims.items():
-        if register not in function.types:
-            continue
+    facts = analysis.analyze(function)
+    for register, claim in claims.items():
         ours, source = facts.fact(register), function.definitions.get(register)
         counts["values"] += 1
         if is_float(function, register):
@@ -133,57 +61,49 @@ def compare(function, claims, counts, report):
             counts["poison or never reached"] += 1
             continue
         if source is None or source.opcode not in ("G_CONSTANT", "G_FCONSTANT"):
-            counts["bits, llc"] += bits.known.bit_count()
+            counts["bits, llc"] += claim.bits.known.bit_count()
             counts["bits, gisel"] += ours.bits.known.bit_count()
-        if bits.zero & ~ours.bits.zero or bits.one & ~ours.bits.one or sign_bits > ours.sign_bits:
-            disputed[register] = bits, sign_bits
-        else:
-            counts["ahead"] += (ours.bits, ours.sign_bits) != (bits, sign_bits)
-
-    seen = observed(function, disputed) if disputed and not function.ssa_faults else {}
-    for register, (bits, sign_bits) in disputed.items():
-        ours, values = facts.fact(register), sorted(seen.get(register, ()))
-        verdict, witness = "behind", ""
-        if bits.is_bottom:
-            verdict = "llc contradicts itself"
-        for name, fact in (
-            ("llc wrong", Fact.of(bits, sign_bits=sign_bits)),
-            ("gisel wrong", ours),
-        ):
-            if outside := [value for value in values if value not in fact]:
-                verdict, witness = name, f"; it can be {outside[0]:#x}"
+        if claim.follows_from(ours):
+            counts["ahead"] += (ours.bits, ours.sign_bits) != claim
+            continue
+        verdict, witness = judge(function, register, claim, Claim(ours.bits, ours.sign_bits))
         counts[verdict] += 1
         report(
-            f"{verdict}: {function.name}: {function.definitions.get(register)}\n"
-            f"  llc {bits} {sign_bits}, gisel {ours.bits} {ours.sign_bits}{witness}"
+            f"{verdict}: {function.name}: {source}\n"
+            f"  llc {claim.bits} {claim.sign_bits}, gisel {ours.bits} {ours.sign_bits}{witness}"
         )
 
 
+def judge(function, register, theirs, ours):
+    """Who is wrong where llc claims more, if a run shows that."""
+    for verdict, claim in (("gisel wrong", ours), ("llc wrong", theirs)):
+        with contextlib.suppress(mir.MirError):  # it is not in SSA form, or cannot be run
+            checked = check_claims(function, {register: claim}, runs=RUNS, timeout=0)
+            if checked.counterexample:
+                return verdict, f"; it can be {checked.counterexample.value}"
+    return "llc contradicts itself" if theirs.bits.is_bottom else "behind", ""
+
+
 def measure(root, arguments):
-    counts = collections.Counter()
+    counts, request = collections.Counter(), Request(Llc.find(), (KNOWN_BITS,))
+    given = mir.Target(arguments.mtriple or "", arguments.mcpu or "").as_arguments()
     for path in sorted(root.rglob("*.mir")) if root.is_dir() else [root]:
-        try:
-            module = mir.load(path, arguments.mtriple, arguments.mcpu)
-        except mir.MirError:
-            counts["files that gisel refuses"] += 1
-            continue
-        target = module.target
-        answer = cached(arguments.cache, path, target)
-        if answer is None:
-            counts["files that llc refuses or crashes on"] += 1
-            continue
-        counts["files"] += 1
-        claims = claims_of(answer[1])
 
         def report(message, path=path):
             if arguments.verbose:
                 print(f"{path.name}: {message}")
 
-        features = ",".join(target.features)
-        for function in mir.parse(
-            with_ranges(answer[0], module), target.triple, target.cpu or None, features=features
-        ):
-            compare(function, claims[function.name], counts, report)
+        try:
+            source = Source.read(str(path), given)
+            for step in steps(attrs.evolve(source, lines=source.lines[:1]), request):
+                if isinstance(step.after, Claims):
+                    function = step.before.parse()
+                    compare(function, read_claims(function, step.after.printed), counts, report)
+                else:
+                    counts["functions that llc fails on"] += 1
+            counts["files"] += 1
+        except mir.MirError:
+            counts["files that gisel refuses"] += 1
     return counts
 
 
@@ -216,7 +136,6 @@ def main():
     parser.add_argument("paths", nargs="*", type=Path, metavar="PATH")
     parser.add_argument("-mtriple")
     parser.add_argument("-mcpu")
-    parser.add_argument("--cache", type=Path, metavar="DIR", help="keep llc's answers here")
     parser.add_argument("--verbose", action="store_true", help="list each disputed value")
     arguments = parser.parse_args()
     failures = 0

@@ -119,6 +119,10 @@ class EmbeddedIR:
     def triple(self) -> str:
         return self._field("triple", "value")
 
+    @property
+    def defined_functions(self) -> list[str]:
+        return [key[1:] for key, match in self._index.items() if match["kind"] == "define"]
+
     def metadata(self, reference: str) -> str:
         """The text of a node such as `!3`; a node written in place is its own text."""
         return self._field(reference, "metadata") if reference[1:].isdigit() else reference

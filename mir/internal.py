@@ -16,7 +16,7 @@ from mir.abi.segments import (
 )
 from mir.abi.waves import COMPARE_CODES, runs_in_every_lane
 from mir.abi.work_groups import AXES, LARGEST_GROUP, group_count, group_size, ptx_bounds
-from mir.block import is_barrier, is_return
+from mir.block import is_barrier, is_return, is_terminator
 from mir.builder import CONVERGENT
 from mir.errors import listed, printable, suggestion
 from mir.floats import FORMATS
@@ -40,8 +40,8 @@ from mir.reader.file import FileContext, FileReader
 from mir.reader.source import KEEP_BYTES, encoding_of, open_source, read_lines
 from mir.rewriting import Replacements
 from mir.spelling.words import GENERIC_OPCODES
-from mir.syntax import quote_name, without_comment
-from mir.target import TargetArguments, choose_target
+from mir.syntax import quote_name, unquote_name, without_comment
+from mir.target import TargetArguments, choose_target, triple_in
 from mir.typecheck import type_fault
 
 __all__ = [
@@ -84,6 +84,7 @@ __all__ = [
     "indentation",
     "is_barrier",
     "is_return",
+    "is_terminator",
     "listed",
     "nearest",
     "open_source",
@@ -101,6 +102,8 @@ __all__ = [
     "spell_float",
     "ssa_graph",
     "suggestion",
+    "triple_in",
     "type_fault",
+    "unquote_name",
     "without_comment",
 ]

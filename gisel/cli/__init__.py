@@ -22,6 +22,8 @@ COMMANDS = {
     "check": "run fixtures' RUN and CHECK lines",
     "run": "interpret a function",
     "verify": "check that AFTER computes what BEFORE does",
+    "validate": "check each of llc's GlobalISel passes, or its known bits",
+    "reduce": "shrink a function that one of llc's passes gets wrong",
     "prove": "prove transfer rules sound",
     "explain": "show why a value has its facts",
     "audit": "judge every canonicalize, present or missing, in lowered MIR",

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import re
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -19,10 +22,16 @@ _NAMES = ("llc-22", "llc")
 _HOW_TO_GET_IT = "install LLVM 22 (on Debian, `apt install llvm-22`), or name a build with --llc"
 _LONGEST_ERROR = 300
 _SECONDS_BETWEEN_LOOKS = 0.2
+_SECONDS_FOR_LAST_WORDS = 2
+_AT_WORK = re.compile(r"(?m)^\d+\.\s+Running pass ['\"].* on function ['\"]@?(.*)['\"]$")
+_COMPLAINT = re.compile(r"(?i:\berror\b)|Assertion|UNREACHABLE|Bad machine code")
 
 
 class LlcError(MirError):
     """llc ran, and gave no result: it refused the input, crashed, or passed a limit."""
+
+    function: str | None = None  # the one that it was working on, if it said
+    is_over_limit: bool = False
 
 
 class Printed(NamedTuple):
@@ -54,50 +63,66 @@ class Llc:
         ):
             source.write(input)
             source.seek(0)
-            status = self._wait([self.path, *arguments, "-o", "-"], source, output, diagnostics)
-            output.seek(0)
+            ending = self._wait([self.path, *arguments, "-o", "-"], source, output, diagnostics)
             diagnostics.seek(0)
-            printed = Printed(output.read(), diagnostics.read())
-        if status:
-            raise self._error(_cause(status, printed.diagnostics))
-        return printed
+            said = diagnostics.read(self.output_limit)
+            if ending:
+                raise self._error(ending, said.decode(errors="replace"))
+            output.seek(0)
+            return Printed(output.read(self.output_limit), said)
 
     def _wait(
         self, command: list[str], source: IO[bytes], output: IO[bytes], diagnostics: IO[bytes]
-    ) -> int:
-        environment = os.environ | NO_BACKTRACE
+    ) -> int | str:
+        """llc's exit status, or else the limit that it passed."""
         try:
+            # In a group of its own, so that if it is a script, all that it starts ends with it.
             process = subprocess.Popen(
-                command, stdin=source, stdout=output, stderr=diagnostics, env=environment
+                command,
+                stdin=source,
+                stdout=output,
+                stderr=diagnostics,
+                env=os.environ | NO_BACKTRACE,
+                process_group=0,
             )
         except OSError as error:
             raise MirError(f"cannot run {self.path}: {error.strerror}") from None
         deadline = time.monotonic() + self.timeout
         try:
             while True:
-                try:
-                    status = process.wait(min(_SECONDS_BETWEEN_LOOKS, self.timeout))
-                except subprocess.TimeoutExpired:
-                    status = None
+                status = _status_within(process, min(_SECONDS_BETWEEN_LOOKS, self.timeout))
                 size = sum(os.fstat(each.fileno()).st_size for each in (output, diagnostics))
                 if size > self.output_limit:
-                    raise self._error(f"printed more than {self.output_limit:,} bytes")
+                    return f"printed more than {self.output_limit:,} bytes"
                 if status is not None:
                     return status
                 if time.monotonic() > deadline:
-                    raise self._error(f"did not finish within {self.timeout:g} s")
+                    os.killpg(process.pid, signal.SIGABRT)  # on which llc says where it was
+                    _status_within(process, _SECONDS_FOR_LAST_WORDS)
+                    return f"did not finish within {self.timeout:g} s"
         finally:
-            process.kill()
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
             process.wait()
 
-    def _error(self, cause: str) -> LlcError:
-        return LlcError(f"{os.path.basename(self.path)} {cause}")
+    def _error(self, ending: int | str, diagnostics: str) -> LlcError:
+        cause = ending if isinstance(ending, str) else _cause(ending, diagnostics)
+        error = LlcError(f"{os.path.basename(self.path)} {cause}")
+        error.function = next(reversed(_AT_WORK.findall(diagnostics)), None)
+        error.is_over_limit = isinstance(ending, str)
+        return error
 
 
-def _cause(status: int, diagnostics: bytes) -> str:
+def _status_within(process: subprocess.Popen[bytes], seconds: float) -> int | None:
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        return process.wait(seconds)
+    return None
+
+
+def _cause(status: int, diagnostics: str) -> str:
     """One line out of a dump that may have thousands."""
-    lines = diagnostics.decode(errors="replace").strip().splitlines()
-    errors = [line for line in lines if "error" in line.lower() or "Assertion" in line]
+    lines = diagnostics.strip().splitlines()
+    errors = [line for line in lines if _COMPLAINT.search(line)]
     if not errors and status < 0:
         return f"crashed with signal {-status}"
     return f"failed: {(errors or lines or [f'status {status}'])[0][:_LONGEST_ERROR]}"

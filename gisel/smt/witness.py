@@ -1,4 +1,4 @@
-"""Inputs for the interpreter from the solver's answers, and the search for a signaling NaN."""
+"""Inputs for the interpreter from the solver's answers, and the search for an unexpected value."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from gisel.smt.encoder import Refutation, refute
 from gisel.smt.questions import Clause, in_order, pose
 from gisel.smt.solver import Deadline, UndecidedError
 from gisel.smt.step import UnencodableError
-from mir import Environment, FPClass, Function
+from mir import Environment, FPClass, Function, Instruction
 from mir.interpreter.internal import width_of
 
 
@@ -49,13 +49,26 @@ def find_snan(function: Function, register: str, env: Environment, timeout: floa
     definition, format = function.definition(register), function.float_format(register)
     if definition is None or format is None:
         return Search()
+    quiet = Fact.of_classes(format, FPClass.ALL & ~FPClass.SNAN)
+    return find_outside(function, {register: quiet}, env, timeout, last=definition)
+
+
+def find_outside(
+    function: Function,
+    facts: Mapping[str, Fact],
+    env: Environment,
+    timeout: float,
+    last: Instruction | None = None,
+) -> Search:
+    """The same for any value that is not poison, and that its register's fact leaves out."""
     deadline, inputs = Deadline(timeout), Inputs(function, function)
-    quiet = Fact.of_classes(format, FPClass.ALL & ~FPClass.SNAN).with_taints(True, False)
     try:
-        run = lift(function, env, inputs, is_source=False, trips=1, last=definition)
+        run = lift(function, env, inputs, is_source=False, trips=1, last=last)
         clauses = [Clause("excuse", (each,)) for each in run.hazards if each.kind != "access"]
-        for guard, lanes in run.values.get(register, ()):
-            clauses += [Clause("holds", (guard, lane), quiet) for lane in lanes]
+        for register, fact in facts.items():
+            allowed = fact.with_taints(True, False)
+            for guard, lanes in run.values.get(register, ()):
+                clauses += [Clause("holds", (guard, lane), allowed) for lane in lanes]
         nodes = in_order((node for each in clauses for node in each.nodes), lambda node: node.args)
         question, index = pose(inputs, clauses, {x for x in nodes if x.is_computed}, {})
         found = refute(question, deadline)

@@ -23,6 +23,7 @@ _CONVENTIONS = {
     "amdgcn": _Convention({32: "$vgpr{}"}, {32: "$vgpr{}"}, "SI_RETURN"),
     "aarch64": _Convention(_FLOAT_REGISTERS, {32: "$w{}", 64: "$x{}"}, "RET_ReallyLR"),
     "riscv": _Convention({32: "$f1{}_f", 64: "$f1{}_d"}, {64: "$f{}_d"}, "PseudoRET"),
+    "x86": _Convention({32: "$r1{}d", 64: "$r1{}"}, {32: "$xmm{}", 64: "$xmm{}"}, "RET 0,"),
 }
 _ANY_CONVENTION = _Convention({32: "$in{}", 64: "$in{}"}, {32: "$out{}", 64: "$out{}"}, "")
 _MOST_ARGUMENTS, _MOST_RESULTS = 5, 12
@@ -165,7 +166,7 @@ class Listing:
     def finish(self) -> mir.Function:
         if self._convention.leave:
             implicit = ", ".join(f"implicit {result}" for result in self._results)
-            self.write(f"{self._convention.leave} {implicit}".rstrip())
+            self.write(f"{self._convention.leave} {implicit}".rstrip(", "))
         if self._live_ins:
             self.blocks[0].insert(0, f"liveins: {', '.join(self._live_ins)}")
         lines = [*self._embedded_ir(), "---", "name: f"]

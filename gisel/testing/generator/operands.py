@@ -24,14 +24,16 @@ _INT_WIDTHS = (32, 8, 16, 64, 4, 3, 1, 2, 5, 24, 33, 128)
 class Operands:
     """Knows the registers in scope. Types come from a small palette, so that values meet again."""
 
-    def __init__(self, listing: Listing, *, vectors: bool) -> None:
+    def __init__(self, listing: Listing, *, vectors: bool, is_dense: bool = False) -> None:
+        self.is_dense = is_dense  # then operations meet each other and constants, as combines need
         self.listing, self.types, self.draws = listing, listing.types, listing.draws
         self.scope: list[str] = []  # the values that dominate the end of the listing
         self.unused: dict[str, None] = {}
         self._constants: set[str] = set()
         draws = self.draws
         self._float = LLT(draws.pick((32, *_FLOAT_WIDTHS)))
-        self._int = LLT(draws.pick(_INT_WIDTHS)) if draws.chance(50) else self._float
+        self._int_widths = _INT_WIDTHS[:4] if is_dense else _INT_WIDTHS
+        self._int = LLT(draws.pick(self._int_widths)) if draws.chance(50) else self._float
         self._lanes = draws.pick((2, 2, 3, 4)) if vectors and draws.chance(30) else 1
 
     def lanes(self) -> int:
@@ -48,7 +50,7 @@ class Operands:
         return LLT(self.draws.pick(_FLOAT_WIDTHS)) if self.draws.chance(12) else self._float
 
     def int_type(self) -> LLT:
-        return LLT(self.draws.pick(_INT_WIDTHS)) if self.draws.chance(15) else self._int
+        return LLT(self.draws.pick(self._int_widths)) if self.draws.chance(15) else self._int
 
     def any_type(self) -> LLT:
         return self.int_type() if self.draws.chance(50) else self.float_type()
@@ -93,13 +95,13 @@ class Operands:
 
     def fresh(self, type: LLT, is_float: bool) -> str:
         draws = self.draws
-        kind = draws.below(20)
+        kind = draws.below(9 if self.is_dense else 20)
         if type.is_pointer:
             return self.define(type, f"G_INTTOPTR {self.value(type.with_width(type.width), False)}")
         if kind == 19:
             undef = self.define(type, "G_IMPLICIT_DEF") if draws.chance(50) else self.argument(type)
             return self.define(type, f"G_FREEZE {undef}") if draws.chance(40) else undef
-        if type.is_vector:
+        if type.is_vector and not self.is_dense:
             return self.vector(type, lambda: self.value(type.element, is_float))
         if kind < 4:
             return self.argument(type)
@@ -110,7 +112,7 @@ class Operands:
         return self.define(type, narrow(self, type, source))
 
     def vector(self, type: LLT, lane: Callable[[], str]) -> str:
-        is_splat = self.draws.chance(20)
+        is_splat = self.draws.chance(50 if self.is_dense else 20)
         lanes = [lane()] * type.lanes if is_splat else [lane() for _ in range(type.lanes)]
         return self.define(type, f"G_BUILD_VECTOR {', '.join(lanes)}")
 
@@ -147,7 +149,7 @@ class Operands:
         """An amount or an index, which is seldom out of range."""
         draws = self.draws
         kind = draws.below(8)
-        if kind < 3:
+        if kind < (6 if self.is_dense else 3):
             return self.constant(type, bits=draws.between(0, greatest))
         if kind == 7:
             return self.value(type, False)
@@ -157,7 +159,7 @@ class Operands:
 
     def nonzero(self, type: LLT) -> str:
         value = self.value(type, False)
-        if self.draws.chance(20):
+        if self.is_dense or self.draws.chance(20):
             return value
         bit = self.constant(type, bits=1 << self.draws.below(type.width))
         return self.define(type, f"{self.draws.pick(('G_OR', 'G_UMAX'))} {value}, {bit}")

@@ -120,7 +120,8 @@ def write(at: Operands, operation: str, like: str | None = None) -> list[str]:
         is_float_operation(operation) or (operation == "G_SELECT" and shape.results[0].float_format)
     ):
         possible = _FLOAT_FLAGS
-    words = {draws.pick(possible): None for _ in range(2) if possible and draws.chance(12)}
+    percent = 25 if at.is_dense else 12
+    words = {draws.pick(possible): None for _ in range(2) if possible and draws.chance(percent)}
     if operation.startswith("llvm."):
         operands.insert(0, f"intrinsic(@{operation})")
         operation = "G_INTRINSIC_CONVERGENT" if CONVERGENT.fullmatch(operation) else "G_INTRINSIC"

@@ -49,6 +49,7 @@ def random_function(
     size: int = 6,
     vectors: bool = True,
     control_flow: bool = True,
+    is_dense: bool = False,
 ) -> Function:
     """A function with up to `size` of the operations, and whatever gives them their operands."""
     drawable = (*drawable_operations(), "G_STORE")
@@ -63,7 +64,7 @@ def random_function(
     theme = draws.pick(themes) if operations is None else themes[0]
     if operations is None and draws.chance(30):
         theme += _GLUE * (1 + len(theme) // 16)
-    at = Operands(Listing(draws, target), vectors=vectors)
+    at = Operands(Listing(draws, target), vectors=vectors, is_dense=is_dense)
     at.listing.start_block()
     _Regions(at, theme, size).sequence(size, control_flow=control_flow)
     for register in dict.fromkeys(at.scope):

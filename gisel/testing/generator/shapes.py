@@ -110,7 +110,9 @@ def _field(at: Operands, operation: str) -> Shape:
 @recipe("G_EXTRACT_VECTOR_ELT", "G_INSERT_VECTOR_ELT")
 def _element(at: Operands, operation: str) -> Shape:
     type = _vector(at)
-    index = at.up_to(S32 if at.listing.target.arch == "amdgcn" else S64, type.lanes - 1)
+    target = at.listing.target
+    is_narrow = target.arch == "amdgcn" or target.pointer_width(0) == 32
+    index = at.up_to(S32 if is_narrow else S64, type.lanes - 1)
     if operation == "G_EXTRACT_VECTOR_ELT":
         return Shape([type.element], [type, index])
     return Shape([type], [type, type.element, index])

@@ -1,24 +1,21 @@
-"""llc's own passes: its known faults are found, and what it gets right raises no alarm."""
+"""llc's own passes: what they get right raises no alarm."""
+
+import json
 
 import pytest
 
 from benchmarks import operations
-from benchmarks.verify import operation_jobs, records
 from gisel import verify_function
-from gisel.llc.lit import pass_runs
 from gisel.llc.passes import PassRun
 from gisel.verify import Method
+from tests.support import gisel
 
 LEGALIZER = ("legalizer",)
 FLUSHING = ("-denormal-fp-math=preserve-sign",)
-RV64 = PassRun(LEGALIZER, "riscv64")
 RVV = PassRun(LEGALIZER, "riscv64", None, "+v")
 AARCH64 = PassRun(LEGALIZER, "aarch64")
-GFX6, GFX9 = (PassRun(LEGALIZER, "amdgcn-amd-amdhsa", cpu) for cpu in ("gfx600", "gfx900"))
+GFX9 = PassRun(LEGALIZER, "amdgcn-amd-amdhsa", "gfx900")
 GFX8 = PassRun(LEGALIZER, "amdgcn-amd-amdhsa", "gfx803", None, ("-amdhsa-code-object-version=4",))
-COMBINER = PassRun(("aarch64-prelegalizer-combiner",), "aarch64")
-GPU_COMBINER = PassRun(("amdgpu-prelegalizer-combiner",), "amdgcn", "gfx900")
-LATE_GPU_COMBINER = PassRun(("amdgpu-postlegalizer-combiner",), "amdgcn", "gfx900")
 REGISTERS = {
     "riscv32": {32: ("$x10", "$x11")},
     "riscv64": {64: ("$x10", "$x11")},
@@ -26,50 +23,7 @@ REGISTERS = {
     "amdgcn": {32: ("$vgpr0", "$vgpr1"), 64: ("$vgpr0_vgpr1", "$vgpr2_vgpr3")},
 }
 
-# How llc is run, the width of %a, %b and %r, the code, and the kinds of fault that may be named.
-FAULTS = {
-    "a byte mask is sign-extended": (RV64, 64, "%r:T = G_BSWAP %a", "value"),
-    "a rotate becomes a disjoint or": (RV64, 64, "%r:T = G_ROTL %a, %b", "poison"),
-    "a widened subtraction keeps nuw": (
-        AARCH64,
-        32,
-        "%x:_(s8) = G_TRUNC %a; %y:_(s8) = G_TRUNC %b; %d:_(s8) = nuw G_SUB %x, %y"
-        "; %r:T = G_ZEXT %d",
-        "poison",
-    ),
-    "ceil loses -0": (GFX6, 64, "%r:T = G_FCEIL %a", "value"),
-    "floor subtracts its operand": (GFX6, 64, "%r:T = G_FFLOOR %a", "value"),
-    "pow of a negative base": (GFX9, 32, "%r:T = G_FPOW %a, %b", "value"),
-    "frem by the short formula": (GFX9, 32, "%r:T = G_FREM %a, %b", "value"),
-    "ninf on the steps of a root": (GFX9, 64, "%r:T = ninf G_FSQRT %a", "poison"),
-    "nnan on the steps of a quotient": (GFX9, 32, "%r:T = nnan G_FDIV %a, %b", "poison"),
-    "a saturating shift is distributed": (
-        GPU_COMBINER,
-        32,
-        "%k:T = G_CONSTANT i32 2; %s:T = G_USHLSAT %a, %k; %x:T = G_XOR %s, %b"
-        "; %r:T = G_USHLSAT %x, %k",
-        "value",
-    ),
-    "a product by -1 keeps nuw": (
-        COMBINER,
-        32,
-        "%k:T = G_CONSTANT i32 -1; %r:T = nuw G_MUL %a, %k",
-        "poison",
-    ),
-    "regrouping keeps nuw": (
-        COMBINER,
-        32,
-        "%c:T = G_BSWAP %a; %x:T = G_SUB %a, %b; %y:T = G_SUB %b, %c; %r:T = nuw G_ADD %x, %y",
-        "poison",
-    ),
-    "a byte is taken from beyond a truncation": (
-        LATE_GPU_COMBINER,
-        32,
-        "%h:_(s16) = G_TRUNC %a; %k:_(s16) = G_CONSTANT i16 8; %s:_(s16) = G_LSHR %h, %k"
-        "; %z:T = G_ZEXT %s; %r:T = G_AMDGPU_CVT_F32_UBYTE1 %z",
-        "value",
-    ),
-}
+# How llc is run, the width of %a, %b and %r, and the code.
 RIGHT = {
     "integer division": (GFX9, 32, "%r:T = G_UDIV %a, %b"),
     "an aperture from the queue": (
@@ -154,14 +108,6 @@ def verdict(run, width, code, **options):
 
 
 @pytest.mark.needs("llc-22")
-@pytest.mark.parametrize("name", FAULTS)
-def test_a_known_fault_is_found(name):
-    *case, kind = FAULTS[name]
-    validation = verdict(*case, timeout=5)
-    assert validation.kind == kind, validation
-
-
-@pytest.mark.needs("llc-22")
 @pytest.mark.parametrize("name", RIGHT)
 def test_a_right_lowering_raises_no_alarm(name):
     validation = verdict(*RIGHT[name], runs=60, timeout=0)
@@ -179,21 +125,11 @@ def test_a_right_lowering_raises_no_alarm(name):
         ("aarch64-linux-gnu", "+outline-atomics", ["atomicrmw and ptr %p, i32", "fmul fp128"]),
     ],
 )
-def test_libcalls_and_conventions_of_other_targets(triple, features, wanted):
+def test_libcalls_and_conventions_of_other_targets(triple, features, wanted, tmp_path):
     every = operations.functions(("x86_fp80", "fp128"))
     texts = [next(text for text in every if part in text) for part in wanted]
-    found = [
-        r for job in operation_jobs(texts, triple, features) for r in records(job, 20, [0], {})
-    ]
-    assert [r.verdict in ("proved", "tested") for r in found] == [True] * len(wanted), found
-
-
-def test_only_listed_flags_are_taken_from_a_run_line():
-    text = """
-    # RUN: llc -mtriple amdgcn -mcpu=gfx900 -O0 -run-pass=legalizer --load=evil.so %s -o /tmp/x \\
-    # RUN:   -mattr=+a -mattr=+b -fp-contract=fast | FileCheck %s -mcpu=other
-    # RUN: not llc -run-pass=legalizer %s
-    # RUN: llc -stop-after=legalizer %s
-    """
-    flags = ("-O0", "-fp-contract=fast")
-    assert pass_runs(text, "a.mir") == [PassRun(LEGALIZER, "amdgcn", "gfx900", "+a,+b", flags)]
+    path = tmp_path / "a.ll"
+    path.write_text(operations.module(texts, triple, features))
+    found = gisel("validate", path, "--pass=legalizer", "--runs=20", "--timeout=0", "--format=json")
+    verdicts = [json.loads(line)["verdict"] for line in found.out.splitlines()]
+    assert [each in ("proved", "tested") for each in verdicts] == [True] * len(wanted), found

@@ -1,0 +1,95 @@
+"""What one run of llc makes of each function. One that it fails on does not cost the others."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gisel.llc.listing import Code, Listing
+from gisel.llc.passes import KNOWN_BITS, PassRun
+from gisel.llc.program import Llc, LlcError, Printed
+from mir import MirError
+from mir.internal import KEEP_BYTES, unquote_name
+
+GO_ON = "-global-isel-abort=0"  # past a function that llc cannot handle, which it marks failedISel
+SAY_WHY = "-pass-remarks-missed=gisel"
+OUTPUT = "llc's output"  # in place of a file's name
+_REFUSAL = re.compile(r"(?m)^remark: \S+ (.*) \(in function: (.*)\)$")
+_CLAIMS = re.compile(r"(?m)^name: @(.*)\n((?:  %.*\n)*)")
+
+
+class GaveUp(NamedTuple):
+    """llc cannot handle the function, and in a real build would leave it to SelectionDAG."""
+
+    reason: str
+
+
+class Failure(NamedTuple):
+    cause: str
+    is_own: bool = True  # whether this function is known to be the one that llc fails on
+
+
+class Claims(NamedTuple):
+    printed: str  # by llc's printer of known bits
+
+
+Result = Code | Claims | GaveUp | Failure
+
+
+def results_of(llc: Llc, run: PassRun, origin: Listing, names: Sequence[str]) -> dict[str, Result]:
+    """If llc fails and does not say on which function, they are halved until that is clear."""
+
+    def attempt(group: Sequence[str]) -> Printed:
+        text = origin.text(group).encode(errors=KEEP_BYTES)
+        return llc.run(["-x", "mir", *run.arguments, GO_ON, SAY_WHY], text)
+
+    def takes_the_rest() -> bool:
+        try:
+            return bool(attempt(()))
+        except LlcError:
+            return False
+
+    results: dict[str, Result] = {}
+    pending, can_halve = [names], False
+    while pending:
+        if not (group := pending.pop()):
+            continue
+        try:
+            results |= results_in(attempt(group), run, group)
+        except LlcError as error:
+            cause = error.cause.replace("<stdin>:", "line ")
+            culprit = group[0] if len(group) == 1 else error.function or ""
+            if culprit in group:
+                results[culprit] = Failure(cause)
+                pending.append([name for name in group if name != culprit])
+            elif not error.is_over_limit and (can_halve := can_halve or takes_the_rest()):
+                pending += [group[len(group) // 2 :], group[: len(group) // 2]]
+            else:
+                results |= dict.fromkeys(group, Failure(cause, is_own=False))
+    return results
+
+
+def results_in(printed: Printed, run: PassRun, names: Sequence[str]) -> dict[str, Result]:
+    found: dict[str, Result]
+    if run.passes == (KNOWN_BITS,):
+        claims = _CLAIMS.findall(printed.diagnostics.decode(errors=KEEP_BYTES))
+        found = {unquote_name(name): Claims(lines) for name, lines in claims}
+    else:
+        listing = listing_in(printed, run)
+        found = {name: listing[name] for name in listing.documents} | refusals(printed, listing)
+    return {name: found.get(name, Failure("llc printed nothing for it")) for name in names}
+
+
+def listing_in(printed: Printed, run: PassRun) -> Listing:
+    try:
+        return Listing.read(printed.output.decode(errors=KEEP_BYTES), OUTPUT, run)
+    except MirError as error:
+        raise LlcError(f"llc's output cannot be read: {error.cause}") from None
+
+
+def refusals(printed: Printed, listing: Listing) -> dict[str, Result]:
+    said = _REFUSAL.findall(printed.diagnostics.decode(errors=KEEP_BYTES))
+    reasons = {name: reason for reason, name in said}
+    names = (name for name in listing.documents if listing.is_marked(name, "failedISel"))
+    return {name: GaveUp(reasons.get(name, "")) for name in names}
