@@ -6,6 +6,7 @@ either skips a region, or closes a loop.
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterator
 
@@ -16,6 +17,7 @@ _PER_LANE = re.compile(
     r"|ds\.|permlane|writelane|set\.inactive|inverse\.ballot|s?mfma|s?wmma|.*(atomic|dpp|live|\.tr))"
 )
 _PER_WAVE = re.compile(r"llvm\.amdgcn\.(read(first)?lane|[if]cmp|ballot|if\.break)")
+_is_per_lane, _is_per_wave = functools.cache(_PER_LANE.match), functools.cache(_PER_WAVE.match)
 _MAY_BE_PRIVATE = (0, 5)  # address spaces
 
 
@@ -25,12 +27,14 @@ def divergent_registers(function: Function) -> set[str]:
     pending = list(seen)
     while pending:
         instruction = pending.pop()
-        found.update(instruction.writes)
-        affected = [user for name in instruction.writes for user in function.users(name)]
-        if instruction.opcode == "G_BRCOND":
+        affected = []
+        for name in instruction.writes:
+            found.add(name)
+            affected += function.users(name)
+        if instruction.form.opcode == "G_BRCOND":
             affected += _parted_by(instruction.block)
         for each in affected:
-            if each not in seen and not _PER_WAVE.match(each.operation):
+            if each not in seen and not _is_per_wave(each.form.operation):
                 seen.add(each)
                 pending.append(each)
     return found
@@ -43,11 +47,12 @@ def _ways_in(block: Block) -> list[Block]:
 
 
 def _is_source(instruction: Instruction) -> bool:
-    if instruction.opcode == "COPY":
+    form = instruction.form
+    if form.opcode == "COPY":
         return any(use[0] == "$" and not use.startswith("$sgpr") for use in instruction.uses)
-    if instruction.opcode.endswith("LOAD"):
-        return all(each.address_space in _MAY_BE_PRIVATE for each in instruction.memory)
-    return bool(_PER_LANE.match(instruction.operation))
+    if form.opcode.endswith("LOAD"):
+        return all(each.address_space in _MAY_BE_PRIVATE for each in form.memory)
+    return bool(_is_per_lane(form.operation))
 
 
 def _parted_by(block: Block) -> Iterator[Instruction]:
