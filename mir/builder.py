@@ -6,14 +6,12 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING
 
-import attrs
-
 from mir import literals
 from mir.abi.waves import steers_lanes
 from mir.banks import bank_for
 from mir.block import Block, is_terminator
 from mir.function import Edit, Function
-from mir.instruction import Form, Instruction, virtual_names
+from mir.instruction import Instruction, shared_form, virtual_names
 from mir.llt import LLT
 from mir.memory import MemoryOperand
 from mir.operands import (
@@ -115,7 +113,7 @@ class Builder:
         assert self._block is not None
         opcode, leading = _opcode_for(operation)
         left, right = tuple(map(self._result, results)), (*leading, *map(_operand, operands))
-        form = Form(opcode, left, right, tuple(flags), tuple(memory))
+        form = shared_form(opcode, left, right, tuple(flags), tuple(memory))
         virtuals = virtual_names(left + right)
         instruction = Instruction(
             form, virtuals, *form.defs_and_uses(virtuals), self._block, self._line
@@ -173,13 +171,9 @@ class Builder:
         written, steered = instruction.writes, _steers(instruction)
         left = instruction.results if results is None else tuple(map(self._result, results))
         right = (*leading, *(rest if operands is None else map(_operand, operands)))
-        form = attrs.evolve(
-            instruction.form,
-            opcode=opcode,
-            results=left,
-            operands=right,
-            flags=instruction.flags if flags is None else tuple(flags),
-        )
+        old = instruction.form
+        kept = old.memory, old.extras, old.brace, old.implied_flags
+        form = shared_form(opcode, left, right, old.flags if flags is None else tuple(flags), *kept)
         self._leave(instruction)
         instruction.form, instruction.text = form, None
         instruction.virtuals = virtual_names(left + right)

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import attrs
 
 from mir.memory import MemoryOperand
-from mir.opcodes import without_type_suffixes
-from mir.operands import BlockRef, IntrinsicID, Operand, Register
+from mir.opcodes import revision, without_type_suffixes
+from mir.operands import BlockRef, IntrinsicID, Operand, Register, StackRef
 
 if TYPE_CHECKING:
     from mir.block import Block
@@ -106,6 +106,20 @@ class Form:
                 if not operand.is_implicit:
                     (defs if operand.is_def else uses).append(name)
         return tuple(defs), tuple(uses)
+
+
+def shared_form(
+    opcode: str, results: tuple[Register, ...], operands: tuple[Operand, ...], *rest: Any
+) -> Form:
+    """`Form(...)`, but one object for like instructions, so that what is known of it is kept."""
+    if any(isinstance(op, BlockRef | StackRef) for op in operands):  # equal ones may differ in name
+        return Form(opcode, results, operands, *rest)
+    return _shared_form(revision(), opcode, _nameless(results), _nameless(operands), *rest)
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def _shared_form(_signatures: int, *fields: Any) -> Form:
+    return Form(*fields)
 
 
 @attrs.define(eq=False, repr=False, weakref_slot=False)
