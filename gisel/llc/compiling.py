@@ -24,6 +24,7 @@ _UNNAMED_SLOT = re.compile(r"id: \d+, name: '', type: default")
 _DEFINITION = re.compile(r"(?ms)^define .*?^\}$")
 _UNNAMED_ALLOCA = re.compile(r"(%\d+) = alloca ")
 _STRING_OR_VALUE = re.compile(r'"[^"]*"|%\d+\b')
+_LINKAGE = r"(?:internal|private|weak\w*|linkonce\w*|external|available_externally)"
 _NUMBERED_TYPE = re.compile(r"(?m)^%\d+ = type")  # which is spelled like a value
 _PAST_THE_LEGALIZER = ("selected", "regBankSelected")
 
@@ -36,6 +37,7 @@ class Build:
     source: Code
     given: TargetArguments
     flags: tuple[str, ...] = ()  # any others, such as -O3
+    skipped: tuple[str, ...] = ()  # functions for which llc is to make no code
 
     @classmethod
     def of(cls, file: str, given: TargetArguments, llc: Llc, flags: Iterable[str] = ()) -> Build:
@@ -79,7 +81,7 @@ class Build:
 
     def finish(self, module: Module, *flags: str) -> Printed:
         """What llc makes of the module, from its legalizer on."""
-        ir = drop_comments(module.ir.printed(module.functions), is_code=True)
+        ir = self._skipping(drop_comments(module.ir.printed(module.functions), is_code=True))
         text = ir + "".join(print_function(each, comments=False) for each in module)
         target = module.target
         # The processor in an object's header is that of -mcpu, whatever the functions say.
@@ -93,6 +95,19 @@ class Build:
 
     def run_on_ir(self, *flags: str) -> Printed:
         return self._run(self.given, flags, self.source.ir, self.source.file)
+
+    def without(self, name: str) -> Build:
+        """One that makes no code for this function."""
+        build = attrs.evolve(self, skipped=(*self.skipped, name))
+        return build._with_ir(build._skipping(self._ir_as_text())) if self.source.ir else build
+
+    def _skipping(self, ir: str) -> str:
+        for name in map(re.escape, self.skipped):
+            heading = (
+                rf'(?m)^( *define )(?:{_LINKAGE} )?([^@\n]*@"?{name}"?\(.*?)(?: comdat\S*(.*))?$'
+            )
+            ir = re.sub(heading, r"\1available_externally \2\3", ir)
+        return ir
 
     def retargeted(self) -> Build:
         """With the processor that is given in place of the one that the IR's functions name."""
@@ -152,7 +167,9 @@ def _located(error: LlcError, file: str, data: bytes) -> LlcError:
     """llc knows the file only as its standard input."""
     found = _IN_THE_INPUT.search(error.cause)
     if found is None:
-        return LlcError(error.cause, Location(file))
+        located = LlcError(error.cause, Location(file))
+        located.function = error.function
+        return located
     line, column, cause = int(found[1]), int(found[2]), found[3]
     text = b"".join(data.split(b"\n")[line - 1 : line]).decode(errors="replace")
     return LlcError(f"llc: {cause}", Location(file, line, column, text))

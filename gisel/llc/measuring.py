@@ -22,6 +22,7 @@ from mir.internal import TargetArguments
 __all__ = ["Cost", "MeasuredFunction", "Measurement", "measure"]
 
 _File = str | os.PathLike[str]
+_Run = Callable[[Build], Printed]
 
 _FELL_BACK = re.compile(r"(?m)Instruction selection used fallback path for (.*)$")
 
@@ -87,36 +88,47 @@ class _Experiment:
             self.edit(after[name])
 
         target = after[names[0]].target
-        ours = self._costs(file, "after gisel", build.finish(after), target)
-        if not build.source.ir:
-            theirs = [self._peer(file, "GlobalISel", lambda: build.finish(before), target), {}]
-        else:
+        ours = self._costs(build, target, "after gisel", lambda each: each.finish(after))
+        if build.source.ir:
             # Only at -O0 may GlobalISel be the default, and to turn it off changes AMDGPU's code.
-            without = ["-global-isel=0"] if "-O0" in build.flags else []
+            plain = ["-global-isel=0"] if "-O0" in build.flags else []
             theirs = [
-                self._peer(file, "GlobalISel", lambda: build.run_on_ir("-global-isel"), target),
-                self._peer(file, "SelectionDAG", lambda: build.run_on_ir(*without), target),
+                self._peer(build, target, "GlobalISel", lambda x: x.run_on_ir("-global-isel")),
+                self._peer(build, target, "SelectionDAG", lambda x: x.run_on_ir(*plain)),
             ]
+        else:
+            theirs = [self._peer(build, target, "GlobalISel", lambda x: x.finish(before)), {}]
         for name in names:
             cost, global_isel, selection_dag = (each.get(name) for each in (ours, *theirs))
             validation = self._validation(name, before, after)
             yield MeasuredFunction(file, name, cost, global_isel, selection_dag, validation)
 
-    def _peer(
-        self, file: str, title: str, compile: Callable[[], Printed], target: Target
-    ) -> dict[str, Cost]:
+    def _peer(self, build: Build, target: Target, title: str, run: _Run) -> dict[str, Cost]:
         try:
-            return self._costs(file, f"in {title}", compile(), target)
+            return self._costs(build, target, f"in {title}", run)
         except LlcError as error:
-            self.notes.append(f"{file}: no code from {title}: {error.cause}")
+            self.notes.append(f"{build.source.file}: no code from {title}: {error.cause}")
             return {}
 
-    def _costs(self, file: str, where: str, printed: Printed, target: Target) -> dict[str, Cost]:
+    def _costs(self, build: Build, target: Target, where: str, run: _Run) -> dict[str, Cost]:
+        """A function on which llc fails has none, and does not take the others with it."""
+        failures = {}
+        while True:
+            try:
+                printed = run(build)
+                break
+            except LlcError as error:
+                if error.function is None or error.function in failures:
+                    raise
+                failures[error.function] = error.cause
+                build = build.without(error.function)
+        fallen = _FELL_BACK.findall(printed.diagnostics.decode(errors="replace"))
+        failures |= dict.fromkeys(fallen, "llc gives up on it")
+        for name, cause in failures.items():
+            if self.only in (None, name):
+                self.notes.append(f"{build.source.file}: {name}: {cause} {where}")
         found = costs(printed.output.decode(errors="replace"), target)
-        for name in _FELL_BACK.findall(printed.diagnostics.decode(errors="replace")):
-            if found.pop(name, None) and self.only in (None, name):
-                self.notes.append(f"{file}: {name}: llc gives up on it {where}")
-        return found
+        return {name: cost for name, cost in found.items() if name not in failures}
 
     def _validation(self, name: str, before: Module, after: Module) -> Validation | None:
         if self.check is None:

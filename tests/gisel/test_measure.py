@@ -109,6 +109,27 @@ def test_a_function_that_llc_gives_up_on_is_left_out_of_the_totals(tmp_path):
     assert "f: llc gives up on it in GlobalISel" in str(measured)
 
 
+CRASHING_LLC = """#!/bin/bash
+input=$(cat)
+if [[ $* != *-stop-before* && $input == *"define i32 @grid_cell"* ]]; then
+  echo "2. Running pass 'Any' on function '@grid_cell'" >&2
+  exit 139
+fi
+exec llc-22 "$@" <<<"$input"
+"""
+
+
+@needs_llc
+def test_a_crash_on_one_function_spares_the_rest(tmp_path):
+    llc = tmp_path / "llc"
+    llc.write_text(CRASHING_LLC)
+    llc.chmod(0o755)
+    measured = api.measure(PALETTE, cpu="gfx900", verify=False, llc=str(llc))
+    spared = api.measure(PALETTE, cpu="gfx900", verify=False, function="palette_indices")
+    assert measured.functions[0] == spared.functions[0]
+    assert (measured.functions[1].gisel, len(measured.notes)) == (None, 3)
+
+
 @needs_llc
 def test_the_command_on_mir():
     status, out, _ = gisel("measure", ROOT / "examples" / "nested-min.mir", "--format", "json")
