@@ -110,7 +110,7 @@ class _Combiner:
                 is_reachable = job.function.dominators.is_reachable(instruction.block.number)
                 if not is_reachable or _is_part_of_a_branch(instruction):
                     return False
-                self._edited = {}
+                self._edited, edits = {}, job.edits
                 match, text = Match(instruction, job, self._surveys), instruction.text
                 match.rewind()
                 try:
@@ -118,12 +118,12 @@ class _Combiner:
                 except VacuousFactError:
                     given = None
                 results = (given,) if isinstance(given, str) else tuple(given or ())
-                if self._accept(combine, match, results):
+                if self._accept(combine, match, results, edits):
                     self._record(combine, match, text or str(instruction))
                     return True
         return False
 
-    def _accept(self, combine: Combine, match: Match, results: Sequence[str]) -> bool:
+    def _accept(self, combine: Combine, match: Match, results: Sequence[str], edits: int) -> bool:
         """What was built for a rewrite that does not happen is erased again."""
         original, built = match.instruction, list(self._edited)
         if original in built:
@@ -138,6 +138,7 @@ class _Combiner:
             return True
         for each in reversed(built):
             self._job.builder.erase(each)
+        self._job.edits = edits  # or the passes would never be seen to settle
         return False
 
     def _record(self, combine: Combine, match: Match, text: str) -> None:
