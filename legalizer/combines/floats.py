@@ -50,15 +50,6 @@ def rounding_of_a_whole_number(site: Match, whole: Instruction) -> str | None:
     return whole.defs[0] if site.fact(whole.defs[0]).never_nan else None
 
 
-@Combine.on(Op("G_FPTOSI G_FPTOUI", Op("G_INTRINSIC_TRUNC G_FFLOOR", "x", name="rounding")))
-def rounding_before_a_conversion(site: Match, x: str, rounding: Instruction) -> str | None:
-    """The conversion truncates, and for what is not negative so does the floor."""
-    negative = FPClass.NEGATIVE & ~FPClass.NZERO
-    if rounding.opcode == "G_FFLOOR" and site.fact(x).may_be(negative):
-        return None
-    return site.build(site.operation, site.type, x)
-
-
 @Combine.on(Op("G_SELECT", Op("G_FCMP", "a", "b", name="test", one_use=True), "x", "y"))
 def select_as_minimum(site: Match, test: Instruction, a: str, b: str, x: str, y: str) -> str | None:
     """The two differ for NaNs, and for zeros of opposite signs."""
@@ -77,4 +68,4 @@ def select_as_minimum(site: Match, test: Instruction, a: str, b: str, x: str, y:
     return site.build("G_FMINNUM" if takes_the_less else "G_FMAXNUM", site.type, x, y)
 
 
-FLOATS = (decided_minimum, known_sign, rounding_of_a_whole_number, rounding_before_a_conversion)
+FLOATS = (decided_minimum, known_sign, rounding_of_a_whole_number)

@@ -27,28 +27,24 @@ BINADES = [
     for exponent in (0, 1, 2, 30, 126, 127, 128, 129, 133, 134, 135, 254, 255)
     for rest in (0, 1, 0x7FFFFF)
 ]
+QUOTIENTS = [
+    {"$vgpr0": (0, 1, 3, 0x7FFFFFFF, 0x80000000)[n % 5], "$vgpr1": x, "$vgpr2": x ^ 0x1234}
+    for n, x in enumerate(BINADES)
+]
+NIBBLES = [{"$vgpr0": x, "$vgpr1": 3, "$vgpr2": 5} for x in range(16)]
 # The solver has no theory of approximations, and does not prove that a divergent branch can go.
 ENUMERATED = {
-    **dict.fromkeys(
-        ("logarithm_without_scaling", "exponential_without_scaling"),
-        [{"$vgpr0": x} for x in BINADES],
-    ),
+    "logarithm_without_scaling": [{"$vgpr0": x} for x in BINADES],
+    "exponential_without_scaling": [{"$vgpr0": x} for x in BINADES],
     "scaled_logarithm": [{"$vgpr0": x} for x in (*BINADES, *(3 << n for n in range(22)))],
     "scaled_exponential": [
         {"$vgpr0": x} for x in (*BINADES, *range(0xC2FA0000, 0xC3180000, 0xFFFF))
     ],
     "reciprocal_of_a_constant": [{}],
-    **dict.fromkeys(
-        ("division_by_a_moderate_number", "division_by_a_moderate_number.shared"),
-        [
-            {"$vgpr0": (0, 1, 3, 0x7FFFFFFF, 0x80000000)[n % 5], "$vgpr1": x, "$vgpr2": x ^ 0x1234}
-            for n, x in enumerate(BINADES)
-        ],
-    ),
-    **dict.fromkeys(
-        ("decided_divergent_branch", "decided_divergent_branch.else"),
-        [{"$vgpr0": x, "$vgpr1": 3, "$vgpr2": 5} for x in range(16)],
-    ),
+    "division_by_a_moderate_number": QUOTIENTS,
+    "division_by_a_moderate_number.shared": QUOTIENTS,
+    "decided_divergent_branch": NIBBLES,
+    "decided_divergent_branch.else": NIBBLES,
 }
 
 
@@ -121,7 +117,6 @@ ON_FLOATS = [
     *(f"%r:_(s32) = G_F{name} %a, %b" for name in ("MINNUM", "MAXIMUM", "MAXNUM_IEEE", "COPYSIGN")),
     *(f"%r:_(s32) = G_F{name} %a" for name in ("ABS", "LOG2", "EXP2")),
     *(f"%r:_(s64) = G_FPTO{name} %a" for name in ("SI", "UI")),
-    "%f:_(s32) = G_FFLOOR %a\n%r:_(s32) = G_FPTOSI %f",
     *(
         f"%c:_(s1) = G_FCMP floatpred({name}), %a, %b\n%r:_(s32) = G_SELECT %c, {arms}"
         for name in ("olt", "uge")
