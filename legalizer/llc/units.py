@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 
-from mir import S32, Function, Instruction, MemoryOperand
+from mir import S32, Function, Instruction, MemoryOperand, Target
 
 _IN_EITHER_UNIT = frozenset(
     {"COPY", "G_PHI", "G_FREEZE", "G_SELECT", "G_CONSTANT", "G_FCONSTANT", "G_IMPLICIT_DEF"}
@@ -54,7 +54,7 @@ def _unit(instruction: Instruction, of_operands: Unit) -> Unit:
         return Unit.VECTOR
     if opcode in _IN_EITHER_UNIT:
         return of_operands
-    if opcode in _ONLY_VECTOR and (function.target.generation or 0) < 11:
+    if opcode in _ONLY_VECTOR and not _has_scalar_floats(function.target):
         return Unit.VECTOR
     if opcode == "G_ICMP":
         is_scalar = function.types.get(instruction.uses[0]) == S32
@@ -63,6 +63,10 @@ def _unit(instruction: Instruction, of_operands: Unit) -> Unit:
     else:
         is_scalar = opcode == "G_INTRINSIC" and not instruction.uses
     return Unit.SCALAR if is_scalar and of_operands == Unit.SCALAR else Unit.UNSURE
+
+
+def _has_scalar_floats(target: Target) -> bool:
+    return (target.generation or 0) >= 12 or target.cpu.startswith(("gfx115", "gfx117"))
 
 
 def _is_scalar_access(access: MemoryOperand) -> bool:

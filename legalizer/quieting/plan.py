@@ -23,8 +23,9 @@ _CANONICALIZE = 32
 _AT_A_JOIN = 1  # more, since before the join only some paths would pay
 _CONSTANT = 2  # quieted at compile time
 _MOVE = 28
-# A move whose original bits have other users is made twice. The rest cost no instruction.
-_TWINS = {"G_SELECT": 28, "G_FCOPYSIGN": 28, "G_INSERT_VECTOR_ELT": 4, "G_PHI": 4}
+# A move whose original bits have other users is made twice. The rest cost no instruction. A second
+# select and a second phi together cost more than a canonicalize after them.
+_TWINS = {"G_SELECT": 30, "G_FCOPYSIGN": 30, "G_INSERT_VECTOR_ELT": 4, "G_PHI": 4}
 _LITERAL_SIZE = 256  # instructions
 _SPELL_A_CONSTANT = frozenset({"G_CONSTANT", "G_FCONSTANT", "G_IMPLICIT_DEF", "COPY"}).union(
     ("G_FNEG", "G_FABS", "G_FCOPYSIGN", "G_BITCAST", "G_TRUNC", "G_ZEXT", "G_AND", "G_OR", "G_XOR"),
