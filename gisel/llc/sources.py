@@ -4,19 +4,14 @@ from __future__ import annotations
 
 import io
 import re
-import sys
-from pathlib import Path
 
 import attrs
 
+from gisel.llc.files import Code
 from gisel.llc.lit import RunLine, run_lines
 from gisel.llc.passes import PassRun
-from mir import Location, MirError, Target
-from mir.internal import KEEP_BYTES, FileReader, TargetArguments, encoding_of
-
-_BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
-_IR = re.compile(r"(?m)^[ \t]*(define|declare|target (triple|datalayout)|source_filename)\b")
-_MIR = re.compile(r"(?m)^(---\s|# Machine code for function)")
+from mir import Target
+from mir.internal import KEEP_BYTES, FileReader, TargetArguments
 
 
 @attrs.frozen
@@ -29,15 +24,9 @@ class Source:
     @classmethod
     def read(cls, file: str, given: TargetArguments) -> Source:
         """Its runs are those of its llc RUN lines, or else the whole pipeline. `given` wins."""
-        data = _contents(file)
-        if data.startswith(_BITCODE):
-            source = cls(file, ir=data)
-        else:
-            text = _decoded(data, file)
-            lines = tuple(run_lines(text, file))
-            source = cls(file, text, lines=lines)
-            if _IR.search(text) and not _MIR.search(text):
-                source = cls(file, ir=text.encode(errors=KEEP_BYTES), lines=lines)
+        code = Code.read(file)
+        text = "" if code.is_bitcode else code.mir or code.ir.decode(errors=KEEP_BYTES)
+        source = cls(file, code.mir, code.ir, tuple(run_lines(text, file)))
         lines = source.lines or (RunLine(source._own_target(given), ()),)
         overridden = (line._replace(run=_overridden(line.run, given)) for line in lines)
         return attrs.evolve(source, lines=tuple(dict.fromkeys(overridden)))
@@ -51,20 +40,6 @@ class Source:
 def run_for(target: Target) -> PassRun:
     features = ",".join(target.features) or None
     return PassRun((), target.triple or None, target.cpu or None, features, target.llc_flags)
-
-
-def _contents(file: str) -> bytes:
-    try:
-        return sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
-    except OSError as error:
-        raise MirError(f"cannot read this: {error.strerror}", Location(file)) from None
-
-
-def _decoded(data: bytes, file: str) -> str:
-    try:
-        return io.TextIOWrapper(io.BytesIO(data), encoding_of(data[:8]), KEEP_BYTES).read()
-    except UnicodeDecodeError:
-        raise MirError("this is a binary file, and not bitcode", Location(file)) from None
 
 
 def _overridden(run: PassRun, given: TargetArguments) -> PassRun:
