@@ -5,6 +5,7 @@ from legalizer import passes
 from legalizer.combiner.match import Combine, Match
 from legalizer.combiner.stock import register_combine, stock_combines
 from legalizer.driver import combine, legalize
+from legalizer.integers.expansions import lower_integer
 from legalizer.legalization import Legalization, Pass
 from legalizer.lowerings.libcalls import call_library
 from legalizer.lowerings.minmax import compare_and_select
@@ -37,6 +38,7 @@ __all__ = [
     "is_vector",
     "kept_for_llc",
     "legalize",
+    "lower_integer",
     "passes",
     "register_combine",
     "register_pass",

@@ -24,6 +24,7 @@ class Legalization(Job):
     unlowered: dict[Instruction, None] = attrs.Factory(dict)  # for the table's rules to look at
     last_edited: Instruction | None = None
     finished: set[Pass] = attrs.Factory(set)  # of the passes that run only once
+    folded_at: int | None = None  # the count of edits when artifacts were last folded
     _legal_as: dict[Instruction, str] = attrs.Factory(dict)  # while it has this operation
     _is_building_legal_code: bool = False
 

@@ -25,6 +25,7 @@ __all__ = [
     "combine",
     "combining",
     "drop_needless",
+    "fold_artifacts",
     "lower",
     "quiet",
     "remove_dead_code",
@@ -96,6 +97,15 @@ def quiet(job: Legalization) -> None:
         placement.quiet_operands(job, job.table.backend)
 
 
+def fold_artifacts(job: Legalization) -> None:
+    """Cancels the extensions, truncations and merges that the table's actions leave."""
+    if job.table.leaves_artifacts and not job.wants_quiet and job.folded_at != job.edits:
+        from legalizer.integers import folding  # other tables do not pay for loading combines
+
+        folding.fold_artifacts(job)
+        job.folded_at = job.edits
+
+
 def drop_needless(job: Legalization) -> None:
     """Removes the canonicalizes that change nothing."""
     if not job.wants_quiet:
@@ -118,5 +128,13 @@ def remove_dead_code(job: Legalization) -> None:
         job.wants_quiet.pop(instruction, None)
 
 
-STANDARD: tuple[Pass, ...] = (lower, quiet, drop_needless, avoid_llc_faults)
-COMBINING: tuple[Pass, ...] = (combine, lower, quiet, drop_needless, repair, avoid_llc_faults)
+STANDARD: tuple[Pass, ...] = (lower, quiet, fold_artifacts, drop_needless, avoid_llc_faults)
+COMBINING: tuple[Pass, ...] = (
+    combine,
+    lower,
+    quiet,
+    fold_artifacts,
+    drop_needless,
+    repair,
+    avoid_llc_faults,
+)

@@ -6,13 +6,26 @@ from legalizer.site import Predicate, Site
 from mir import LLT
 
 
-def type_is(*types: LLT) -> Predicate:
-    return lambda site: site.type in types
+def type_is(*types: LLT | tuple[LLT, ...], index: int = 0) -> Predicate:
+    """A tuple gives the types for several indices, from this one on."""
+    if not index and all(isinstance(each, LLT) for each in types):
+        return lambda site: site.type in types
+    rows = [each if isinstance(each, tuple) else (each,) for each in types]
+    return lambda site: any(site.types[index : index + len(row)] == row for row in rows)
 
 
-def width_is(*widths: int) -> Predicate:
+def width_is(*widths: int, index: int = 0) -> Predicate:
     """Of the scalar, or of each lane."""
-    return lambda site: site.type.width in widths
+    return lambda site: type_at(site, index).width in widths
+
+
+def type_at(site: Site, index: int) -> LLT:
+    if index == 0:
+        return site.type
+    types = site.types
+    if not 0 < index < len(types):
+        raise site.error(f"a rule speaks of the type index {index}, which it does not have")
+    return types[index]
 
 
 def is_vector(site: Site) -> bool:

@@ -12,7 +12,9 @@ class Action(enum.StrEnum):
 
     LEGAL = "legal"
     WIDEN = "widen"
+    NARROW = "narrow"
     SPLIT = "split"
+    PAD = "pad"
     LOWER = "lower"
     LIBCALL = "libcall"
     CUSTOM = "custom"

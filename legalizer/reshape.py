@@ -2,11 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+import re
+from collections.abc import Callable, Sequence
 
-from legalizer.site import Site
-from mir import LLT, Builder, Instruction, Operand, Register
+import attrs
+
+from legalizer.site import Site, type_indices
+from mir import LLT, BooleanContents, Builder, Instruction, MemoryOperand, Operand, Register
 from mir.internal import FLOAT_SLOTS, GENERIC_OPCODES, SIGNATURES, register_slots
+
+# The extension that makes each kind of `true` of a set bit.
+TRUTHS = {
+    BooleanContents.ZERO_OR_ONE: "G_ZEXT",
+    BooleanContents.ZERO_OR_ALL_ONES: "G_SEXT",
+    BooleanContents.UNDEFINED: "G_ANYEXT",
+}
+ORDERINGS = ("unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst")
+_PLACE = re.compile(
+    r"""\)\ (?P<base>(?:from|into)\ (?:"[^"]*"|`[^`]*`|[^,"`])+?)
+    (?:\ (?P<sign>[-+])\ (?P<offset>\d+))?(?=,|\)$)""",
+    re.VERBOSE,
+)
 
 
 def unmerge(site: Site, vector: str, lanes: int = 1) -> list[str]:
@@ -63,6 +80,16 @@ def float_positions(instruction: Instruction) -> tuple[Sequence[int], Sequence[i
     return defs, uses
 
 
+def positions_of(instruction: Instruction, index: int) -> tuple[list[int], list[int]]:
+    """Which of its defs, and of its uses, have the type with this index."""
+    indices, count = type_indices(instruction), len(instruction.defs)
+    defs, uses = (
+        [p for p, own in enumerate(side) if own == index]
+        for side in (indices[:count], indices[count:])
+    )
+    return defs, uses
+
+
 def _is_use(operand: Operand) -> bool:
     return isinstance(operand, Register) and not operand.is_implicit and not operand.is_def
 
@@ -87,7 +114,50 @@ def rebuild(
     name = instruction.operands[:1] if instruction.operation != instruction.opcode else ()
     operands = [*name, *operands_with(instruction, dict(enumerate(uses)))]
     flags = instruction.flags if flags is None else flags
-    return site.builder.insert(instruction.opcode, results, operands, flags=flags).defs
+    return site.builder.insert(
+        instruction.opcode, results, operands, flags=flags, memory=instruction.memory
+    ).defs
+
+
+def phis(site: Site, arriving: Callable[[str], Sequence[str]]) -> list[str]:
+    """A phi for each register that `arriving` makes of a value, in the block that it comes from.
+
+    Leaves the cursor after the block's phis.
+    """
+    phi, builder = site.instruction, site.builder
+    arrivals: dict[int, Sequence[str]] = {}
+    for value, block in phi.incoming:
+        if block not in arrivals:
+            builder.at_end(site.function.block(block))
+            if value in phi.undef_uses and value not in site.function.definitions:
+                value = builder.build("G_IMPLICIT_DEF", site.type)
+            arrivals[block] = arriving(value)
+    builder.before(phi)
+    columns = zip(*(arrivals[block] for _, block in phi.incoming), strict=True)
+    parts = [rebuild(site, [site.type_of(column[0])], column)[0] for column in columns]
+    builder.after(phi)
+    return parts
+
+
+def is_atomic(memory: MemoryOperand) -> bool:
+    return any(flag in ORDERINGS for flag in memory.flags)
+
+
+def part_of(memory: MemoryOperand, type: LLT, offset: int) -> MemoryOperand:
+    """It keeps the flags and the place. Metadata speaks of the whole access, and is dropped."""
+    base_alignment = re.search(r", basealign (\d+)", memory.text)
+    alignment = math.gcd(memory.alignment, offset, int(base_alignment[1]) if base_alignment else 0)
+    text = " ".join([*memory.flags, "load" if memory.is_load else "store", f"({type})"])
+    if place := _PLACE.search(memory.text):
+        offset += int(place["sign"] + place["offset"]) if place["sign"] else 0
+        alignment = math.gcd(alignment, offset)
+        text += f" {place['base']}"
+        if offset:
+            text += f" {'-' if offset < 0 else '+'} {abs(offset)}"
+    text += f", align {alignment}"
+    if memory.address_space:
+        text += f", addrspace {memory.address_space}"
+    return attrs.evolve(memory, text=f"({text})", type=type, alignment=alignment, range=None)
 
 
 def require_pure(site: Site, action: str) -> None:

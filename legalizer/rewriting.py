@@ -9,26 +9,29 @@ from collections.abc import Callable, Iterable
 
 from legalizer.report import Action, Step
 from legalizer.site import Job, Site
-from legalizer.table import Rule, Table
+from legalizer.table import ARTIFACT_OPCODES, Rule, Table
 from mir import Instruction
 from mir.internal import Edit, Replacements, rewriting, without_comment
 
-_DEPTH_LIMIT = 32  # of lowerings within lowerings; ours need four
+_DEPTH_LIMIT = 32  # of lowerings within lowerings; ours need about ten
 
 _Pending = list[tuple[Instruction, int]]  # a stack, with the depth of each
 
 
 class _Rewriter:
-    def __init__(self, job: Job, table: Table) -> None:
-        self._job, self._table = job, table
+    def __init__(self, job: Job, table: Table, old: Iterable[Instruction]) -> None:
+        self._job, self._table, self._old = job, table, set(old)
         self.left_alone: list[Instruction] = []
         self._touched: dict[Instruction, None] = {}
         self._replacements = Replacements(job.builder)
         self._waiting: list[tuple[Instruction, _Pending, list[Callable[[], None]]]] = []
+        self._replaced: set[Instruction] = set()  # a new block edits phis that may be among them
 
     def observe(self, edit: Edit) -> None:
         if edit.instruction is not None:
             self._touched[edit.instruction] = None
+            if edit.instruction not in self._old:
+                self._job.new.add(edit.instruction)
 
     def legalize(self, root: Instruction, pending: _Pending) -> None:
         """Depth first, so that a rule that loops is stopped before it has multiplied."""
@@ -36,6 +39,7 @@ class _Rewriter:
         while pending:
             instruction, depth = pending.pop()
             is_final = instruction in job.wants_quiet or instruction in job.renamed
+            is_final = is_final or instruction in self._replaced
             if is_final or instruction.operation not in rules or not instruction.is_linked:
                 continue
             text = instruction.text
@@ -83,26 +87,32 @@ class _Rewriter:
                 return rule
             if self._touched or site.instruction in self._job.renamed:
                 return rule
+        is_ours = site.instruction.text is None
+        if is_ours and site.operation in ARTIFACT_OPCODES and self._table.leaves_artifacts:
+            return Rule(Action.LEGAL)  # it is for `fold_artifacts`
         raise site.error(f"no rule of the {self._table.name} table applies")
 
     def _replace(self, site: Site, rule: Rule, results: tuple[str, ...]) -> None:
         if fault := rewriting.fault_in(site.instruction, results):
             raise site.error(f"{rule.name} {fault}")
         self._touched.pop(site.instruction, None)
+        self._replaced.add(site.instruction)
         self._replacements.add(site.instruction, results, self._touched)
 
     def commit(self) -> None:
         job = self._job
         for instruction, operation in job.renamed.items():
             job.builder.update(instruction, operation=operation)
-        job.renamed.clear()
+        for memo in (job.renamed, job.new, job.free_extensions, job.float_carriers):
+            memo.clear()
         for original in self._replacements.commit():
             job.wants_quiet.pop(original, None)
 
 
 def rewrite(job: Job, table: Table, instructions: Iterable[Instruction]) -> list[Instruction]:
     """Legalizes these instructions and whatever their lowerings make. Returns the legal ones."""
-    rewriter = _Rewriter(job, table)
+    instructions = list(instructions)
+    rewriter = _Rewriter(job, table, instructions)
     job.function.observers.append(rewriter.observe)
     try:
         for instruction in instructions:

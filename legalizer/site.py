@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Literal
 
@@ -19,7 +20,7 @@ from mir import (
     OperandLike,
     Target,
 )
-from mir.internal import Edit
+from mir.internal import SIGNATURES, Edit, Signature, register_slots
 
 if TYPE_CHECKING:
     from analysis import Fact, Facts
@@ -42,6 +43,10 @@ class Job:
     postponed: list[Callable[[], None]] = attrs.Factory(list)  # by the lowering that is running
     edits: int = 0
     operations: set[str] = attrs.Factory(set)  # all that the function has had
+    # Of one application of the rules: what it has built, and what it has learnt of the rest.
+    new: set[Instruction] = attrs.Factory(set)
+    free_extensions: dict[int, dict[str, frozenset[str]]] = attrs.Factory(dict)  # by wide width
+    float_carriers: dict[str, bool] = attrs.Factory(dict)
 
     def observe(self, edit: Edit) -> None:
         self.edits += 1
@@ -105,6 +110,14 @@ class Site:
             raise self.error("it has no register to take a type from")
         return self.type_of(registers[0])
 
+    @property
+    def types(self) -> tuple[LLT, ...]:
+        """By LLVM's type indices: a shift has that of its value, and then that of its amount."""
+        registers = zip(
+            type_indices(self.instruction), self.instruction.defs + self.uses, strict=True
+        )
+        return tuple(map(self.type_of, dict(registers).values()))
+
     def type_of(self, register: str) -> LLT:
         if register not in self.function.types:
             raise self.error(f"{register} has no generic type")
@@ -162,6 +175,23 @@ class Site:
         return self.function.error(
             self.instruction, f"cannot legalize {self.operation}{of_types}: {cause}"
         )
+
+
+def type_indices(instruction: Instruction) -> tuple[int, ...]:
+    """For each def and then each use. Those that must have one type share an index."""
+    counts = len(instruction.defs), len(instruction.uses)
+    if instruction.is_phi:
+        return (0,) * sum(counts)
+    return _type_indices(SIGNATURES.get(instruction.operation), *counts)
+
+
+@functools.lru_cache(maxsize=1024)
+def _type_indices(signature: Signature | None, defs: int, uses: int) -> tuple[int, ...]:
+    results, operands = (
+        register_slots(signature, defs, uses) if signature else ([""] * defs, [""] * uses)
+    )
+    names = [slot if slot.isupper() else place for place, slot in enumerate(results + operands)]
+    return tuple(map(list(dict.fromkeys(names)).index, names))
 
 
 Predicate = Callable[[Site], bool]

@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 
 import attrs
 
 from legalizer.llc.backend import Backend
+from legalizer.lowerings.lanes import more_elements
 from legalizer.lowerings.split import split
 from legalizer.lowerings.widen import widen
-from legalizer.predicates import type_is
+from legalizer.predicates import type_at, type_is
 from legalizer.report import Action
-from legalizer.site import Lowering, Predicate
-from mir import LLT, MirError, Target
+from legalizer.site import Lowering, Predicate, Site
+from mir import LLT, S1, MirError, Target
+
+# What the actions put between instructions of different types.
+ARTIFACT_OPCODES = frozenset(
+    {"G_ANYEXT", "G_ZEXT", "G_SEXT", "G_TRUNC", "G_MERGE_VALUES", "G_UNMERGE_VALUES"}
+    | {"G_BUILD_VECTOR", "G_CONCAT_VECTORS", "G_CONSTANT", "G_IMPLICIT_DEF"}
+)
 
 
 @attrs.frozen
@@ -23,6 +30,7 @@ class Rule:
     when: Predicate | None = None
     lowering: Lowering | None = None
     name: str = ""  # for the report; of an unsupported operation, the reason
+    leaves_artifacts: bool = False  # which the pass `fold_artifacts` is to remove
 
 
 @attrs.frozen
@@ -35,7 +43,8 @@ class RuleSet:
         """Left as it is: the target has it, or llc legalizes it rightly."""
         return self._then(Rule(Action.LEGAL, when))
 
-    def legal_for(self, *types: LLT) -> RuleSet:
+    def legal_for(self, *types: LLT | tuple[LLT, ...]) -> RuleSet:
+        """A tuple has a type for each type index, as in `(S64, S32)` for a shift."""
         return self.legal(type_is(*types))
 
     def widen(self, to: LLT, when: Predicate | None = None) -> RuleSet:
@@ -56,6 +65,51 @@ class RuleSet:
     def scalarize(self, when: Predicate | None = None) -> RuleSet:
         return self.split(1, when)
 
+    def widen_scalar(
+        self, to: LLT, when: Predicate | None = None, *, index: int = 0, lanes: bool = False
+    ) -> RuleSet:
+        """A narrower integer with this type index is extended. With `lanes`, so is a vector."""
+        width = _width_of(to)
+        return self._resize(
+            Action.WIDEN, lambda own: max(own, width), when, index, f"to {to}", lanes
+        )
+
+    def narrow_scalar(self, to: LLT, when: Predicate | None = None, *, index: int = 0) -> RuleSet:
+        """A wider integer with this type index is computed in pieces of the type `to`."""
+        width = _width_of(to)
+        return self._resize(Action.NARROW, lambda own: min(own, width), when, index, f"to {to}")
+
+    def clamp_scalar(
+        self, least: LLT, most: LLT, when: Predicate | None = None, *, index: int = 0
+    ) -> RuleSet:
+        if least.width > most.width:
+            raise ValueError(f"the least type, {least}, is wider than the greatest, {most}")
+        return self.widen_scalar(least, when, index=index).narrow_scalar(most, when, index=index)
+
+    def widen_scalar_to_next_pow2(
+        self, least: LLT = S1, when: Predicate | None = None, *, index: int = 0, lanes: bool = False
+    ) -> RuleSet:
+        floor = _width_of(least)
+
+        def rounded(own: int) -> int:
+            return _next_power_of_two(max(own, floor))
+
+        return self._resize(Action.WIDEN, rounded, when, index, "to a power of two", lanes)
+
+    def fewer_elements(self, lanes: int, when: Predicate | None = None) -> RuleSet:
+        """As `split`, and the pieces of neighbours are then joined up."""
+        (rule,) = RuleSet().split(lanes, when).rules
+        return self._then(attrs.evolve(rule, leaves_artifacts=True))
+
+    def more_elements(self, lanes: int, when: Predicate | None = None) -> RuleSet:
+        """A shorter vector is padded to this many lanes."""
+        if lanes < 2:
+            raise ValueError("a vector has at least two lanes")
+        return self._pad(lambda own: lanes, when, f"to {lanes} lanes")
+
+    def more_elements_to_next_pow2(self, when: Predicate | None = None) -> RuleSet:
+        return self._pad(_next_power_of_two, when, "to a power of two")
+
     def lower(self, lowering: Lowering, when: Predicate | None = None) -> RuleSet:
         """Rewritten in other generic operations."""
         return self._then(Rule(Action.LOWER, when, lowering, name_of(lowering)))
@@ -74,8 +128,47 @@ class RuleSet:
     def __add__(self, other: RuleSet) -> RuleSet:
         return RuleSet(self.rules + other.rules)
 
+    def _resize(
+        self,
+        action: Action,
+        width_for: Callable[[int], int],
+        when: Predicate | None,
+        index: int,
+        name: str,
+        lanes: bool = False,
+    ) -> RuleSet:
+        def applies(site: Site) -> bool:
+            type = type_at(site, index)
+            is_integer = type.kind in ("s", "i") and (lanes or not type.is_vector)
+            return is_integer and width_for(type.width) != type.width and (not when or when(site))
+
+        def resize(site: Site) -> str | Sequence[str] | None:
+            from legalizer.integers import narrowing, widening  # tables of floats need neither
+
+            apply = widening.widen_scalar if action is Action.WIDEN else narrowing.narrow_scalar
+            return apply(site, width_for(type_at(site, index).width), index)
+
+        name = f"type {index} {name}" if index else name
+        return self._then(Rule(action, applies, resize, name, leaves_artifacts=True))
+
+    def _pad(self, lanes_for: Callable[[int], int], when: Predicate | None, name: str) -> RuleSet:
+        def pad(site: Site) -> Sequence[str] | None:
+            return more_elements(site, lanes_for(site.type.lanes))
+
+        return self._then(Rule(Action.PAD, when, pad, name, leaves_artifacts=True))
+
     def _then(self, rule: Rule) -> RuleSet:
         return RuleSet((*self.rules, rule))
+
+
+def _width_of(scalar: LLT) -> int:
+    if scalar.is_vector or scalar.is_pointer or not scalar.width:
+        raise ValueError(f"{scalar} is not the type of an integer")
+    return scalar.width
+
+
+def _next_power_of_two(number: int) -> int:
+    return 1 << (number - 1).bit_length()
 
 
 def name_of(function: object) -> str:
@@ -104,6 +197,10 @@ class Table:
 
     def __getitem__(self, operation: str) -> RuleSet:
         return self.rules.get(operation, _LEFT_ALONE)
+
+    @functools.cached_property
+    def leaves_artifacts(self) -> bool:
+        return any(rule.leaves_artifacts for each in self.rules.values() for rule in each.rules)
 
     def replace(self, rules: Mapping[str, RuleSet]) -> Table:
         """A table with these rule sets in place of this one's."""

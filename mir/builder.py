@@ -121,7 +121,7 @@ class Builder:
         self._block.link(instruction, self._after)
         self._after = instruction
         self._enter(instruction)
-        self._announce(instruction, instruction.writes, _steers(instruction))
+        self._announce(instruction, instruction.writes, _steers(instruction), is_insertion=True)
         return instruction
 
     def build(
@@ -316,12 +316,23 @@ class Builder:
                 function.user_lists[register].pop(instruction, None)
 
     def _announce(
-        self, instruction: Instruction, registers: tuple[str, ...], branches: bool
+        self,
+        instruction: Instruction,
+        registers: tuple[str, ...],
+        branches: bool,
+        *,
+        is_insertion: bool = False,
     ) -> None:
         if branches:
             instruction.block.forget_successors()
         self.function.announce(
-            Edit(registers, instruction, branches, (instruction.block,) if branches else ())
+            Edit(
+                registers,
+                instruction,
+                branches,
+                (instruction.block,) if branches else (),
+                is_insertion,
+            )
         )
 
 

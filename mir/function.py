@@ -40,6 +40,7 @@ class Edit:
     instruction: Instruction | None = None
     changes_control_flow: bool = False  # a block, an edge, a branch, or which lanes are active
     blocks: tuple[Block, ...] = ()  # those that are new, or whose successors or branches changed
+    is_insertion: bool = False
 
 
 @attrs.define(eq=False, repr=False)

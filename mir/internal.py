@@ -26,6 +26,7 @@ from mir.instruction import Form
 from mir.literals import nearest, read_float, spell_float
 from mir.llc_flags import FLAGS, IDLE_SWITCHES, SWITCH
 from mir.opcodes import (
+    COMMUTATIVE,
     FLOAT_SLOTS,
     GENERIC,
     SIGNATURES,
@@ -46,6 +47,7 @@ from mir.typecheck import type_fault
 
 __all__ = [
     "AXES",
+    "COMMUTATIVE",
     "COMPARE_CODES",
     "CONVERGENT",
     "FLAGS",

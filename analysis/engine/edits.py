@@ -3,7 +3,7 @@
 After an edit, facts are recomputed in the order of their ranks until they stop changing. Whatever
 is on a cycle, or might now be, is forgotten with all that depends on it, and solved again when it
 is asked for. An edit of control flow can change which conditions hold anywhere, and starts
-afresh. So the facts are always those of a fresh analysis.
+afresh. So the facts are those of a fresh analysis, or sharper while new code is still unread.
 """
 
 from __future__ import annotations
@@ -41,6 +41,7 @@ class LiveFixpoint(Fixpoint):
     def _start_afresh(self) -> None:
         super()._start_afresh()
         self._watchers: dict[str, set[str]] = {}  # indirect equations by name, once edits begin
+        self._untied: set[Instruction] = set()  # edited, and not yet followed down their blocks
 
     def _rank(self, equation: Equation) -> float:
         if not isinstance(equation, Application) or equation.instruction not in self._edited:
@@ -63,8 +64,11 @@ class LiveFixpoint(Fixpoint):
         changed = {register for edit in edits for register in edit.registers}
         edited = {edit.instruction for edit in edits if edit.instruction}
         self._edited |= edited
-        for instruction in edited:
-            changed.update(self._tied_to(instruction, edited))
+        self._untied |= edited
+        if not all(self._only_adds(edit, edited) for edit in edits):
+            for instruction in self._untied:
+                changed.update(self._tied_to(instruction, self._untied))
+            self._untied = set()
         edges, void, reread = self.dependencies.places.follow_edits(changed)
         for name in void:  # what read one has looked at its register, and is among the suspects
             if name in self._on_cycles:
@@ -78,6 +82,14 @@ class LiveFixpoint(Fixpoint):
             frontier = {x for x in made if x in definitions and definitions[x].opcode in _LINKS}
             looked_at |= frontier
         self._repair(looked_at.union(edges, *map(self._dependents, looked_at)))
+
+    def _only_adds(self, edit: Edit, edited: set[Instruction]) -> bool:
+        """Code that nothing old reads can only put the end of a search out of reach. What the
+        search found is still true, and a lowering asks between any two insertions."""
+        instruction = edit.instruction
+        if not (edit.is_insertion and instruction and instruction.form.is_plain):
+            return False
+        return all(edited.issuperset(self.function.users(each)) for each in instruction.defs)
 
     def _repair(self, suspects: set[str]) -> None:
         values, ranks = self.values, self._ranks

@@ -22,8 +22,9 @@ _NAMES_IN_A_LOOP = 20  # the latest rewrites, whose combines are named
 _STRUCTURED = ("llvm.amdgcn.if", "llvm.amdgcn.else", "llvm.amdgcn.loop")
 
 
-def run_combines(job: Job, combines: Iterable[Combine]) -> None:
-    combiner = _Combiner(job, combines)
+def run_combines(job: Job, combines: Iterable[Combine], *, legalizing: bool = False) -> None:
+    """If `legalizing` depends on them, they also fire where nothing runs, and build anything."""
+    combiner = _Combiner(job, combines, legalizing)
     job.function.observers.append(combiner.observe)
     try:
         combiner.run()
@@ -40,8 +41,8 @@ def _is_part_of_a_branch(instruction: Instruction) -> bool:
 
 
 class _Combiner:
-    def __init__(self, job: Job, combines: Iterable[Combine]) -> None:
-        self._job, self._function = job, job.function
+    def __init__(self, job: Job, combines: Iterable[Combine], legalizing: bool) -> None:
+        self._job, self._function, self._legalizing = job, job.function, legalizing
         self._by_operation: dict[str, list[tuple[Combine, Op]]] = {}
         for combine in combines:
             for pattern in combine.patterns:
@@ -108,7 +109,7 @@ class _Combiner:
             for bound in pattern.matches(instruction):
                 # In a block that nothing leads to, a value may be made from itself.
                 is_reachable = job.function.dominators.is_reachable(instruction.block.number)
-                if not is_reachable or _is_part_of_a_branch(instruction):
+                if not (is_reachable or self._legalizing) or _is_part_of_a_branch(instruction):
                     return False
                 self._edited, edits = {}, job.edits
                 match, text = Match(instruction, job, self._surveys), instruction.text
@@ -131,7 +132,8 @@ class _Combiner:
             raise self._function.error(original, cause)
         if results and (fault := rewriting.fault_in(original, results)):
             raise self._function.error(original, f"the combine `{combine.name}` {fault}")
-        if (results or match._deferred) and self._legality.allows(original, results, built):
+        is_wanted = bool(results or match._deferred)
+        if is_wanted and (self._legalizing or self._legality.allows(original, results, built)):
             if results:
                 self._replacements.add(original, results, built)
             self._deferred += match._deferred

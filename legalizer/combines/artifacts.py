@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from legalizer.combiner.match import Combine, Match
-from mir import Instruction, Op
+from legalizer.integers.words import NO_WRAP, bits_needed
+from mir import Constant, Instruction, Op
 
 EXTENSIONS = "G_ANYEXT G_ZEXT G_SEXT"
 _MERGES = "G_MERGE_VALUES G_BUILD_VECTOR G_CONCAT_VECTORS"
@@ -14,7 +15,8 @@ def resized(site: Match, value: str, width: int, extension: str = "G_ANYEXT") ->
     type = site.type_of(value)
     if type.width == width:
         return value
-    return site.build(extension if type.width < width else "G_TRUNC", type.with_width(width), value)
+    operation = extension if type.width < width else "G_TRUNC"
+    return site.build(operation, type.with_width(width, site.type.kind), value)
 
 
 @Combine.on(Op("COPY", "x"))
@@ -25,6 +27,9 @@ def plain_copy(site: Match, x: str) -> str | None:
 
 @Combine.on(Op("G_TRUNC", Op(f"{EXTENSIONS} G_TRUNC", "x", name="inner")))
 def truncation_of_a_resize(site: Match, x: str, inner: Instruction) -> str:
+    if inner.opcode == "G_TRUNC":
+        flags = [flag for flag in site.flags if flag in inner.flags]
+        return site.build("G_TRUNC", site.type, x, flags=flags)
     return resized(site, x, site.type.width, inner.opcode)
 
 
@@ -38,14 +43,29 @@ def two_extensions(site: Match, x: str, inner: Instruction) -> str | None:
 
 
 @Combine.on(Op(EXTENSIONS, Op("G_TRUNC", "x", name="truncation")))
-def extension_of_a_truncation(site: Match, x: str, truncation: Instruction) -> str | None:
-    """The truncation has dropped only what the extension puts back."""
-    kept, width = site.type_of(truncation.defs[0]).width, site.type.width
-    if site.operation == "G_ZEXT" and site.fact(x).umax >> kept:
-        return None
-    if site.operation == "G_SEXT" and site.fact(x).sign_bits <= site.type_of(x).width - kept:
-        return None
-    return resized(site, x, width, site.operation)
+def extension_that_a_flag_allows(site: Match, x: str, truncation: Instruction) -> str | None:
+    """The truncation says that it drops only what the extension puts back, or any bits will do."""
+    if site.operation == "G_ANYEXT":
+        return resized(site, x, site.type.width)
+    for kind in _equivalents(site):
+        if NO_WRAP[kind] in truncation.flags:
+            if site.type_of(site.uses[0]).width > 1:
+                how = "zeros" if kind == "G_ZEXT" else "its sign"
+                site.saved("an extension", f"{site.uses[0]} is made with {how} above it")
+            return resized(site, x, site.type.width, kind)
+    return None
+
+
+@Combine.on(Op("G_ZEXT G_SEXT", Op("G_TRUNC", "x")))
+def extension_of_a_truncation(site: Match, x: str) -> str | None:
+    """The facts say so."""
+    kept = site.type_of(site.uses[0]).width
+    fitting = (kind for kind in _equivalents(site) if bits_needed(site.fact(x), kind) <= kept)
+    return next((resized(site, x, site.type.width, kind) for kind in fitting), None)
+
+
+def _equivalents(extension: Match) -> tuple[str, ...]:
+    return ("G_ZEXT", "G_SEXT") if "nneg" in extension.flags else (extension.operation,)
 
 
 @Combine.on(Op("G_UNMERGE_VALUES", Op(_MERGES, name="merge")))
@@ -70,25 +90,58 @@ def unmerge_of_a_merge(site: Match, merge: Instruction) -> list[str] | None:
 @Combine.on(Op(_MERGES))
 def merge_of_an_unmerge(site: Match) -> str | None:
     source = site.function.definition(site.uses[0])
-    if source is None or source.opcode != "G_UNMERGE_VALUES" or source.defs != site.uses:
+    if source is None or source.opcode != "G_UNMERGE_VALUES" or not source.form.is_whole:
         return None
     (whole,) = source.uses
-    return whole if source.form.is_whole and site.type_of(whole) == site.type else None
+    if site.type_of(whole) != site.type or len(source.defs) != len(site.uses):
+        return None
+    # An undefined piece may be the one that was there, if that is no poison.
+    for old, new in zip(source.defs, site.uses, strict=True):
+        if old != new and (not _is_undefined(site, new) or site.facts.fact(old).may_be_poison):
+            return None
+    return whole
+
+
+def _is_undefined(site: Match, register: str) -> bool:
+    source = site.function.definition(register)
+    return source is not None and source.opcode == "G_IMPLICIT_DEF"
 
 
 @Combine.on(Op("G_TRUNC", Op("G_MERGE_VALUES", name="merge")))
 def truncation_of_a_merge(site: Match, merge: Instruction) -> str | None:
-    lowest = merge.uses[0]
-    fits = site.type.width <= site.type_of(lowest).width and not site.type_of(lowest).is_pointer
-    return resized(site, lowest, site.type.width) if fits else None
+    part = site.type_of(merge.uses[0])
+    low = merge.uses[: -(-site.type.width // part.width)]
+    if part.is_pointer or low == merge.uses:
+        return None
+    if len(low) > 1:
+        low = (site.build("G_MERGE_VALUES", part.with_width(len(low) * part.width), *low),)
+    return resized(site, low[0], site.type.width)
 
 
-ARTIFACTS = (
+@Combine.on(Op(f"{EXTENSIONS} G_TRUNC", Constant("bits")))
+def resize_of_a_constant(site: Match, bits: int) -> str:
+    width = site.type_of(site.uses[0]).width
+    is_signed = site.operation == "G_SEXT" or (site.operation == "G_ANYEXT" and width > 1)
+    return site.constant(bits - (bits >> width - 1 << width) if is_signed else bits)
+
+
+@Combine.on(Op("G_ZEXT G_SEXT", Op("G_TRUNC", "x")))
+def extension_in_register(site: Match, x: str) -> str:
+    kept, wide = site.type_of(site.uses[0]).width, resized(site, x, site.type.width)
+    if site.operation == "G_SEXT":
+        return site.build("G_SEXT_INREG", site.type, wide, kept)
+    return site.build("G_AND", site.type, wide, site.constant((1 << kept) - 1))
+
+
+CANCELLING = (
     plain_copy,
     truncation_of_a_resize,
     two_extensions,
-    extension_of_a_truncation,
+    extension_that_a_flag_allows,
     unmerge_of_a_merge,
     merge_of_an_unmerge,
     truncation_of_a_merge,
 )
+ARTIFACTS = (*CANCELLING, extension_of_a_truncation)
+# They shorten nothing, but take a narrow type out of the function.
+LEFTOVERS = (resize_of_a_constant, extension_in_register)

@@ -2,7 +2,7 @@
 
 A call overwrites them, and llc lets none live from one block into the next. So a copy from one
 moves up to where it was written, and a copy to one moves down to where it is read, whenever
-floating-point work lies between. Code from llc's own translator never needs this.
+work that may become one lies between. Code from llc's own translator never needs this.
 """
 
 from __future__ import annotations
@@ -18,6 +18,9 @@ from mir import LLT, Block, Builder, Function, Instruction
 from mir.internal import SIGNATURES, calls, indentation
 
 _WIDTHS = {"b": 8, "h": 16, "s": 32, "w": 32, "d": 64, "x": 64, "q": 128}
+_RISCV_FLOATS = {"h": 16, "f": 32, "d": 64}
+_RISCV_RESERVED = frozenset({"$x0", "$x2", "$x3", "$x4"})
+_DIVIDES_OR_MULTIPLIES = re.compile(r"G_([SU]?(MUL|DIV|REM)|ROT|FSH|VECREDUCE_MUL)")
 _LIVE_INS = re.compile(r"\s*liveins:")
 
 _CLEARED: weakref.WeakSet[Builder] = weakref.WeakSet()  # each job has a builder of its own
@@ -30,6 +33,8 @@ def clear_physical_registers(site: Site) -> None:
         function = site.function
         is_amdgpu = function.target.arch == "amdgcn"
         reserved = frozenset(calls.stack_registers(function).values() if is_amdgpu else ())
+        if function.target.arch == "riscv":
+            reserved = _RISCV_RESERVED
         _gather_arguments(site, reserved)
         for block in function.blocks:
             _Mover(site.builder, reserved).clear(block)
@@ -59,10 +64,14 @@ def _units(register: str) -> tuple[str, ...]:
     """What a register shares with those that overlap it; nothing if it is a special one."""
     if lettered := re.fullmatch(r"\$([bhsdqwx])(\d+)", register):
         return (("x" if lettered[1] in "wx" else "v") + lettered[2],)
+    if riscv_float := re.fullmatch(r"\$(f\d+)_[hfd]", register):
+        return (riscv_float[1],)
     return tuple(re.findall(r"[vsa]gpr\d+", register)) if register[0] == "$" else ()
 
 
-def _type_of(register: str) -> LLT:
+def _type_of(function: Function, register: str) -> LLT:
+    if function.target.arch == "riscv":
+        return LLT(_RISCV_FLOATS.get(register[-1]) or function.target.pointer_width(0))
     return LLT(32 * len(_units(register)) if "gpr" in register else _WIDTHS[register[1]])
 
 
@@ -88,6 +97,8 @@ def _is_copy(instruction: Instruction, sigils: str) -> bool:
 def _may_be_lowered(instruction: Instruction) -> bool:
     signature = SIGNATURES.get(instruction.operation)
     is_computation = instruction.form.is_plain and bool(instruction.uses and instruction.defs)
+    if instruction.block.function.target.arch == "riscv":
+        return bool(_DIVIDES_OR_MULTIPLIES.match(instruction.opcode))
     return is_computation and (signature is None or "F" in signature.results)
 
 
@@ -127,7 +138,7 @@ def _gather_arguments(site: Site, reserved: frozenset[str]) -> None:
                 _repeat(builder.at_start(entry), reader)
                 builder.erase(reader)
             else:
-                saved = builder.at_start(entry).build("COPY", _type_of(name), name)
+                saved = builder.at_start(entry).build("COPY", _type_of(site.function, name), name)
                 builder.before(reader).build("COPY", name, saved)
         block.heading = [line for line in block.heading if not _LIVE_INS.match(line)]
 
@@ -171,7 +182,9 @@ class _Mover:
             and self._reserved.isdisjoint(names)
             and _reads(copy) == [source]
         ):
-            value = self._builder.before(copy).build("COPY", _type_of(source), source)
+            value = self._builder.before(copy).build(
+                "COPY", _type_of(self._builder.function, source), source
+            )
             self._builder.update(copy, operands=[value])
 
     def _record(self, instruction: Instruction) -> None:
@@ -206,7 +219,7 @@ class _Mover:
             else:
                 part = f"${unit}" if "gpr" in unit else name
                 self._builder.before(self._barriers[barriers])
-                saved = self._builder.build("COPY", _type_of(part), part)
+                saved = self._builder.build("COPY", _type_of(self._builder.function, part), part)
                 self._unread -= {source}
                 self._record(place().insert("COPY", [part], [saved]))
 

@@ -7,15 +7,11 @@ reductions each have a way of their own, and the rest are refused.
 from __future__ import annotations
 
 import functools
-import math
-import re
 from collections.abc import Callable, Sequence
-
-import attrs
 
 from legalizer import reshape
 from legalizer.site import Site
-from mir import LLT, S1, BooleanContents, MemoryOperand, OperandLike, ShuffleMask
+from mir import LLT, S1, MemoryOperand, OperandLike, ShuffleMask
 from mir.internal import SIGNATURES, expand
 
 _Splitter = Callable[[Site, int], Sequence[str]]
@@ -24,17 +20,6 @@ _Splitter = Callable[[Site, int], Sequence[str]]
 _WHOLE_SLOTS = frozenset({"V", "W", "E", "U", "U*", "T*", "any", "...", "int", "float"})
 # Their signatures look lanewise, but they have one shape, or read the machine's state.
 _OF_ONE_SHAPE = ("llvm.nvvm.", "G_UMULL", "G_SMULL", "G_BSP", "G_FCMEQ", "G_FCMG", "G_GET_")
-_EXTENSIONS = {
-    BooleanContents.ZERO_OR_ONE: "G_ZEXT",
-    BooleanContents.ZERO_OR_ALL_ONES: "G_SEXT",
-    BooleanContents.UNDEFINED: "G_ANYEXT",
-}
-_PLACE = re.compile(
-    r"""\)\ (?P<base>(?:from|into)\ (?:"[^"]*"|`[^`]*`|[^,"`])+?)
-    (?:\ (?P<sign>[-+])\ (?P<offset>\d+))?(?=,|\)$)""",
-    re.VERBOSE,
-)
-_ONE_ACCESS = ("volatile", "unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst")
 
 
 def split(site: Site, lanes: int) -> Sequence[str] | None:
@@ -54,7 +39,7 @@ def _piece_types(whole: LLT, lanes: int) -> list[LLT]:
 
 
 def _lanewise(site: Site, lanes: int) -> list[str]:
-    _require_lanewise(site)
+    require_lanewise(site, "split")
     types, sources = list(map(site.type_of, site.instruction.defs)), reshape.sources(site)
     shapes = _piece_types(site.type, lanes)
     pieces = {use: _pieces(site, use, lanes, len(shapes)) for use in dict.fromkeys(sources)}
@@ -66,8 +51,8 @@ def _lanewise(site: Site, lanes: int) -> list[str]:
     return [reshape.join(site.builder, type, column) for type, column in columns]
 
 
-def _require_lanewise(site: Site) -> None:
-    reshape.require_pure(site, "split")
+def require_lanewise(site: Site, action: str) -> None:
+    reshape.require_pure(site, action)
     defs, signature = site.instruction.defs, SIGNATURES.get(site.operation)
     slots = signature.results + signature.operands if signature else ()
     operands = list(map(site.type_of, site.uses))
@@ -80,7 +65,7 @@ def _require_lanewise(site: Site) -> None:
         or not _WHOLE_SLOTS.isdisjoint(slots)
         or site.operation.startswith(_OF_ONE_SHAPE)
     ):
-        raise site.error("it does not work lane by lane, and cannot be split")
+        raise site.error(f"it does not work lane by lane, and cannot be {action}")
 
 
 def _pieces(site: Site, operand: str, lanes: int, count: int) -> list[str]:
@@ -109,7 +94,7 @@ def _piece(site: Site, lanes: int, uses: list[str]) -> Sequence[str]:
             uses[position] = site.build("G_TRUNC", bit_for(type), uses[position])
     slots = expand(signature.results, len(types)) or [""] * len(types)
     narrowed = [bit_for(t) if slot == "B" else t for t, slot in zip(types, slots, strict=True)]
-    extension = _EXTENSIONS[site.env.booleans.vector]
+    extension = reshape.TRUTHS[site.env.booleans.vector]
     return [
         new if site.type_of(new) == type else site.build(extension, type, new)
         for new, type in zip(reshape.rebuild(site, narrowed, uses), types, strict=True)
@@ -117,21 +102,8 @@ def _piece(site: Site, lanes: int, uses: list[str]) -> Sequence[str]:
 
 
 def _phi(site: Site, lanes: int) -> list[str]:
-    """Each value is taken apart in the block that it comes from."""
-    phi, builder, shapes = site.instruction, site.builder, _piece_types(site.type, lanes)
-    arrivals: dict[int, list[str]] = {}
-    for value, block in phi.incoming:
-        if block not in arrivals:
-            builder.at_end(site.function.block(block))
-            if value in phi.undef_uses and value not in site.function.definitions:
-                value = builder.build("G_IMPLICIT_DEF", site.type)
-            arrivals[block] = reshape.pieces(builder, value, lanes)
-    builder.before(phi)
-    parts = [
-        reshape.rebuild(site, [shape], [arrivals[block][number] for _, block in phi.incoming])[0]
-        for number, shape in enumerate(shapes)
-    ]
-    return [reshape.join(builder.after(phi), site.type, parts)]
+    parts = reshape.phis(site, lambda value: reshape.pieces(site.builder, value, lanes))
+    return [reshape.join(site.builder, site.type, parts)]
 
 
 def _shuffle(site: Site, lanes: int) -> list[str]:
@@ -194,7 +166,9 @@ def _accesses(site: Site, pointer: str, lanes: int) -> list[tuple[LLT, str, Memo
     if len(site.instruction.memory) != 1:
         raise site.error("it needs one memory operand to be split")
     (memory,), whole, address_type = site.instruction.memory, site.type, site.type_of(pointer)
-    if flag := next((flag for flag in memory.flags if flag in _ONE_ACCESS), None):
+    if flag := next(
+        (flag for flag in memory.flags if flag in ("volatile", *reshape.ORDERINGS)), None
+    ):
         raise site.error(f"the access is {flag}, and cannot be split")
     stored = whole if memory.size == whole.size else memory.type
     if stored is None or stored.lanes != whole.lanes or stored.width % 8 or address_type.is_vector:
@@ -205,25 +179,9 @@ def _accesses(site: Site, pointer: str, lanes: int) -> list[tuple[LLT, str, Memo
         if offset:
             distance = site.builder.constant(LLT(address_type.width), offset)
             address = site.build("G_PTR_ADD", address_type, pointer, distance)
-        accesses.append((type, address, _part_of(memory, stored.with_lanes(type.lanes), offset)))
+        piece = reshape.part_of(memory, stored.with_lanes(type.lanes), offset)
+        accesses.append((type, address, piece))
     return accesses
-
-
-def _part_of(memory: MemoryOperand, type: LLT, offset: int) -> MemoryOperand:
-    """It keeps the flags and the place. Metadata speaks of the whole access, and is dropped."""
-    base_alignment = re.search(r", basealign (\d+)", memory.text)
-    alignment = math.gcd(memory.alignment, offset, int(base_alignment[1]) if base_alignment else 0)
-    text = " ".join([*memory.flags, "load" if memory.is_load else "store", f"({type})"])
-    if place := _PLACE.search(memory.text):
-        offset += int(place["sign"] + place["offset"]) if place["sign"] else 0
-        alignment = math.gcd(alignment, offset)
-        text += f" {place['base']}"
-        if offset:
-            text += f" {'-' if offset < 0 else '+'} {abs(offset)}"
-    text += f", align {alignment}"
-    if memory.address_space:
-        text += f", addrspace {memory.address_space}"
-    return attrs.evolve(memory, text=f"({text})", type=type, alignment=alignment, range=None)
 
 
 _SPLITTERS: dict[str, _Splitter] = {

@@ -8,7 +8,7 @@ zero must be harmless, and then the loop needs no mask, in any region and at any
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from legalizer.lowerings.formulas import Formulas
 from legalizer.lowerings.physical import allow_phis, clear_physical_registers
@@ -53,25 +53,36 @@ def repeat(site: Site, step: Stride, value: str, count: str, stride: int, steps:
             value, count = advance(value, count)
         return step(value, count)
 
-    builder, end, zero = site.builder, site.instruction, integer.value(0)
-    allow_phis(site.function)
-    current = [builder.new_register(site.type_of(register)) for register in (value, count)]
-    before = site.function.definitions[zero]
+    zero = integer.value(0)
+    current = [site.builder.new_register(site.type_of(register)) for register in (value, count)]
     following = advance(*current)
-    again, first, last = integer.compare("sgt", following[1], zero), before.next, end.prev
+    again = integer.compare("sgt", following[1], zero)
+    phis = zip(current, (value, count), following, strict=True)
+    close_loop(site, site.function.definitions[zero], again, phis)
+    return following[0]
 
-    def close_loop() -> None:
+
+def close_loop(
+    site: Site, before: Instruction, again: str, phis: Iterable[tuple[str, str, str]]
+) -> None:
+    """Makes a loop of what has been built after `before`, which goes round while `again` holds.
+
+    Each phi is given as its register, its first value and its later one.
+    """
+    builder, first, last = site.builder, before.next, site.instruction.prev
+    allow_phis(site.function)
+
+    def close() -> None:
         assert first and last and last.next
         head = first.block
         builder.split_block(last.next)
         loop = builder.split_block(first)
         builder.at_end(loop).insert("G_BRCOND", (), [again, loop])
         builder.at_start(loop)
-        for phi, start, later in zip(current, (value, count), following, strict=True):
+        for phi, start, later in phis:
             builder.insert("G_PHI", [phi], [start, head, later, loop])
 
-    site.afterwards(close_loop)
-    return following[0]
+    site.afterwards(close)
 
 
 def _can_split(site: Site) -> bool:

@@ -1,5 +1,5 @@
 """One table a target, each registered as a user's would be."""
 
-from legalizer.targets import aarch64, amdgpu, nvptx
+from legalizer.targets import aarch64, amdgpu, nvptx, riscv
 
-__all__ = ["aarch64", "amdgpu", "nvptx"]
+__all__ = ["aarch64", "amdgpu", "nvptx", "riscv"]

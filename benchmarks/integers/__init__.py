@@ -1,0 +1,1 @@
+"""Integer functions through the RISC-V table, llc and qemu."""

@@ -1,0 +1,182 @@
+"""Each integer operation under each kind of table, on operands of which more or less is known."""
+
+import itertools
+import os
+import random
+
+import pytest
+
+import legalizer
+import mir
+from benchmarks.integers.checking import illegal_types
+from gisel import testing
+from legalizer import RuleSet, Table, lower_integer
+from mir import S8, S16, S32
+
+SEEDS = int(os.environ.get("GISEL_INTEGER_SEEDS", 1))  # functions for each operation and table
+
+# In an instruction, x stands for an operand of the width N, b for one of one bit, and k for a
+# number below N. M is another width, and the results are %r and %c.
+_TEMPLATES = {
+    "%r:_(sN) = FLAG G_OP x, x": """ADD SUB MUL AND OR XOR UDIV SDIV UREM SREM SMIN SMAX UMIN UMAX
+        UADDSAT SADDSAT USUBSAT SSUBSAT UMULH SMULH ABDS ABDU UAVGFLOOR UAVGCEIL
+        SAVGFLOOR SAVGCEIL""",
+    "%r:_(sN) = FLAG G_OP x, a": "SHL LSHR ASHR USHLSAT SSHLSAT ROTL ROTR",
+    "%r:_(sN) = G_OP x, x, a": "FSHL FSHR",
+    "%r:_(sN) = G_OP x, f, f": "UBFX SBFX",
+    "%r:_(sN) = G_OP x": "ABS FREEZE BITREVERSE BSWAP CONSTANT_FOLD_BARRIER",
+    "%r:_(sM) = G_OP x": "CTLZ CTTZ CTPOP CTLZ_ZERO_UNDEF CTTZ_ZERO_UNDEF",
+    "%r:_(sN) = G_OP x, k": "SEXT_INREG ASSERT_ZEXT ASSERT_SEXT",
+    "%r:_(sN) = G_OP x, x, k": "UMULFIX SMULFIX UMULFIXSAT SMULFIXSAT UDIVFIXSAT SDIVFIX",
+    "%r:_(sN), %c:_(s1) = G_OP x, x": "UADDO USUBO SADDO SSUBO UMULO SMULO",
+    "%r:_(sN), %c:_(s1) = G_OP x, x, b": "UADDE USUBE SADDE SSUBE",
+    "%r:_(sN), %c:_(sN) = G_OP x, x": "UDIVREM SDIVREM",
+    "%r:_(s1) = FLAG G_OP intpred(PREDICATE), x, x": "ICMP",
+    "%r:_(sM) = G_OP x, x": "UCMP SCMP",
+    "%r:_(sN) = G_OP b, x, x": "SELECT",
+    "%r:_(sW) = FLAG G_OP x": "ZEXT SEXT ANYEXT",
+    "%r:_(sL) = FLAG G_OP x": "TRUNC TRUNC_SSAT_S TRUNC_SSAT_U TRUNC_USAT_U",
+    "%r:_(sL) = G_OP x, 1": "EXTRACT",
+    "%r:_(sW) = G_OP w, x, 2": "INSERT",
+    "%r:_(sD) = G_OP x, x": "MERGE_VALUES",
+    "%r:_(sN), %c:_(sN) = G_OP d": "UNMERGE_VALUES",
+    "%r:_(sN) = G_OP p :: (load (sN), align 1)": "LOAD",
+    "%r:_(sW) = G_OP p :: (load (sN), align 1)": "ZEXTLOAD SEXTLOAD",
+    "G_OP x, p :: (store (sN), align 1)": "STORE",
+}
+TEMPLATES = {name: text for text, names in _TEMPLATES.items() for name in names.split()}
+FLAGS = {
+    **dict.fromkeys(("ADD", "SUB", "MUL", "SHL", "TRUNC"), ("nuw", "nsw")),
+    **dict.fromkeys(("LSHR", "ASHR", "UDIV", "SDIV"), ("exact",)),
+    "OR": ("disjoint",),
+    "ICMP": ("samesign",),
+    "ZEXT": ("nneg",),
+}
+PREDICATES = ("eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge")
+
+
+class Case:
+    def __init__(self, name, width, rng, xlen):
+        self.rng, self.xlen, self.lines = rng, xlen, []
+        self.arguments = itertools.cycle(range(10, 18))
+        width += -width % 16 if name == "BSWAP" else 0
+        if " k" in TEMPLATES[name] or "sL" in TEMPLATES[name]:
+            width = max(width, 2)
+        other = max(rng.choice((width, 8, 70)), 2)
+        sizes = {"N": width, "M": other, "W": width + rng.choice((2, 9, 40)), "D": 2 * width}
+        sizes["L"] = rng.randrange(1, max(width, 2))
+        left, right = TEMPLATES[name].split("G_OP")
+        flag = rng.choice(("", *FLAGS.get(name, ())))
+        makers = {
+            "x": lambda: self.operand(width),
+            "b": lambda: self.operand(1),
+            "w": lambda: self.operand(sizes["W"]),
+            "d": lambda: self.operand(2 * width),
+            "a": lambda: self.amount(width, rng.choice((width, width, 8, xlen))),
+            "f": lambda: self.amount(width // 2 + 1, 8),
+            "k": lambda: str(rng.randrange(1, width)),
+            "p": lambda: self.emit("p0", "COPY $x17"),
+        }
+        words = (word.partition(",") for word in right.split())
+        right = " ".join(makers.get(word, word.strip)() + "".join(rest) for word, *rest in words)
+        line = f"{left.replace('FLAG', flag)}G_{name} {right}"
+        for letter, size in sizes.items():
+            line = line.replace(f"(s{letter})", f"(s{size})")
+        self.lines.append(line.replace("PREDICATE", rng.choice(PREDICATES)))
+        self.observe(line)
+
+    def emit(self, type, text):
+        name = f"%{len(self.lines)}"
+        self.lines.append(f"{name}:_({f's{type}' if isinstance(type, int) else type}) = {text}")
+        return name
+
+    def constant(self, width, value):
+        return self.emit(width, f"G_CONSTANT i{width} {value % (1 << width)}")
+
+    def unknown(self, width):
+        count = -(-width // self.xlen)
+        words = [self.emit(self.xlen, f"COPY $x{next(self.arguments)}") for _ in range(count)]
+        whole = words[0]
+        if count > 1:
+            whole = self.emit(count * self.xlen, f"G_MERGE_VALUES {', '.join(words)}")
+        return self.emit(width, f"G_TRUNC {whole}") if width % self.xlen else whole
+
+    def operand(self, width):
+        rng = self.rng
+        kind = rng.choice(["unknown"] * 4 + ["G_ZEXT", "G_SEXT"] * 2 + ["constant"] * 2 + ["undef"])
+        if kind == "constant":
+            power = 1 << rng.randrange(width)
+            return self.constant(width, rng.choice((rng.getrandbits(width), power, -power, 3)))
+        if kind == "undef":
+            undefined, mask = self.emit(width, "G_IMPLICIT_DEF"), 1 << rng.randrange(width)
+            bit = self.emit(width, f"G_AND {undefined}, {self.constant(width, mask)}")
+            return self.emit(width, f"G_XOR {bit}, {self.unknown(width)}")
+        if kind == "unknown" or width == 1:
+            return self.unknown(width)
+        return self.emit(width, f"{kind} {self.unknown(rng.randrange(1, width))}")
+
+    def amount(self, limit, width):
+        if self.rng.random() < 0.4:
+            return self.constant(width, self.rng.randrange(limit))
+        mask = (1 << self.rng.choice((limit.bit_length(), (limit - 1).bit_length(), 3))) - 1
+        return self.emit(width, f"G_AND {self.unknown(width)}, {self.constant(width, mask)}")
+
+    def observe(self, line):
+        """Each result is extended, which shows any high bits that are wrongly taken as known."""
+        words = []
+        for result in line.partition("=")[0].split(", ") if "=" in line else ():
+            name, width = result[:2], int(result.strip()[6:-1])
+            count = width // self.xlen + 1
+            whole = self.emit(count * self.xlen, f"{self.rng.choice(('G_ZEXT', 'G_SEXT'))} {name}")
+            parts = [f"{name}{number}" for number in range(count)]
+            typed = ", ".join(f"{part}:_(s{self.xlen})" for part in parts)
+            self.lines.append(f"{typed} = {'G_UNMERGE_VALUES' if count > 1 else 'COPY'} {whole}")
+            words += parts
+        self.lines += [f"$x{number} = COPY {word}" for number, word in enumerate(words, 10)]
+
+
+def generic_table(least, most):
+    """What a user would write: every type is clamped, and whatever is left over is expanded."""
+    first = RuleSet().widen_scalar_to_next_pow2().clamp_scalar(least, most)
+    second = RuleSet().clamp_scalar(least, most, index=1)
+    rules = {f"G_{name}": first.lower(lower_integer).legal() for name in TEMPLATES}
+    for name in [*TEMPLATES, "CONSTANT", "IMPLICIT_DEF", "PHI"]:
+        has_two = name in ("SHL", "LSHR", "ASHR", "ICMP", "SELECT") or name.startswith("CT")
+        rules[f"G_{name}"] = (first + second if has_two else first).lower(lower_integer).legal()
+    artifacts = dict.fromkeys(("G_MERGE_VALUES", "G_UNMERGE_VALUES", "G_TRUNC"), RuleSet().legal())
+    return Table("generic", rules | artifacts)
+
+
+# A triple, its features, the widths to draw, and the table if it is not the target's.
+SETTINGS = {
+    "rv32": ("riscv32", "+m", (1, 5, 8, 16, 31, 32, 33, 48, 64, 64, 65, 96, 100, 128), None),
+    "rv64": ("riscv64", "+m", (1, 2, 8, 13, 24, 32, 32, 32, 33, 63, 64, 65, 128), None),
+    "rv32i": ("riscv32", None, (3, 16, 32, 40, 64, 72), None),
+    "rv64 zbb": ("riscv64", "+zbb", (7, 16, 32, 32, 64, 100), None),
+    "bytes": ("riscv32", None, (1, 3, 7, 9, 16, 20, 24, 32), generic_table(S8, S8)),
+    "big-endian": ("riscv64be", None, (2, 12, 24, 40, 56, 64), generic_table(S16, S32)),
+}
+
+
+def cases(setting):
+    triple, features, widths, _ = SETTINGS[setting]
+    first = int(os.environ.get("GISEL_INTEGER_START", 0))
+    for seed, name in itertools.product(range(first, first + SEEDS), TEMPLATES):
+        rng = random.Random(f"{setting} {name} {seed}")
+        lines = Case(name, rng.choice(widths), rng, int(triple[5:7])).lines
+        yield from mir.parse("\n".join(lines), triple, features=features)
+
+
+def check(before, table):
+    """Whether the two could be compared on some input."""
+    after = before.copy()
+    legalizer.legalize(after, table)
+    mir.verify(after)
+    assert table or not illegal_types(after)
+    return bool(testing.assert_refines(before, after, runs=6).conclusive)
+
+
+@pytest.mark.parametrize("setting", SETTINGS)
+def test_every_operation_keeps_its_meaning(setting):
+    compared = [check(before, SETTINGS[setting][-1]) for before in cases(setting)]
+    assert sum(compared) > 0.8 * len(compared)
