@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from benchmarks.shapes import diamonds, function_text
 from tests.support import ROOT
 
 LAYERS = ["mir", "analysis", "legalizer", "gisel"]
@@ -90,3 +91,19 @@ print(*sys.modules, file=sys.stderr)"""
     )
     optional = {"z3", "bitwuzla", "hypothesis", "pytest", "rich", "filecheck", "mir.interpreter"}
     assert not optional & set(done.stderr.split())
+
+
+def test_a_job_loads_no_other_targets_table_and_no_networkx_for_mere_branches(tmp_path):
+    file = tmp_path / "diamonds.mir"
+    file.write_text(function_text(diamonds, 12).replace("G_FMINNUM", "G_FADD"))
+    script = f"""
+import sys
+from gisel.cli import main
+assert main(["legalize", {str(file)!r}, "-mcpu=gfx900"]) == 0
+print(*sys.modules, file=sys.stderr)"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True, check=True
+    )
+    loaded = set(done.stderr.split())
+    tables = {f"legalizer.targets.{name}" for name in ("aarch64", "amdgpu", "nvptx", "riscv")}
+    assert loaded & {*tables, "networkx"} == {"legalizer.targets.amdgpu"}

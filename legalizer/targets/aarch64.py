@@ -7,12 +7,11 @@ from legalizer.llc.backend import Backend
 from legalizer.llc.selects import keep_selects
 from legalizer.lowerings import canonicalize, compares, minmax
 from legalizer.site import Site
-from legalizer.table import RuleSet, Table, register_target
+from legalizer.table import RuleSet, Table
 from legalizer.targets import math_rules
 from mir import Target
 
 
-@register_target("aarch64")
 def table(target: Target) -> Table:
     # llc has calls for the minnum of 128-bit floats, and nothing for the other families.
     floats = RuleSet().unsupported("only half, float and double are lowered", _is_no_float)

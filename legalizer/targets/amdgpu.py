@@ -12,12 +12,11 @@ from legalizer.llc.wide_floats import refuse_wide_floats
 from legalizer.lowerings import canonicalize, compares, minmax
 from legalizer.predicates import width_is
 from legalizer.site import Site
-from legalizer.table import RuleSet, Table, register_target
+from legalizer.table import RuleSet, Table
 from legalizer.targets import math_rules
 from mir import DOUBLE, FLOAT, HALF, S32, Flush, Target
 
 
-@register_target("amdgcn")
 def table(target: Target) -> Table:
     generation = target.generation or 0
     rules = {

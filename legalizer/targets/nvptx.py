@@ -10,12 +10,11 @@ from legalizer.llc.wide_floats import refuse_wide_floats
 from legalizer.lowerings import compares, minmax
 from legalizer.predicates import width_is
 from legalizer.site import Site
-from legalizer.table import RuleSet, Table, register_target
+from legalizer.table import RuleSet, Table
 from legalizer.targets import math_rules
 from mir import S32, Target
 
 
-@register_target("nvptx")
 def table(target: Target) -> Table:
     rules = {**_minimums(target), **math_rules.nvptx(), compares.TESTS: compares.FOLD_IF_DECIDED}
     backend = Backend(workarounds=(refuse_wide_floats,), deviations=deviations.nvptx())

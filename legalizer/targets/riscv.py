@@ -18,7 +18,7 @@ from legalizer.llc.variable_arguments import renumber_variable_arguments
 from legalizer.lowerings import compares, fallbacks, lanes, minmax, riscv_calls, riscv_words
 from legalizer.predicates import all_of, type_is
 from legalizer.site import Predicate, Site
-from legalizer.table import RuleSet, Table, register_target
+from legalizer.table import RuleSet, Table
 from mir import LLT, S32, Target
 from mir.internal import GENERIC, SIGNATURES
 
@@ -26,7 +26,6 @@ _WITHOUT_M = ("", "generic", "rocket", "syntacore-scr1-base")  # with any -rv32 
 _SCALARS = RuleSet().legal(lambda site: site.type.is_scalable).fewer_elements(1)
 
 
-@register_target("riscv")
 def table(target: Target) -> Table:
     machine = _Machine(target)
     rules = machine.arithmetic() | machine.products() | machine.bits() | machine.moves()
