@@ -28,12 +28,14 @@ _HEADERS += ["-U__riscv_float_abi_double"]
 
 def summary(machine: Machine, tally: Tally) -> str:
     ours, theirs = (sum(pair[side] for pair in tally.sizes.values()) for side in (0, 1))
-    ratios = sorted(pair[0] / pair[1] for pair in tally.sizes.values()) or [1]
+    ratios = sorted(pair[0] / pair[1] for pair in tally.sizes.values())
     counts = ", ".join(f"{n:,} {what}" for what, n in tally.counts.items() if what != "counted")
-    return (
-        f"{machine.name}: {counts}; {len(tally.findings)} findings\n"
+    checks = f"{machine.name}: {counts}; {len(tally.findings)} findings\n"
+    if not tally.sizes:
+        return f"{checks}  llc's legalizer finishes none"
+    return checks + (
         f"  llc's legalizer finishes {len(tally.sizes):,} of {tally.counts['counted']:,}: "
-        f"{ours:,} instructions to its {theirs:,} ({ours / max(theirs, 1) - 1:+.1%}), "
+        f"{ours:,} instructions to its {theirs:,} ({ours / theirs - 1:+.1%}), "
         f"median {ratios[len(ratios) // 2] - 1:+.1%}, "
         f"{sum(each < 1 for each in ratios):,} shorter, {sum(each > 1 for each in ratios):,} longer"
     )

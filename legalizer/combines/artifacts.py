@@ -125,9 +125,12 @@ def resize_of_a_constant(site: Match, bits: int) -> str:
     return site.constant(bits - (bits >> width - 1 << width) if is_signed else bits)
 
 
-@Combine.on(Op("G_ZEXT G_SEXT", Op("G_TRUNC", "x")))
-def extension_in_register(site: Match, x: str) -> str:
+@Combine.on(Op("G_ZEXT G_SEXT", Op("G_TRUNC", "x", name="truncation")))
+def extension_in_register(site: Match, x: str, truncation: Instruction) -> str:
     kept, wide = site.type_of(site.uses[0]).width, resized(site, x, site.type.width)
+    is_cut = site.type_of(x).width >= site.type.width  # and so has no arbitrary bits
+    if site.operation == "G_SEXT" and kept == 1 and "nuw" in truncation.flags and is_cut:
+        return site.build("G_SUB", site.type, site.constant(0), wide)
     if site.operation == "G_SEXT":
         return site.build("G_SEXT_INREG", site.type, wide, kept)
     return site.build("G_AND", site.type, wide, site.constant((1 << kept) - 1))

@@ -255,6 +255,12 @@ def _amount(wide: Wide) -> list[str]:
     return wide.rebuilt([kind], ANY, wide.site.flags)
 
 
+def _funnel_amount(wide: Wide) -> list[str]:
+    """Modulo a power of two, only its low bits count."""
+    is_masked = (1 << wide.bits) % wide.site.type.width == 0
+    return wide.rebuilt([ANY if is_masked else ZERO], ANY)
+
+
 def _as(kind: str, *, keeps_flags: bool = True) -> Callable[[Wide], Results]:
     """The operands are extended in this way, and the results come out so."""
     return lambda wide: wide.rebuilt([kind] * 2, kind, wide.site.flags if keeps_flags else ())
@@ -293,7 +299,8 @@ _BY_INDEX: list[dict[str, Callable[[Wide], Results]]] = [
         "ICMP SCMP UCMP": _compare,
         f"SELECT {_OVERFLOWS}": _boolean,
         _COUNTS: _count,
-        "ROTL ROTR FSHL FSHR UBFX SBFX UITOFP INTTOPTR": _as(ZERO),
+        "ROTL ROTR FSHL FSHR": _funnel_amount,
+        "UBFX SBFX UITOFP INTTOPTR": _as(ZERO),
         "BRJT": _branch,
         "SITOFP FLDEXP FPOWI": _as(SIGN),
         "PTR_ADD": _as(SIGN, keeps_flags=False),

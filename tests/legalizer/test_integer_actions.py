@@ -3,6 +3,7 @@
 import itertools
 import os
 import random
+import re
 
 import pytest
 
@@ -11,7 +12,8 @@ import mir
 from benchmarks.integers.checking import illegal_types
 from gisel import testing
 from legalizer import RuleSet, Table, lower_integer
-from mir import S8, S16, S32
+from mir import LLT, S8, S16, S32, S64
+from tests.support import function_of
 
 SEEDS = int(os.environ.get("GISEL_INTEGER_SEEDS", 1))  # functions for each operation and table
 
@@ -180,3 +182,116 @@ def check(before, table):
 def test_every_operation_keeps_its_meaning(setting):
     compared = [check(before, SETTINGS[setting][-1]) for before in cases(setting)]
     assert sum(compared) > 0.8 * len(compared)
+
+
+def legalized(body, rules, **target):
+    """The body's lines afterwards, which compute the same."""
+    before = function_of(body, **target)
+    after = before.copy()
+    legalizer.legalize(after, Table("mine", rules))
+    mir.verify(after)
+    assert testing.assert_refines(before, after, runs=8).conclusive
+    return [str(each).strip() for each in after.instructions()]
+
+
+def typed(lines, opcode):
+    return [re.search(r"\((.*?)\)", line)[1] for line in lines if f" {opcode} " in line]
+
+
+LONG_SUM = """
+    %x:_(s64) = COPY $vgpr0_vgpr1
+    %word:_(s32) = COPY $vgpr2
+    %y:_(s64) = G_ZEXT %word
+    %sum:_(s64) = G_ADD %x, %y
+    $vgpr0_vgpr1 = COPY %sum"""
+
+
+def test_a_narrowed_sum_is_a_chain_of_carries_and_needs_no_rule_for_extensions():
+    lines = legalized(LONG_SUM, {"G_ADD": RuleSet().legal_for(S32).narrow_scalar(S32)})
+    assert typed(lines, "G_UADDO") == typed(lines, "G_UADDE") == ["s32"]
+    assert not typed(lines, "G_ZEXT")
+
+
+def test_a_type_index_chooses_the_operand():
+    body = """
+        %x:_(s64) = COPY $vgpr0_vgpr1
+        %amount:_(s64) = COPY $vgpr2_vgpr3
+        %r:_(s64) = G_SHL %x, %amount
+        $vgpr0_vgpr1 = COPY %r"""
+    rules = RuleSet().legal_for((S64, S32)).clamp_scalar(S32, S32, index=1)
+    (shift,) = (line for line in legalized(body, {"G_SHL": rules}) if "G_SHL" in line)
+    assert re.fullmatch(r"%r:_\(s64\) = G_SHL %x, %\d+\(s32\)", shift)
+
+
+def three_lanes(first, second):
+    return f"""
+        %x:_(<3 x s32>) = COPY $vgpr0_vgpr1_vgpr2
+        %y:_(<3 x s32>) = COPY $vgpr3_vgpr4_vgpr5
+        %z:_(<3 x s32>) = {first} %x, %y
+        %r:_(<3 x s32>) = {second} %z, %y
+        $vgpr0_vgpr1_vgpr2 = COPY %r"""
+
+
+def test_padded_neighbours_pass_the_long_vector_on():
+    rules = {"G_ADD G_XOR": RuleSet().more_elements_to_next_pow2().legal()}
+    lines = legalized(three_lanes("G_ADD", "G_XOR"), rules)
+    assert typed(lines, "G_ADD") == typed(lines, "G_XOR") == ["<4 x s32>"]
+    total = next(line for line in lines if "G_ADD" in line).partition(":")[0]
+    assert any(f"G_XOR {total}," in line for line in lines)
+
+
+def test_a_padded_division_cannot_trap():
+    lines = legalized(
+        three_lanes("G_ADD", "G_UDIV"), {"G_UDIV": RuleSet().more_elements(4).legal()}
+    )
+    assert typed(lines, "G_UDIV") == ["<4 x s32>"]
+    assert not typed(lines, "G_IMPLICIT_DEF")
+
+
+def test_fewer_elements_leaves_nothing_between_neighbours():
+    rules = {"G_ADD G_XOR": RuleSet().fewer_elements(1).legal()}
+    assert len(typed(legalized(three_lanes("G_ADD", "G_XOR"), rules), "G_BUILD_VECTOR")) == 1
+
+
+def test_lanes_are_widened_only_on_request():
+    body = three_lanes("G_ADD", "G_UDIV")
+    for lanes, type in ((False, "<3 x s32>"), (True, "<3 x s64>")):
+        rules = {"G_UDIV": RuleSet().widen_scalar(S64, lanes=lanes).legal()}
+        assert typed(legalized(body, rules), "G_UDIV") == [type]
+
+
+LOAD = "%p:_(p1) = COPY $vgpr0_vgpr1\n%r:_({0}) = G_LOAD %p :: ({1} ({0}), align {2}, addrspace 1)"
+
+
+def test_a_load_is_padded_within_its_alignment():
+    body = LOAD.format("<3 x s32>", "load", 16) + "\n$vgpr0_vgpr1_vgpr2 = COPY %r"
+    lines = legalized(body, {"G_LOAD": RuleSet().more_elements(4).legal()})
+    assert typed(lines, "G_LOAD") == ["<4 x s32>"]
+
+
+@pytest.mark.parametrize(
+    ("body", "rules", "cause"),
+    [
+        (LOAD.format("<3 x s32>", "load", 4), RuleSet().more_elements(4), "memory that it may not"),
+        (LOAD.format("s64", "load monotonic", 8), RuleSet().narrow_scalar(S32), "is atomic"),
+        (LONG_SUM, RuleSet().widen_scalar(S64, index=1), "type index 1, which it does not have"),
+        (LONG_SUM.replace("ADD", "FADD"), RuleSet().narrow_scalar(S32), "as an integer"),
+        (LONG_SUM.replace("ADD", "SHL"), RuleSet().narrow_scalar(LLT(4)), "hold the number 63"),
+    ],
+)
+def test_what_cannot_be_done_is_refused_with_the_reason(body, rules, cause):
+    with pytest.raises(mir.MirError, match=cause):
+        legalizer.legalize(function_of(body), Table("mine", {"G_LOAD G_ADD G_FADD G_SHL": rules}))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: RuleSet().clamp_scalar(S64, S32),
+        lambda: RuleSet().widen_scalar(S32.with_lanes(2)),
+        lambda: RuleSet().more_elements(1),
+    ],
+)
+def test_a_rule_that_makes_no_sense_is_refused_when_it_is_written(make):
+    with pytest.raises(ValueError, match=r"wider than|not the type|two lanes"):
+        make()
