@@ -231,7 +231,6 @@ class Builder:
         llc allows no physical register to be live from the one to the other.
         """
         head = first_moved.block
-        successors = head.successors
         tail = self.new_block(head)
         instruction: Instruction | None = first_moved
         while instruction is not None:
@@ -245,8 +244,9 @@ class Builder:
         tail.heading += [line for line in head.heading if _is_successor_line(line)]
         head.heading = [line for line in head.heading if not _is_successor_line(line)]
         head.forget_successors()
+        tail.forget_successors()
         self.function.announce(Edit(changes_control_flow=True, blocks=(head, tail)))
-        for successor in successors:
+        for successor in tail.successors:
             for phi in successor:
                 if not phi.is_phi:
                     break
