@@ -5,7 +5,7 @@ from __future__ import annotations
 import bisect
 import collections
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 
 from mir.function import Function
 from mir.interpreter.choices import ENUMERATED_WIDTH, Choice, Chooser, Decision
@@ -87,6 +87,14 @@ class Steering:
         at = bisect.bisect(values, bits)
         return sorted(values[max(at - count, 0) : at + count], key=lambda v: abs(v - bits))[:count]
 
+    def has_site(self, choice: Choice) -> bool:
+        return choice.site in self._function.definitions
+
+    def at_the_site(self, choice: Choice) -> list[int]:
+        """What the other left in a register of the same name, which a rewrite usually keeps."""
+        value = self._other.values.get(choice.site)
+        return [] if value is None else [lane for lane in lanes_of(value) if lane is not None]
+
     def candidates(self, choice: Choice, *, needs_bits: bool) -> list[int]:
         """The members worth trying, the likeliest first."""
         if choice.admit is None or choice.width <= ENUMERATED_WIDTH:
@@ -110,20 +118,34 @@ class _Imitation(Chooser):
 
     def __init__(self, steering: Steering, decisions: list[Decision]) -> None:
         self._steering = steering
-        self._chosen: dict[tuple[int, int], list[int]] = collections.defaultdict(list)
+        # By each likeness, how far the other's choices were from the usual ones, the latest first.
+        self._offsets: dict[Hashable, list[int]] = collections.defaultdict(list)
         for choice, value in reversed(decisions):
-            self._chosen[choice.options[0], choice.width].append(value)
+            for likeness in self._likenesses(choice, is_new=not steering.has_site(choice)):
+                self._offsets[likeness].append(value - choice.options[0])
 
     def choose(self, choice: Choice) -> int:
         return next((bits for bits in self._wanted(choice) if bits in choice), choice.options[0])
 
+    def _likenesses(self, choice: Choice, *, is_new: bool) -> list[Hashable]:
+        """The closest first. A rewrite may have scaled an approximation by a power of two."""
+        usual, width = choice.options[0], choice.width
+        format = LLT(width).float_format
+        scaled = [("fraction", usual & format.fraction_mask, width)] if format and is_new else []
+        return [(choice.site, usual), *scaled, (usual, width)]
+
     def _wanted(self, choice: Choice) -> Iterator[int]:
         usual, steering = choice.options[0], self._steering
-        if chosen := self._chosen.get((usual, choice.width)):
-            yield chosen.pop() if len(chosen) > 1 else chosen[0]
+        is_approximation = steering.is_approximation(choice)
+        likenesses = self._likenesses(choice, is_new=is_approximation)
+        offsets = next(filter(None, map(self._offsets.get, likenesses)), None)
+        if steering.is_float(choice) and (choice.site, usual) not in self._offsets:
+            yield from steering.at_the_site(choice)
+        if offsets:
+            yield usual + (offsets.pop() if len(offsets) > 1 else offsets[0])
         elif choice.admit is None:
             yield from (bits for bits in choice.options if bits in steering.lanes)
-        elif steering.is_approximation(choice):
+        elif is_approximation:
             yield from steering.nearest(choice.width, usual, 1)
 
 

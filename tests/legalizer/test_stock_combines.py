@@ -170,3 +170,26 @@ def test_random_functions_are_combined_rightly():
     tally = check_seeds(range(60), combine=True)
     assert not tally.failures
     assert len(tally.fired) > 12
+
+
+def test_verify_follows_the_errors_of_many_rescaled_reciprocals():
+    """Each may be off by its own amount, and there are too many mixtures to search."""
+    lines = [
+        "%s0:_(s32) = COPY $vgpr0",
+        "%y:_(s32) = COPY $vgpr1",
+        "%t:_(s8) = G_TRUNC %y",
+        "%b:_(s32) = G_SITOFP %t",
+    ]
+    for n in range(40):
+        lines += [
+            f"%af{n}:_(s32), %ae{n}:_(s32) = G_FFREXP %s{n}",
+            f"%bf{n}:_(s32), %be{n}:_(s32) = G_FFREXP %b",
+            f"%i{n}:_(s32) = G_INTRINSIC intrinsic(@llvm.amdgcn.rcp), %bf{n}",
+            f"%p{n}:_(s32) = G_FMUL %af{n}, %i{n}",
+            f"%e{n}:_(s32) = G_SUB %ae{n}, %be{n}",
+            f"%q{n}:_(s32) = G_FLDEXP %p{n}, %e{n}",
+            f"%s{n + 1}:_(s32) = G_FADD %q{n}, %s{n}",
+        ]
+    function = function_of("\n".join([*lines, "$vgpr0 = COPY %s40"]))
+    found = verify_function(function, combined(function), runs=30, timeout=0)
+    assert found.method is Method.TESTED

@@ -8,7 +8,7 @@ from mir import softfloat as sf
 from mir.environment import DenormalMode, Flush
 from mir.floats import FLOAT, FloatFormat
 from mir.interpreter.floating import any_nan, flush, made_nan
-from mir.interpreter.opcodes.approximate import Exact, approximately
+from mir.interpreter.opcodes.approximate import Exact, approximately, growing_or_fading
 from mir.interpreter.opcodes.floats import holds
 from mir.interpreter.opcodes.integer import trailing_zeros
 from mir.interpreter.opcodes.minmax import flushed_or_not
@@ -96,7 +96,10 @@ def _no_float_denormals(op: Operation, format: FloatFormat) -> DenormalMode:
 
 @float_semantics(*_APPROXIMATIONS, denormals=_no_float_denormals)
 def approximation(op: Operation, a: int) -> int:
-    return approximately(op, _APPROXIMATIONS[op.name], a, ulps=_ULPS.get(op.format.name, 1))
+    exact, ulps = _APPROXIMATIONS[op.name], _ULPS.get(op.format.name, 1)
+    if exact is sf.exp2:  # llc selects it for G_FEXP2, so it must keep to that one's side of 1
+        return growing_or_fading(op, exact, a, grows=not a & op.format.sign_bit, ulps=ulps)
+    return approximately(op, exact, a, ulps=ulps)
 
 
 @float_semantics("G_AMDGPU_RCP_IFLAG", denormals=_no_float_denormals)

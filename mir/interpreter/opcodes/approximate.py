@@ -135,9 +135,7 @@ def hyperbolic_cosine(op: Operation, a: int) -> int:
     return approximately(op, sf.cosh, a, least=sf.one(op.format))
 
 
-def _growing_or_fading(
-    op: Operation, exact: Exact, *operands: int, grows: bool, ulps: float
-) -> int:
+def growing_or_fading(op: Operation, exact: Exact, *operands: int, grows: bool, ulps: float) -> int:
     one = sf.one(op.format)
     least, most = (one, None) if grows else (0, one)
     return approximately(op, exact, *operands, ulps=ulps, least=least, most=most)
@@ -146,7 +144,7 @@ def _growing_or_fading(
 @float_semantics(*_EXPONENTIALS, approximable=True)
 def exponential(op: Operation, a: int) -> int:
     grows = not a & op.format.sign_bit
-    result = _growing_or_fading(op, _EXPONENTIALS[op.name], a, grows=grows, ulps=LIBRARY_ULPS)
+    result = growing_or_fading(op, _EXPONENTIALS[op.name], a, grows=grows, ulps=LIBRARY_ULPS)
     if op.name == "G_FEXP2" and op.format == FLOAT and sf.is_subnormal(FLOAT, result):
         return op.pick(result, 0)  # a GPU's may flush whatever the mode
     return result
@@ -160,7 +158,7 @@ def _power(op: Operation, exact: Exact, *operands: int, is_positive: bool, ulps:
         return op.pick(exact(format, *operands), sf.propagate_nan(format, *operands))
     if base == one:
         return exact(format, *operands)
-    return _growing_or_fading(op, exact, *operands, grows=(base > one) == is_positive, ulps=ulps)
+    return growing_or_fading(op, exact, *operands, grows=(base > one) == is_positive, ulps=ulps)
 
 
 @float_semantics("G_FPOW", approximable=True)
