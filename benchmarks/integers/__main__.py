@@ -21,9 +21,9 @@ from benchmarks.integers.machines import Machine
 from gisel.cli.options import positive
 
 _BATCH = 100
-# The headers of RV64's C library serve RV32 too, but for a list of stubs that the macro selects.
+# The headers of RV64's C library serve RV32 too, but for a list of stubs that these macros select.
 _HEADERS = ["-isystem/usr/riscv64-linux-gnu/include", "-idirafter/usr/include"]
-_HEADERS += ["-U__riscv_float_abi_double"]
+_HEADERS += ["-U__riscv_float_abi_double", "-U__riscv_float_abi_soft"]
 
 
 def summary(machine: Machine, tally: Tally) -> str:

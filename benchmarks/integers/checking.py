@@ -71,6 +71,8 @@ def check_program(machine: Machine, source: Path, flags: list[str], tally: Tally
     ir = machine.clang(
         "-O2", "-S", "-emit-llvm", "-fno-discard-value-names", *flags, source, "-o", "-"
     )
+    calls = [("entry", inputs) for inputs in random_inputs(0, machine.xlen, 4 * _INPUTS)]
+    right = machine.run(machine.llc(ir, language="ir")[0], calls)
     stop = ["-global-isel", "-global-isel-abort=2", "-stop-before=legalizer"]
     text = machine.llc(ir, *stop, language="ir")[0]
     module = machine.parse(text)
@@ -89,8 +91,6 @@ def check_program(machine: Machine, source: Path, flags: list[str], tally: Tally
     tally.findings += [f"{name}: llc cannot finish it" for name in theirs.keys() - ours]
     tally.counts["counted"] = tally.counts["functions"]
     tally.sizes |= {name: (ours[name], size) for name, size in theirs.items() if name in ours}
-    calls = [("entry", inputs) for inputs in random_inputs(0, machine.xlen, 4 * _INPUTS)]
-    right = machine.run(machine.llc(ir, language="ir")[0], calls)
     _compare_runs(machine, assembly, calls, [{"$x10": each["$x10"]} for each in right], tally)
 
 

@@ -10,7 +10,7 @@ static size_t used;
 static void *allocate(void *old, size_t old_size, size_t size) {
     void *block = heap + used;
     used += size + 15 & -16;
-    return memcpy(block, old, old_size < size ? old_size : size);
+    return old ? memcpy(block, old, old_size < size ? old_size : size) : block;
 }
 
 #define NDEBUG
@@ -35,10 +35,12 @@ static void *allocate(void *old, size_t old_size, size_t size) {
 #define STB_SPRINTF_IMPLEMENTATION
 #include <stb/stb_sprintf.h>
 
-#define XXH_NO_STDLIB
 #define XXH_STATIC_LINKING_ONLY
 #define XXH_IMPLEMENTATION
 #include <xxhash.h>
+
+void *malloc(size_t size) { return allocate(0, 0, size); }
+void free(void *block) {}
 
 int memcmp(const void *a, const void *b, size_t size) {
     const unsigned char *x = a, *y = b;

@@ -42,7 +42,7 @@ void reply(void) { system_call(64, 1, record.registers, 4 * sizeof(word)); }
     static U divide_##mode(U a, U b, int wants_rest) {                                       \
         U rest = 0;                                                                          \
         for (int i = 0; i < 8 * sizeof a; i++) {                                             \
-            rest = rest << 1 | (S)a < 0, a <<= 1;                                            \
+            rest = rest << 1 | ((S)a < 0), a <<= 1;                                          \
             if (rest >= b) rest -= b, a |= 1;                                                \
         }                                                                                    \
         return wants_rest ? rest : a;                                                        \
