@@ -85,7 +85,7 @@ def check_program(machine: Machine, source: Path, flags: list[str], tally: Tally
     assembly, ours = machine.finish(str(module), "-verify-machineinstrs")
     try:
         theirs = machine.finish(text)[1]
-    except LlcError:  # as on RV32 with D, where it may take an integer for a double
+    except LlcError:  # its selector crashes on some long integers of RV32 with D
         theirs = {}
     tally.counts["finished"] = len(ours)
     tally.findings += [f"{name}: llc cannot finish it" for name in theirs.keys() - ours]
