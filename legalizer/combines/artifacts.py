@@ -5,6 +5,7 @@ from __future__ import annotations
 from legalizer.combiner.match import Combine, Match
 from legalizer.integers.words import NO_WRAP, bits_needed
 from mir import Constant, Instruction, Op
+from mir.internal import rewriting
 
 EXTENSIONS = "G_ANYEXT G_ZEXT G_SEXT"
 _MERGES = "G_MERGE_VALUES G_BUILD_VECTOR G_CONCAT_VECTORS"
@@ -19,6 +20,11 @@ def resized(site: Match, value: str, width: int, extension: str = "G_ANYEXT") ->
     return site.build(operation, type.with_width(width, site.type.kind), value)
 
 
+def _shares_free_bits(site: Match, inner: Instruction) -> bool:
+    """The high bits of a G_ANYEXT are arbitrary, but all its readers see the same ones."""
+    return inner.opcode == "G_ANYEXT" and len(rewriting.readers(site.function, inner.defs[0])) > 1
+
+
 @Combine.on(Op("COPY", "x"))
 def plain_copy(site: Match, x: str) -> str | None:
     bank = site.function.bank
@@ -26,7 +32,9 @@ def plain_copy(site: Match, x: str) -> str | None:
 
 
 @Combine.on(Op("G_TRUNC", Op(f"{EXTENSIONS} G_TRUNC", "x", name="inner")))
-def truncation_of_a_resize(site: Match, x: str, inner: Instruction) -> str:
+def truncation_of_a_resize(site: Match, x: str, inner: Instruction) -> str | None:
+    if site.type.width > site.type_of(x).width and _shares_free_bits(site, inner):
+        return None
     if inner.opcode == "G_TRUNC":
         flags = [flag for flag in site.flags if flag in inner.flags]
         return site.build("G_TRUNC", site.type, x, flags=flags)
@@ -35,6 +43,8 @@ def truncation_of_a_resize(site: Match, x: str, inner: Instruction) -> str:
 
 @Combine.on(Op(EXTENSIONS, Op(EXTENSIONS, "x", name="inner")))
 def two_extensions(site: Match, x: str, inner: Instruction) -> str | None:
+    if _shares_free_bits(site, inner):
+        return None
     # What the inner one leaves free may be chosen to suit the outer one.
     kinds = {site.operation, inner.opcode} - {"G_ANYEXT"}
     if len(kinds) == 2 and inner.opcode == "G_SEXT":

@@ -12,7 +12,7 @@ import mir
 from benchmarks.integers.checking import illegal_types
 from gisel import testing
 from legalizer import RuleSet, Table, lower_integer
-from mir import LLT, S8, S16, S32, S64
+from mir import LLT, S8, S16, S32, S64, interpreter
 from tests.support import function_of
 
 SEEDS = int(os.environ.get("GISEL_INTEGER_SEEDS", 1))  # functions for each operation and table
@@ -295,3 +295,23 @@ def test_what_cannot_be_done_is_refused_with_the_reason(body, rules, cause):
 def test_a_rule_that_makes_no_sense_is_refused_when_it_is_written(make):
     with pytest.raises(ValueError, match=r"wider than|not the type|two lanes"):
         make()
+
+
+def test_all_readers_of_an_any_extension_see_the_same_bits():
+    body = """
+        %word:_(s32) = COPY $x10
+        %x:_(s8) = G_TRUNC %word
+        %any:_(s24) = G_ANYEXT %x
+        %zeros:_(s32) = G_ZEXT %any
+        %signs:_(s32) = G_SEXT %any
+        %part:_(s16) = G_TRUNC %any
+        %low:_(s32) = G_ZEXT %part
+        $x10 = COPY %zeros
+        $x11 = COPY %signs
+        $x12 = COPY %low"""
+    for change in (legalizer.legalize, legalizer.combine):
+        after = function_of(body, triple="riscv32")
+        change(after)
+        assert change is legalizer.combine or not illegal_types(after)
+        results = interpreter.run(after, {"$x10": 0x80}).results
+        assert results["$x10"] & 0xFFFF == results["$x11"] & 0xFFFF == results["$x12"]
