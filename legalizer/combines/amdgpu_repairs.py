@@ -188,8 +188,8 @@ def short_address_as_a_sum(site: Match, base: str, offset: Instruction) -> str |
 
 @Combine.on(Op("G_ADD", Op("G_ADD", "a", "x", one_use=True), "b"))
 def scalar_terms_first(site: Match, a: str, x: str, b: str) -> str | None:
-    """A vector instruction can read only one scalar register."""
-    if site.type != S32 or _is_uniform(site, x):
+    """Before gfx10 a vector instruction can read only one scalar register."""
+    if site.type != S32 or (site.target.generation or 0) >= 10 or _is_uniform(site, x):
         return None
     if not all(_is_scalar(site, each) and not _is_constant(site, each) for each in (a, b)):
         return None
