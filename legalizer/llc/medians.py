@@ -233,10 +233,10 @@ class _Inspector:
                 if None not in lanes:
                     found[user, bound.register] = [bits or 0 for bits in lanes]
                     break
-        return (functools.partial(_disguise, *place, lanes) for place, lanes in found.items())
+        return (functools.partial(disguise, *place, lanes) for place, lanes in found.items())
 
 
-def _disguise(user: Instruction, bound: str, lanes: list[int], builder: Builder) -> None:
+def disguise(user: Instruction, bound: str, lanes: list[int], builder: Builder) -> None:
     """llc finds no pattern with an integer constant, and selects the same operand for it."""
     if bound in user.uses:
         type = builder.before(user).function.types[bound]

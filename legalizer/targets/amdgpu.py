@@ -5,6 +5,7 @@ from __future__ import annotations
 from legalizer.llc import deviations, folds
 from legalizer.llc.backend import Backend
 from legalizer.llc.boolean_phis import widen_boolean_phis
+from legalizer.llc.clamps import guard_clamps
 from legalizer.llc.divergent_phis import hold_divergent_phis
 from legalizer.llc.medians import guard_medians
 from legalizer.llc.selects import guard_legacy_minimums, keep_selects
@@ -89,7 +90,13 @@ def _backend(generation: int) -> Backend:
         "G_INTRINSIC_TRUNC": folds.selects_its_operand(64),
         "G_FFREXP": folds.selects_its_operand(32, 64),
     }
-    workarounds = [refuse_wide_floats, guard_medians, widen_boolean_phis, hold_divergent_phis]
+    workarounds = [
+        refuse_wide_floats,
+        guard_medians,
+        guard_clamps,
+        widen_boolean_phis,
+        hold_divergent_phis,
+    ]
     if generation < 8:
         workarounds.append(guard_legacy_minimums)
     if generation >= 12:

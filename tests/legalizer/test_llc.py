@@ -11,6 +11,7 @@ import mir
 from benchmarks import corpus
 from gisel.testing import check_refines
 from tests.math_functions import finish, text_of
+from tests.support import function_of, llc
 
 pytestmark = pytest.mark.needs("llc-22")
 
@@ -371,3 +372,30 @@ def test_a_bound_may_also_be_returned(low, high):
     if high != 1.0:
         with pytest.raises(AssertionError, match="RegBankCombiner"):
             finish(legalized(body, "s32", "gfx900", workarounds=()), triple=TRIPLE)
+
+
+@pytest.mark.needs("llc-22")
+@pytest.mark.parametrize(
+    ("part", "is_clamped"),
+    [
+        ("%w:_(s32), %x:_(s32) = G_UNMERGE_VALUES %pair", False),
+        ("%n:_(s32) = G_CONSTANT i32 1\n%x:_(s32) = G_EXTRACT_VECTOR_ELT %pair, %n", False),
+        ("%b:_(s64) = G_BITCAST %pair\n%w:_(s32), %x:_(s32) = G_UNMERGE_VALUES %b", False),
+        ("%s:_(<2 x s32>) = G_FADD %pair, %pair\n%w:_(s32), %x:_(s32) = G_UNMERGE_VALUES %s", True),
+    ],
+)
+def test_a_median_of_a_later_lane_reads_that_lane(part, is_clamped):
+    function = function_of(
+        f"""%pair:_(<2 x s32>) = COPY $vgpr0_vgpr1\n{part}
+%zero:_(s32) = G_FCONSTANT float 0.0
+%one:_(s32) = G_FCONSTANT float 1.0
+%r:_(s32) = nnan G_INTRINSIC intrinsic(@llvm.amdgcn.fmed3), %x, %zero, %one
+$vgpr0 = COPY %r
+SI_RETURN implicit $vgpr0"""
+    )
+    legalizer.legalize(function)
+    flags = ("-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx900", "-global-isel")
+    assembly = llc(str(function), *flags, "-start-before=legalizer")
+    (line,) = [each for each in assembly.split("\n") if each.startswith("\tv_")]
+    assert "v0, v1," in line
+    assert ("clamp" in line) == is_clamped
