@@ -94,7 +94,7 @@ def measure(root, arguments):
                 print(f"{path.name}: {message}")
 
         try:
-            source = Source.read(str(path), given)
+            source = Source.load(str(path), given)
             for step in steps(attrs.evolve(source, lines=source.lines[:1]), request):
                 if isinstance(step.after, Claims):
                     function = step.before.parse()

@@ -7,7 +7,7 @@ import re
 
 import attrs
 
-from gisel.llc.files import Code
+from gisel.llc import files
 from gisel.llc.lit import RunLine, run_lines
 from gisel.llc.passes import PassRun
 from mir import Target
@@ -15,16 +15,13 @@ from mir.internal import KEEP_BYTES, FileReader, TargetArguments
 
 
 @attrs.frozen
-class Source:
-    file: str
-    mir: str = ""
-    ir: bytes = b""  # as text or bitcode, if it is not MIR
+class Source(files.Code):
     lines: tuple[RunLine, ...] = ()
 
     @classmethod
-    def read(cls, file: str, given: TargetArguments) -> Source:
+    def load(cls, file: str, given: TargetArguments) -> Source:
         """Its runs are those of its llc RUN lines, or else the whole pipeline. `given` wins."""
-        code = Code.read(file)
+        code = files.Code.read(file)
         text = "" if code.is_bitcode else code.mir or code.ir.decode(errors=KEEP_BYTES)
         source = cls(file, code.mir, code.ir, tuple(run_lines(text, file)))
         lines = source.lines or (RunLine(source._own_target(given), ()),)

@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     llc = Llc.find(arguments.llc)
-    source = Source.read(arguments.file, options.target_arguments(arguments))
+    source = Source.load(arguments.file, options.target_arguments(arguments))
     request = checking_llc.request_for(arguments, llc, source)
     if len(request.passes) != 1:
         raise MirError("name one pass with --pass, or give --facts; `gisel validate` finds which")

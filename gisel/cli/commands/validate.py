@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import attrs
 
+from gisel import plugins
 from gisel.cli import checking_llc, options
 from gisel.cli.output import open_output, report, say
 from gisel.cli.progress import Progress
@@ -107,7 +108,7 @@ class _Validation:
         arguments, given = self.arguments, options.target_arguments(self.arguments)
         for file in arguments.files:
             try:
-                yield from self._jobs_of(Source.read(file, given))
+                yield from self._jobs_of(Source.load(file, given))
             except UnknownPassError:
                 raise
             except MirError as error:
@@ -198,6 +199,7 @@ class _Validation:
             )
             words += [f"--pass={name}" for name in arguments.passes]
         words += [f"--llc={arguments.llc}"] if arguments.llc else []
+        words += [f"--plugin={file}" for file in plugins.loaded_files().values()]
         return attrs.evolve(finding, record=attrs.evolve(record, command=shlex.join(words)))
 
     def conclude(self) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable
 
+from mir import softfloat as sf
 from mir.interpreter.opcodes.floats import holds
 from mir.interpreter.opcodes.moves import extract_element, shaped, splat
 from mir.interpreter.operation import Operation
@@ -25,6 +26,14 @@ def shift_right(op: Operation, a: int, register: int | None = None) -> Lane:
     if not 0 <= amount <= op.width:  # unlike the generic shifts, up to the whole width
         return None
     return (signed(a, op.width) if op.name == "G_VASHR" else a) >> amount
+
+
+@float_semantics("G_FPTRUNC_ODD")
+def narrow_to_odd(op: Operation, a: int) -> int:
+    """An inexact result gets its last bit set, so that rounding it once more does no harm."""
+    cut = sf.convert(op.source_format, op.format, a, sf.Rounding.TOWARD_ZERO)
+    is_exact = sf.is_nan(op.format, cut) or sf.convert(op.format, op.source_format, cut) == a
+    return cut if is_exact else cut | 1
 
 
 def _long_sum(op: Operation, lanes: tuple[Lane, ...]) -> Lane:

@@ -23,6 +23,14 @@ def multiply_extended(op: Operation, a: int, b: int) -> Lane:
     return (a & ones(32)) * (b & ones(32))
 
 
+@semantics("S_BFE_U32", "S_BFE_I32", "S_BFE_U64", "S_BFE_I64")
+def scalar_field(op: Operation, a: int, packed: int) -> int:
+    """The offset is in the low bits of `packed`, and the width in its bits 16 to 22."""
+    is_signed, width = "_I" in op.name, min(packed >> 16 & 0x7F, op.width)
+    field = (signed(a, op.width) if is_signed else a) >> packed % op.width & ones(width)
+    return signed(field, width) if is_signed and width else field
+
+
 @float_semantics("llvm.amdgcn.rcp.legacy", denormals=lambda op, format: ALWAYS_FLUSHED)
 def legacy_reciprocal(op: Operation, a: int) -> int:
     """Zero in place of an infinity."""

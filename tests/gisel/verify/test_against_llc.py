@@ -25,6 +25,20 @@ REGISTERS = {
 
 # How llc is run, the width of %a, %b and %r, and the code.
 RIGHT = {
+    "doubles become halves through rounding to odd": (
+        AARCH64,
+        64,
+        "%v:_(<4 x s64>) = G_BUILD_VECTOR %a, %b, %a, %b; %h:_(<4 x s16>) = G_FPTRUNC %v"
+        "; %r:T = G_BITCAST %h",
+    ),
+    "fields on the scalar unit": (
+        PassRun(
+            ("legalizer", "amdgpu-regbankselect", "amdgpu-regbanklegalize"), "amdgcn", "gfx900"
+        ),
+        32,
+        "%s:T = COPY $sgpr0; %o:T = G_CONSTANT i32 3; %w:T = G_CONSTANT i32 9"
+        "; %x:T = G_SBFX %s, %o, %w; %y:T = G_UBFX %s, %w, %o; %r:T = G_ADD %x, %y",
+    ),
     "integer division": (GFX9, 32, "%r:T = G_UDIV %a, %b"),
     "an aperture from the queue": (
         GFX8,
