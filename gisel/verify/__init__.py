@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 import attrs
 
 from gisel.smt import solver_available
-from gisel.verify import one_thread, packing, shape
+from gisel.verify import one_thread, packing, scalar_phis, shape
 from gisel.verify.accuracy import is_approximable, is_expanded
 from gisel.verify.licences import LICENCES, licensed
 from gisel.verify.outcome import Counterexample, Outcome
@@ -71,12 +71,17 @@ def verify_function(
     """
     before.require_ssa()
     after.require_ssa()
+    phis = [] if before is after else scalar_phis.newly_shared(before, after)
     is_same = before is after or shape.fingerprint(before) == shape.fingerprint(after)
-    if is_same and shape.is_observable(before):
+    if is_same and not phis and shape.is_observable(before):
         return Validation(Method.PROVED, "by comparing the code, which is unchanged")
     source, target = one_thread.as_one_thread(before), one_thread.as_one_thread(after)
-    is_partial = source is not before or target is not after
-    verifier = _Verifier(source, target, nan_model, minnum, timeout, modules, is_partial)
+    waves = min(runs, _QUICK_RUNS)
+    if phis and (clash := scalar_phis.find_clash(target, phis, nan_model, minnum, waves)):
+        return Validation(Method.REFUTED, "(found by testing a wave)", clash)
+    caveat = one_thread.NOTE if source is not before or target is not after else ""
+    caveat = caveat or (scalar_phis.NOTE if phis else "")
+    verifier = _Verifier(source, target, nan_model, minnum, timeout, modules, caveat)
     return verifier.verdict(runs, (*inputs,))
 
 
@@ -88,7 +93,7 @@ class _Verifier:
     minnum: MinnumModel
     timeout: float
     modules: tuple[Module | None, Module | None]
-    is_partial: bool  # whether the two are only one thread's view of the real functions
+    caveat: str  # what one thread cannot show of the real functions, which rules out a proof
 
     def verdict(self, runs: int, inputs: tuple[Mapping[str, int], ...]) -> Validation:
         before, after = self.before, self.after
@@ -112,8 +117,8 @@ class _Verifier:
             proof, suspected = self._examine(is_packed=outcome.is_packed)
         if suspected.counterexample:
             return _refuted(suspected, "SMT")
-        if self.is_partial and not proof.obstacle:
-            proof = Proof(one_thread.NOTE)
+        if self.caveat and not proof.obstacle:
+            proof = Proof(self.caveat)
         if proof.obstacle or is_expanded(before, after):
             outcome += self._test(runs=runs - quick, seed=1)
         if outcome.counterexample:
@@ -198,7 +203,7 @@ class _Verifier:
             return Validation(Method.INCONCLUSIVE, detail)
         notes = [f"on {count:,} inputs, not proved: {proof.obstacle}", *self._accuracy(outcome)]
         notes += [packing.NOTE] if outcome.is_packed else []
-        notes += [one_thread.NOTE] if self.is_partial and proof.obstacle != one_thread.NOTE else []
+        notes += [self.caveat] if self.caveat not in ("", proof.obstacle) else []
         return Validation(Method.TESTED, "; ".join(notes), ulps=outcome.ulps)
 
     @property

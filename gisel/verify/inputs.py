@@ -7,12 +7,23 @@ input read earlier in the run, or a neighbour of one of these.
 from __future__ import annotations
 
 import collections
+import itertools
 import re
 from collections.abc import Iterable
 
 from gisel.verify.accuracy import is_library_function
 from gisel.verify.draws import Draws, floating, integer
-from mir import DOUBLE, LLT, FloatLiteral, Function, Immediate, Instruction, IntLiteral, softfloat
+from mir import (
+    DOUBLE,
+    LLT,
+    FloatFormat,
+    FloatLiteral,
+    Function,
+    Immediate,
+    Instruction,
+    IntLiteral,
+    softfloat,
+)
 from mir.interpreter import Supply
 from mir.interpreter.internal import (
     THREAD_NAMES,
@@ -53,6 +64,7 @@ class InputSource:
         # The registers that are promised to be extended: from how many bits, and if by the sign.
         self._extended: dict[str, tuple[int, bool]] = {}
         self._is_regrouped = self._has_library_function = self._has_buffer = False
+        self._has_fused = False
         self._explicit_size = 1 << 16  # of a kernel's own arguments, which its hidden ones follow
         for function in functions:
             self._explicit_size = AddressMap(function).implicit_offset or self._explicit_size
@@ -66,6 +78,7 @@ class InputSource:
             elif isinstance(literal, FloatLiteral) and literal.format:
                 self._constants[literal.format.width].append(literal.bits)
         self._is_regrouped |= "reassoc" in instruction.flags
+        self._has_fused |= instruction.opcode in ("G_FMA", "G_STRICT_FMA")
         self._has_buffer |= "buffer" in instruction.operation.lower()
         self._has_library_function |= is_library_function(instruction)
         if instruction.opcode in _COUNTED and instruction.uses:
@@ -108,6 +121,8 @@ class InputSource:
         is_whole = self._is_regrouped and draws.chance(30)  # so that nothing is rounded
         # A descriptor and its offsets hardly ever add up to another address, unless all are zero.
         is_aliased = self._has_buffer and draws.chance(15)
+        # Which of `_near_a_tie` comes next, in the runs that look for a double rounding.
+        ties = itertools.count(draws.below(3)) if self._has_fused and draws.chance(20) else None
 
         def supply(name: str, width: int) -> int:
             if is_aliased and name[0] == "$" and draws.chance(90):
@@ -145,6 +160,9 @@ class InputSource:
             if is_whole and (format := LLT(lane).float_format):
                 numbers = (draws.between(1, 7) for _ in range(-(-width // lane)))
                 return pack(tuple(softfloat.from_int(format, n) for n in numbers), lane)[0]
+            if ties and (format := LLT(lane).float_format):
+                bits = _near_a_tie(format)[next(ties) % 3] | format.sign_bit * draws.below(2)
+                return pack((bits,) * -(-width // lane), lane)[0]
             return pack(tuple(self._lane(lane, earlier) for _ in range(-(-width // lane))), lane)[0]
 
         return supply
@@ -181,6 +199,12 @@ class InputSource:
             value = integer(draws, width)
         earlier[width].append(value & ones(width))
         return value & ones(width)
+
+
+def _near_a_tie(format: FloatFormat) -> tuple[int, int, int]:
+    """Two factors whose product lies halfway between two floats, and the least addend."""
+    one = format.bias << format.fraction_bits
+    return one + 1, one | format.quiet_bit, 1
 
 
 def _origin(function: Function, register: str) -> str:

@@ -50,8 +50,8 @@ UNSETTLED = {
     "G_FMAD": "whether {} flushes subnormals in a mode that keeps them",
     "G_AMDGPU_CLAMP": "what {} makes of -0, and on gfx12 of a NaN",
     "G_AMDGPU_FMAX_LEGACY": "which of two equal operands {} gives",
-    "G_AMDGPU_FMED3": "what {} makes of a signaling NaN on gfx12",
-    "llvm.amdgcn.fmed3": "what {} makes of a signaling NaN on gfx12",
+    "G_AMDGPU_FMED3": "what {} makes of -0 beside +0, or of a signaling NaN on gfx12",
+    "llvm.amdgcn.fmed3": "what {} makes of -0 beside +0, or of a signaling NaN on gfx12",
     "llvm.amdgcn.fract": "what {} gives on gfx6 and gfx7 for an infinity, or just below 1",
     "llvm.amdgcn.frexp.mant": "what {} makes of an infinity on gfx6",
 }

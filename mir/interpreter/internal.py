@@ -30,6 +30,7 @@ from mir.interpreter.program import STEP_LIMIT
 from mir.interpreter.refinement import Finding, search, zero
 from mir.interpreter.registers import overlap, slices_of, type_of, width_of
 from mir.interpreter.registry import SEMANTICS, Kind, define
+from mir.interpreter.undef import Undef
 from mir.interpreter.values import Lane, lanes_of, ones, pack, signed, spell, split, unpack
 
 __all__ = [
@@ -51,6 +52,7 @@ __all__ = [
     "Kind",
     "Lane",
     "Role",
+    "Undef",
     "call_label",
     "callee_of",
     "can_part",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import re
 from collections.abc import Callable
 from typing import NamedTuple
@@ -240,6 +241,11 @@ def _memory(text: str, target: Target) -> MemoryOperand:
         type = _type(f"s{8 * int(match['bytes'])}", target)
     fields = dict(field.partition(" ")[::2] for field in split_commas(match["rest"])[1:])
     natural = 1 << (-(-type.size // 8) - 1).bit_length() if type and type.size else 1
+    if "basealign" in fields:  # of the IR's value, from which the access may be at an offset
+        offset = re.search(r" [-+] (\d{1,18}),", match["rest"])
+        natural = math.gcd(
+            literals.read_integer(fields["basealign"].strip(), 64), int(offset[1]) if offset else 0
+        )
     return MemoryOperand(
         text,
         "load" in words,

@@ -97,7 +97,8 @@ def _pack_saturating(step: Step, a: Value, b: Value) -> list[Value]:
 def _multiply_low_words(step: Step, *operands: Term) -> Term:
     signed = step.operation.endswith("I32")
     a, b = (resize(resize(each, 32), step.width, signed=signed) for each in operands)
-    return a * b
+    is_whole = step.anything("whole", 1) == 1
+    return select(is_whole, operands[0], a) * select(is_whole, operands[1], b)
 
 
 @lanewise(*(f"llvm.amdgcn.cube{name}" for name in ("id", "sc", "tc", "ma")))

@@ -17,10 +17,12 @@ define(Kind.MOVE, "S_MOV_B32", "S_MOV_B64")(
 
 @semantics("G_AMDGPU_S_MUL_U64_U32", "G_AMDGPU_S_MUL_I64_I32")
 def multiply_extended(op: Operation, a: int, b: int) -> Lane:
-    """A product whose operands are promised to be extended from 32 bits."""
-    if op.name.endswith("I32"):
-        return signed(a & ones(32), 32) * signed(b & ones(32), 32)
-    return (a & ones(32)) * (b & ones(32))
+    """The operands should be extended words. llc multiplies the low words, or else all the bits."""
+    x, y = (signed(r & ones(32), 32) if op.name.endswith("I32") else r & ones(32) for r in (a, b))
+    return op.pick(x * y & ones(op.width), a * b & ones(op.width))
+
+
+semantics("S_MUL_U64")(lambda op, a, b: a * b)
 
 
 @semantics("S_BFE_U32", "S_BFE_I32", "S_BFE_U64", "S_BFE_I64")

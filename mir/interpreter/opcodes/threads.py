@@ -235,10 +235,10 @@ def _buffer_location(op: Operation, resource: Value, offsets: tuple[Lane, ...]) 
     known = [offset for offset in offsets if offset is not None]
     if poison or len(known) < len(offsets):
         raise UndefinedBehaviour("an access through a poison pointer")
-    if len(known) == 3:  # the first is an index
-        known[0] *= descriptor >> 48 & ones(14)
+    row = known.pop(0) * (descriptor >> 48 & ones(14)) if len(known) == 3 else 0  # by an index
     fixed = op.immediate(0) if op.name.startswith("G_AMDGPU_BUFFER") else 0
-    return (descriptor & ones(48)) + sum(known) + fixed
+    # llc moves constants between the offsets as if their sum wrapped.
+    return (descriptor & ones(48)) + row + (sum(known) + fixed & ones(32))
 
 
 _BUFFER_INTRINSICS = [f"llvm.amdgcn.{k}.buffer" for k in ("raw", "struct", "raw.ptr", "struct.ptr")]

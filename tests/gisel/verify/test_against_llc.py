@@ -39,6 +39,18 @@ RIGHT = {
         "%s:T = COPY $sgpr0; %o:T = G_CONSTANT i32 3; %w:T = G_CONSTANT i32 9"
         "; %x:T = G_SBFX %s, %o, %w; %y:T = G_UBFX %s, %w, %o; %r:T = G_ADD %x, %y",
     ),
+    "a constant moves into a buffer load's immediate": (
+        PassRun(("legalizer", "regbankselect"), "amdgcn", "gfx900"),
+        32,
+        "%d:_(<4 x s32>) = COPY $sgpr0_sgpr1_sgpr2_sgpr3; %k:T = G_CONSTANT i32 256"
+        "; %o:T = G_ADD %a, %k; %r:T = G_AMDGPU_S_BUFFER_LOAD %d, %o, 0",
+    ),
+    "an alignment that is given for the base": (
+        AARCH64,
+        64,
+        "%p:_(p0) = G_INTTOPTR %a; %r:T = G_LOAD %p :: (load (s64), basealign 32)"
+        "; %w:_(s128) = G_ZEXT %r",
+    ),
     "integer division": (GFX9, 32, "%r:T = G_UDIV %a, %b"),
     "an aperture from the queue": (
         GFX8,
