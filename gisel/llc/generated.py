@@ -61,17 +61,19 @@ _MISSHAPEN = re.compile(
 )
 
 
-def random_sources(count: int, seed: int, given: TargetArguments) -> Iterator[Source]:
+def random_sources(
+    count: int, seed: int, given: TargetArguments, only: str | None = None
+) -> Iterator[Source]:
     """The function called `r7` depends only on the seed and on the target that is given."""
     targets = _targets(given)
     stride = _BATCH * len(targets)
     for start in range(0, count, stride):
         for offset, target in enumerate(targets):
-            if numbers := range(start + offset, min(start + stride, count), len(targets)):
-                functions = {n: _function(target, seed << 32 | n) for n in numbers}
-                yield Source(
-                    f"random-{seed}", _joined(functions), lines=(RunLine(run_for(target), ()),)
-                )
+            numbers = range(start + offset, min(start + stride, count), len(targets))
+            wanted = (number for number in numbers if only in (None, f"r{number}"))
+            if functions := {n: _function(target, seed << 32 | n) for n in wanted}:
+                line = RunLine(run_for(target), ())
+                yield Source(f"random-{seed}", _joined(functions), lines=(line,))
 
 
 def _targets(given: TargetArguments) -> Sequence[Target]:

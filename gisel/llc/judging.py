@@ -124,5 +124,6 @@ class _Case:
             target, code = function.target, function.instructions()
             is_generic = all(each.operation in GENERIC or not each.defs for each in code)
             where = (target.triple, target.wave_size, target.llc_flags) if is_generic else target
-            self._fingerprints[function] = fingerprint(function), where
+            banks = [function.bank(each.defs[0]) for each in function.instructions() if each.is_phi]
+            self._fingerprints[function] = fingerprint(function), where, *banks
         return self._fingerprints[function]

@@ -15,7 +15,7 @@ from gisel.smt import solver_available
 from gisel.verify import Method, Validation
 from gisel.verify.outcome import Counterexample, Outcome
 from gisel.verify.trials import STEP_LIMIT, executions
-from mir import Function, Instruction, MinnumModel, NanModel
+from mir import Builder, Function, Instruction, MinnumModel, NanModel
 from mir.interpreter import Ending, Program, Value
 from mir.interpreter.internal import lanes_of, spell, zero
 
@@ -69,7 +69,7 @@ def check_claims(
     claims = {name: each for name, each in every.items() if each.bits.known or each.sign_bits > 1}
     if not claims:
         return Validation(Method.PROVED, "as llc claims nothing")
-    watch = _Watch(function, claims, nan_model, minnum)
+    watch = _Watch(_without_nsz(function), claims, nan_model, minnum)
     outcome = watch.run(inputs, runs)
     if outcome.counterexample:
         return Validation(Method.REFUTED, "(found by testing)", outcome.counterexample)
@@ -87,6 +87,16 @@ def check_claims(
     return Validation(
         Method.TESTED, f"on {outcome.conclusive:,} inputs, {seen}; not proved: {obstacle}"
     )
+
+
+def _without_nsz(function: Function) -> Function:
+    """The flag lets a zero change its sign. llc is free to count on a select not doing so."""
+    if not any("nsz" in each.flags for each in function.instructions()):
+        return function
+    builder = Builder(function.copy())
+    for each in [each for each in builder.function.instructions() if "nsz" in each.flags]:
+        builder.update(each, flags=[flag for flag in each.flags if flag != "nsz"])
+    return builder.function
 
 
 class _Watch:
@@ -136,9 +146,10 @@ class _Watch:
             for lane in (lane for lane in lanes_of(value) if lane is not None):
                 self.checked.add(register)
                 if objection := claim.objection(lane):
-                    shown = spell(value, claim.bits.width)
-                    source = function.definitions[register].operation
-                    cause = f"{register}, from {source}, is {shown}, but llc says that {objection}"
+                    shown, source = spell(lane, claim.bits.width), function.definitions[register]
+                    name = f"a lane of {register}" if isinstance(value, tuple) else register
+                    seen = f"{name}, from {source.operation}, is {shown}"
+                    cause = f"{seen}, but llc says that {objection}"
                     return Counterexample(function, env, inputs, choices, register, shown, cause)
         return None
 

@@ -19,8 +19,8 @@ _LIVE_IN_LINK = re.compile(r"(?<=virtual-reg:) *'(%[\w.]+)'")
 _KEEPERS = {"aarch64": "HINT 0,", "amdgcn": "S_NOP 0,", "riscv": "C_NOP", "x86": "NOOP"}
 _SHOWS_SOMETHING = re.compile(r"(?m)^ *(\$\w+ = |G_STORE )")
 _UNTYPED_RESULT = re.compile(r"(\([^()]*\)), %\w+:\w+(?= = [\w ]*G_(FSINCOS|FMODF|.DIVREM) )")
-_RANGE = re.compile(r"!range !(\d+)")
-_NODE = re.compile(r"(?m)^( +)(?=!(\d+) *=)")
+_RANGE, _RANGES_NAME = re.compile(r"!range (!\d+)"), "!ranges.in.mir"
+_NODE = re.compile(r"(?m)^( +)(?=!\d+ *=)")
 # Passes crash on a function that only the IR has, and skip one that is marked so.
 _SKIPPED = "---\nname: {}\nfailedISel: true\nbody: |\n  bb.0:\n...\n"
 
@@ -68,7 +68,7 @@ class Listing:
         return attrs.evolve(self, documents={n: _kept(self[n]) for n in self.documents})
 
     def text(self, names: Collection[str] | None = None) -> str:
-        """What llc is given to work on these functions. Each keeps its line numbers."""
+        """What llc is given to work on these functions. The others leave blank lines."""
         wanted = set(self.documents if names is None else names)
         texts = {name: "".join(_sections(each)) for name, each in self.documents.items()}
         code = "".join(t if name in wanted else "\n" * t.count("\n") for name, t in texts.items())
@@ -119,10 +119,8 @@ def _sections(document: Document) -> Iterator[str]:
 
 
 def _with_ranges_kept(ir: str, code: str) -> str:
-    """llc prints only the nodes that the IR refers to, so each !range gets a name there."""
-    used = set(_RANGE.findall(code))
-
-    def named(node: re.Match[str]) -> str:
-        return f"{node[1]}!range.{node[2]} = !{{!{node[2]}}} " if node[2] in used else node[1]
-
-    return _NODE.sub(named, ir) if used else ir
+    """llc prints only the nodes that the IR refers to, so the ranges get a name there."""
+    nodes = dict.fromkeys(_RANGE.findall(code))
+    if not nodes or _RANGES_NAME in ir:
+        return ir
+    return _NODE.sub(rf"\1{_RANGES_NAME} = !{{{', '.join(nodes)}}}\n\1", ir, count=1)

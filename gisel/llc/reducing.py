@@ -31,7 +31,7 @@ _MENTIONS_OF_IR = re.compile(
     | \ \(%ir-block\.[^)]*\) | (?m:^\ +DBG_.*\n) | (?<=,\ )name:\ [^,]*,\s*
     | (?P<kept>(?:%stack|\bbb)\.\d+)\.[-\w.$]+"""
 )
-_NUMBERED = re.compile(r"(%|\bbb\.)(\d+)\b")
+_NUMBERED = re.compile(r"(%|!|\bbb\.)(\d+)\b")
 
 Found = tuple[Function, Counterexample]
 
@@ -156,7 +156,7 @@ def _stub(function: Function, *, is_typed: bool) -> str:
 
 
 def _renumbered(text: str) -> str:
-    """With registers and blocks counted from 0, and no type repeated where a register is read."""
+    """With registers, blocks and nodes counted from 0, and no type where a register is read."""
     start = text.rindex("---\nname: ")
     if "\nregisters:" in text:
         return text
@@ -169,4 +169,4 @@ def _renumbered(text: str) -> str:
         return f"{found[1]}{known.setdefault(found[2], len(known))}"
 
     code = re.sub(r"(%\w+)\((?!tied)[^()]*\)(?![^\n=]*= )", r"\1", text[start:])
-    return text[:start] + _NUMBERED.sub(number, code)
+    return re.sub(r"(!)(\d+)\b", number, text[:start]) + _NUMBERED.sub(number, code)

@@ -16,6 +16,7 @@ GO_ON = "-global-isel-abort=0"  # past a function that llc cannot handle, which 
 SAY_WHY = "-pass-remarks-missed=gisel"
 OUTPUT = "llc's output"  # in place of a file's name
 _REFUSAL = re.compile(r"(?m)^remark: \S+ (.*) \(in function: (.*)\)$")
+_UNTYPED_CARRY = re.compile(r":vreg_64(?= = G_AMDGPU_MAD_)")  # which nothing reads
 _CLAIMS = re.compile(r"(?m)^name: @(.*)\n((?:  %.*\n)*)")
 
 
@@ -83,7 +84,8 @@ def results_in(printed: Printed, run: PassRun, names: Sequence[str]) -> dict[str
 
 def listing_in(printed: Printed, run: PassRun) -> Listing:
     try:
-        return Listing.read(printed.output.decode(errors=KEEP_BYTES), OUTPUT, run)
+        text = _UNTYPED_CARRY.sub(":vcc(s1)", printed.output.decode(errors=KEEP_BYTES))
+        return Listing.read(text, OUTPUT, run)
     except MirError as error:
         raise LlcError(f"llc's output cannot be read: {error.cause}") from None
 

@@ -35,7 +35,10 @@ class Source(files.Code):
 
 
 def run_for(target: Target) -> PassRun:
-    features = ",".join(target.features) or None
+    last_mentions = reversed(
+        dict.fromkeys(reversed(target.features))
+    )  # llc adds -mattr to the IR's
+    features = ",".join(last_mentions) or None
     return PassRun((), target.triple or None, target.cpu or None, features, target.llc_flags)
 
 

@@ -193,6 +193,8 @@ def _render(function: Function, edit: _Edit, kept: list[str]) -> str:
     entry = function.blocks[0].number
     cfg.remove_nodes_from(set(cfg) - nx.descendants(cfg, entry) - {entry})
     blocks = [block for block in function.blocks if block.number in cfg]
+    if all(count < 2 for _, count in cfg.out_degree):  # one path, which llc may have laid out apart
+        blocks = [function.block(number) for number in nx.dfs_preorder_nodes(cfg, entry)]
     joined = {entry: entry}  # the block that each becomes a part of
     for earlier, block in itertools.pairwise(blocks):
         only_way = [(earlier.number, block.number)]

@@ -117,7 +117,9 @@ class _Validation:
         if arguments.random:
             from gisel.llc.generated import random_sources
 
-            for source in random_sources(arguments.random, arguments.seed, given):
+            for source in random_sources(
+                arguments.random, arguments.seed, given, arguments.function
+            ):
                 self._generated.add(source.file)
                 yield from self._jobs_of(source)
 

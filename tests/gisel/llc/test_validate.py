@@ -125,6 +125,40 @@ def test_a_waterfall_loop_is_followed_for_one_thread(tmp_path):
 
 
 @needs_llc
+@pytest.mark.parametrize(
+    ("other", "verdict"),
+    [
+        ("G_CONSTANT i32 1", "wrong"),
+        ("G_CONSTANT i32 9", "tested"),
+        ("G_IMPLICIT_DEF", "tested"),
+        ("G_ADD %a, %a", "proved"),
+    ],
+)
+def test_lanes_that_meet_must_not_share_a_scalar_phi(other, verdict):
+    text = f"""---
+name: f
+legalized: true
+tracksRegLiveness: true
+body: |
+  bb.0:
+    liveins: $vgpr0
+    %a:_(s32) = COPY $vgpr0
+    %k:_(s32) = G_CONSTANT i32 9
+    %x:_(s32) = {other}
+    %c:sreg_64_xexec(s1) = G_ICMP intpred(ugt), %a, %k
+    %m:sreg_64_xexec(s64) = SI_IF %c, %bb.2, implicit-def $exec, implicit-def $scc, implicit $exec
+    G_BR %bb.1
+  bb.1:
+  bb.2:
+    %r:_(s32) = G_PHI %x, %bb.0, %k, %bb.1
+    G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.end.cf), %m
+    $vgpr0 = COPY %r
+"""
+    (record,) = validate(saved(text), "-mcpu=gfx900", "--pass=regbankselect", "--timeout=5")[1]
+    assert record["verdict"] == verdict
+
+
+@needs_llc
 def test_a_function_that_llc_gives_up_on_is_no_finding():
     file = saved(function("fixed", "%r:_(s64) = G_SDIVFIX %a, %a, 1"))
     status, records, _ = validate(file, "-mtriple=riscv64")
@@ -226,6 +260,23 @@ def test_the_solver_finds_a_fact_that_fails_on_one_input(tmp_path):
     arguments = (file, "--facts", "--llc", patched(tmp_path, "passes", "/%c/s/?/0/"))
     assert validate(*arguments)[1][0]["verdict"] == "tested"
     assert "found by SMT" in validate(*arguments, "--timeout=20")[1][0]["detail"]
+
+
+@needs_llc
+def test_a_select_need_not_use_its_licence_to_flip_a_zero():
+    code = ["%z:_(s64) = G_CONSTANT i64 0", "%c:_(s1) = G_TRUNC %a"]
+    file = saved(RUN + function("f", *code, "%r:_(s64) = nsz G_SELECT %c, %z, %z"))
+    assert validate(file, "--facts")[0] == 0
+
+
+@needs_llc
+def test_a_range_that_only_the_mir_has_survives_from_pass_to_pass():
+    ir = "--- |\n  define void @f() { ret void }\n  !0 = !{i64 0, i64 9}\n...\n"
+    code = ["%p:_(p0) = G_INTTOPTR %a", "%x:_(s64) = G_LOAD %p :: (load (s64), !range !0)"]
+    run = RUN.replace("legalizer", "legalizer,riscv-postlegalizer-combiner")
+    file = saved(run + ir + function("f", *code, *MASKED).replace("%a, %7", "%x, %7"))
+    (_, combined) = validate(file, "--timeout=5")[1]
+    assert combined["verdict"] == "proved" and "unchanged" not in combined["detail"]
 
 
 @needs_llc
