@@ -143,7 +143,9 @@ class Build:
 
 
 def _lost_on_resuming(function: Function) -> str | None:
-    """What llc keeps of an AArch64 function outside the file, and would then get wrong."""
+    """What llc keeps of a function outside the file, and would then get wrong."""
+    if any(each.opcode == "EH_LABEL" for each in function.instructions()):
+        return "the file does not say which calls lead to which landing pads"
     if function.target.arch != "aarch64":
         return None
     if any(each.opcode == "G_VASTART" for each in function.instructions()):

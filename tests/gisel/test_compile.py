@@ -79,6 +79,30 @@ int main(void) { return second(0, 1, 35) + slots(); }
 """
 
 
+CLEANING_UP = """
+target triple = "aarch64-linux-gnu"
+declare void @throws()
+declare i32 @__gxx_personality_v0(...)
+define void @f() personality ptr @__gxx_personality_v0 {
+  invoke void @throws() to label %done unwind label %pad
+done:
+  ret void
+pad:
+  %caught = landingpad {ptr, i32} cleanup
+  call void @throws()
+  resume {ptr, i32} %caught
+}
+"""
+
+
+@needs_llc
+def test_a_landing_pad_is_not_lost(tmp_path):
+    (tmp_path / "f.ll").write_text(CLEANING_UP)
+    compiled = gisel("compile", tmp_path / "f.ll", "-o", "-")
+    assert compiled.status == 0
+    assert "jumps to .Ltmp" in compiled.out
+
+
 @needs_llc
 @pytest.mark.needs("clang-22", "aarch64-linux-gnu-gcc", "qemu-aarch64-static")
 def test_what_llc_does_not_write_into_mir(tmp_path):
