@@ -20,7 +20,8 @@ body: |
     %zero:_(s32) = G_FCONSTANT float 0.0
     %once:_(s32) = TOY_RELU %x
     %twice:_(s32) = TOY_RELU %once
-    %max:_(s32) = G_FMAXNUM %twice, %zero
+    %max:_(s32) = G_FMAXNUM %x, %zero
+    $f1 = COPY %twice
     $f0 = COPY %max
 ...
 """
