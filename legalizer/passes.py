@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from legalizer.combiner.fixpoint import run_combines
-from legalizer.combiner.match import Combine
+from legalizer.combiner.match import Combine, checked
 from legalizer.combiner.stock import repairs, simplifying_stages
 from legalizer.legalization import Legalization, Pass
 from legalizer.llc.lifetimes import drop_unnamed_lifetimes
@@ -79,7 +79,7 @@ def combining(*combines: Combine) -> Pass:
         if not job.wants_quiet:
             run_combines(job, combines)
 
-    apply.__name__ = f"combining({', '.join(each.name for each in combines)})"
+    apply.__name__ = f"combining({', '.join(checked(each).name for each in combines)})"
     return apply
 
 

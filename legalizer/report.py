@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import enum
+from collections import Counter
 
 import attrs
+
+# Most rewrites of a real kernel need no fact, and only move lanes about. Those are counted.
+_MOST_LISTED = 3
 
 
 class Action(enum.StrEnum):
@@ -66,7 +70,11 @@ class Report:
     def __str__(self) -> str:
         if self.skipped:
             return f"{self.function}: skipped: {self.skipped}"
-        entries: list[Step | Saving] = [*self.combined, *self.changes, *self.savings]
+        paid = {(each.line, each.what) for each in self.savings}
+        unpaid = {each for each in self.combined if (each.line, f"work by {each.rule}") not in paid}
+        times = Counter(each.rule for each in self.combined if each in unpaid)
+        listed = [s for s in self.combined if s not in unpaid or times[s.rule] <= _MOST_LISTED]
+        entries: list[Step | Saving] = [*listed, *self.changes, *self.savings]
         entries.sort(key=lambda entry: entry.line)
         summary = (
             f"{self.function}: {len(self.changes)} lowered, "
@@ -75,4 +83,6 @@ class Report:
         )
         if self.combined:
             summary += f", {len(self.combined)} combined"
-        return "\n".join([summary, *(f"  line {entry.line}: {entry}" for entry in entries)])
+        lines = [f"  line {entry.line}: {entry}" for entry in entries]
+        lines += [f"  {n} by {rule}" for rule, n in times.most_common() if n > _MOST_LISTED]
+        return "\n".join([summary, *lines])

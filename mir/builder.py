@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from mir import literals
-from mir.abi.waves import steers_lanes
+from mir.abi.waves import steers_lanes, wakes_lanes
 from mir.banks import bank_for
 from mir.block import Block, is_terminator
 from mir.function import Edit, Function
@@ -52,6 +52,7 @@ class Builder:
         self.function = function
         self._block: Block | None = None
         self._after: Instruction | None = None
+        self._last_phi: Instruction | None = None
         self._line = 0
         self._needs_banks = function.header.get("regBankSelected") == "true"
 
@@ -61,10 +62,12 @@ class Builder:
         return self._move(instruction.block, instruction.prev, instruction.line)
 
     def after(self, instruction: Instruction) -> Builder:
-        """After the instruction; for a phi, after all its block's phis."""
+        """After the instruction; for a phi, after all its block's phis and what must follow."""
         last = instruction
-        while instruction.is_phi and last.next is not None and last.next.is_phi:
-            last = last.next
+        if instruction.is_phi:
+            last = self._last_phi_of(instruction)
+            while last.next and _opens_the_block(last.next, instruction):
+                last = last.next
         return self._move(instruction.block, last, instruction.line)
 
     def at_start(self, block: Block) -> Builder:
@@ -76,6 +79,16 @@ class Builder:
         if terminator := block.first_terminator:
             return self.before(terminator)
         return self._move(block, block.last, block.last.line if block.last else self._line)
+
+    def _last_phi_of(self, phi: Instruction) -> Instruction:
+        """Starts from the last answer if it can, since a block may have thousands."""
+        last = self._last_phi
+        if not (last and last.block is phi.block and last.is_linked and last.is_phi):
+            last = phi
+        while last.next and last.next.is_phi:
+            last = last.next
+        self._last_phi = last
+        return last
 
     def _move(self, block: Block, after: Instruction | None, line: int) -> Builder:
         self._block, self._after, self._line = block, after, line
@@ -356,6 +369,13 @@ def _opcode_for(operation: str) -> tuple[str, Sequence[Operand]]:
     elif _STRUCTURED_CONTROL.fullmatch(operation):
         opcode += "_W_SIDE_EFFECTS"
     return opcode, (IntrinsicID(operation),)
+
+
+def _opens_the_block(instruction: Instruction, phi: Instruction) -> bool:
+    """Code before a landing pad's label never runs, and before `end.cf` it may miss some lanes."""
+    if instruction.opcode == "EH_LABEL":
+        return True
+    return wakes_lanes(instruction) and set(phi.defs).isdisjoint(instruction.uses)
 
 
 def _steers(instruction: Instruction) -> bool:

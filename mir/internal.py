@@ -14,7 +14,7 @@ from mir.abi.segments import (
     fields_from,
     segment_in,
 )
-from mir.abi.waves import COMPARE_CODES, runs_in_every_lane
+from mir.abi.waves import COMPARE_CODES, runs_in_every_lane, wakes_lanes
 from mir.abi.work_groups import AXES, LARGEST_GROUP, group_count, group_size, ptx_bounds
 from mir.block import is_barrier, is_return, is_terminator
 from mir.builder import CONVERGENT
@@ -107,5 +107,6 @@ __all__ = [
     "triple_in",
     "type_fault",
     "unquote_name",
+    "wakes_lanes",
     "without_comment",
 ]

@@ -7,17 +7,22 @@ finds nothing, one more looks everywhere, since a fact can sharpen far from an e
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+import itertools
+from collections.abc import Callable, Collection, Iterable, Sequence
 
+from legalizer.combiner.faults import faults
 from legalizer.combiner.legality import Legality
-from legalizer.combiner.match import Combine, Match, VacuousFactError
+from legalizer.combiner.match import Combine, Match, Results, VacuousFactError
 from legalizer.report import Action, Saving, Step
 from legalizer.site import Job
 from legalizer.wording import described
-from mir import Instruction, Op
+from mir import Function, Instruction, Op
 from mir.internal import Edit, Replacements, rewriting, without_comment
 
-_SPARE_REWRITES = 200  # of one instruction and what is made of it, beyond the function's size
+# The rewrites of one instruction, and of what is made of it, that count as a loop. They may walk
+# through the whole function, and take a few steps for each lane of each instruction.
+_SPARE_REWRITES, _REWRITES_A_LANE = 200, 4
+_SUSPECT = 32  # after so many, the others wait
 _NAMES_IN_A_LOOP = 20  # the latest rewrites, whose combines are named
 _STRUCTURED = ("llvm.amdgcn.if", "llvm.amdgcn.else", "llvm.amdgcn.loop")
 
@@ -40,6 +45,19 @@ def _is_part_of_a_branch(instruction: Instruction) -> bool:
     return any(each and each.operation in _STRUCTURED for each in sources)
 
 
+def _as_results(given: Results) -> Sequence[str]:
+    """Whatever else a combine has returned is kept, to be named in the error."""
+    if given is None or given is False:  # type: ignore[comparison-overlap]
+        return ()
+    return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+
+
+def _size(function: Function) -> int:
+    """Its instructions, and the further lanes of its vectors."""
+    types = filter(None, map(function.types.get, function.definitions))
+    return sum(1 for _ in function.instructions()) + sum(each.lanes - 1 for each in types)
+
+
 class _Combiner:
     def __init__(self, job: Job, combines: Iterable[Combine], legalizing: bool) -> None:
         self._job, self._function, self._legalizing = job, job.function, legalizing
@@ -49,7 +67,7 @@ class _Combiner:
                 for operation in pattern.operations:
                     self._by_operation.setdefault(operation, []).append((combine, pattern))
         self._legality = Legality(job.function)
-        self._limit = _SPARE_REWRITES + sum(1 for _ in job.function.instructions())
+        self._limit = _SPARE_REWRITES + _REWRITES_A_LANE * _size(job.function)
         # The combines that have led to each instruction. Those of one origin share a list.
         self._history: dict[Instruction, list[str]] = {}
         self._replacements = Replacements(job.builder)
@@ -69,8 +87,23 @@ class _Combiner:
             nearby = self._round(list(self._function.instructions()))
             if nearby is None:
                 return
-            while nearby:
-                nearby = self._round(nearby)
+            waiting = [nearby]
+            while waiting:
+                now, later = self._by_urgency([each for each in waiting.pop() if each.is_linked])
+                waiting += filter(None, (later, self._round(now)))
+
+    def _by_urgency(
+        self, instructions: list[Instruction]
+    ) -> tuple[list[Instruction], list[Instruction]]:
+        """A loop is followed to its limit in one place, and not in all where it occurs."""
+        histories = [self._history.get(each, ()) for each in instructions]
+        longest = max(histories, key=len, default=())
+        if len(longest) < _SUSPECT:
+            return instructions, []
+        # Those with no history are the users, which the rewrites may pass on to.
+        is_later = [len(each) >= _SUSPECT and each is not longest for each in histories]
+        now = itertools.compress(instructions, (not each for each in is_later))
+        return list(now), list(itertools.compress(instructions, is_later))
 
     def _round(self, instructions: list[Instruction]) -> list[Instruction] | None:
         """The instructions to look at next, or None if nothing fired."""
@@ -95,12 +128,16 @@ class _Combiner:
         rewriting.remove_unused(self._job.builder, freed)
         return self._near(self._edited)
 
-    def _near(self, edited: Iterable[Instruction]) -> list[Instruction]:
+    def _near(self, edited: Collection[Instruction]) -> list[Instruction]:
         function = self._function
         found = dict.fromkeys(each for each in edited if each.is_linked)
         for each in list(found):
             for register in each.writes:
                 found.update(dict.fromkeys(function.users(register)))
+        # A value that has lost a reader may now be the only use that a pattern asks for.
+        for register in [name for each in edited if not each.is_linked for name in each.reads]:
+            if len(readers := rewriting.readers(function, register, limit=2)) == 1:
+                found[readers[0]] = None
         return list(found)
 
     def _try(self, instruction: Instruction) -> bool:
@@ -118,7 +155,7 @@ class _Combiner:
                     given = combine.rewrite(match, **bound)
                 except VacuousFactError:
                     given = None
-                results = (given,) if isinstance(given, str) else tuple(given or ())
+                results = _as_results(given)
                 if self._accept(combine, match, results, edits):
                     self._record(combine, match, text or str(instruction))
                     return True
@@ -127,10 +164,7 @@ class _Combiner:
     def _accept(self, combine: Combine, match: Match, results: Sequence[str], edits: int) -> bool:
         """What was built for a rewrite that does not happen is erased again."""
         original, built = match.instruction, list(self._edited)
-        if original in built:
-            cause = f"the combine `{combine.name}` edits it: return new code, or use `afterwards`"
-            raise self._function.error(original, cause)
-        if results and (fault := rewriting.fault_in(original, results)):
+        for fault in faults(match, results, built) if results or built else ():
             raise self._function.error(original, f"the combine `{combine.name}` {fault}")
         is_wanted = bool(results or match._deferred)
         if is_wanted and (self._legalizing or self._legality.allows(original, results, built)):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import builtins
+import inspect
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar, cast
 
@@ -33,10 +35,26 @@ class Combine:
     patterns: tuple[Op, ...]
     rewrite: Rewrite
 
+    def __attrs_post_init__(self) -> None:
+        for pattern in self.patterns:
+            if not isinstance(pattern, Op):
+                raise TypeError(f"the pattern of `{self.name}` must be an Op, not {pattern!r}")
+            try:
+                inspect.signature(self.rewrite).bind(None, **dict.fromkeys(pattern.names))
+            except TypeError as error:
+                names = ", ".join(["the match", *sorted(pattern.names)])
+                raise TypeError(f"`{self.name}` must take {names}: {error}") from None
+
     @classmethod
     def on(cls, pattern: Op, *others: Op) -> Callable[[Rewrite], Combine]:
         """Makes a combine of a function, and names it after that."""
         return lambda rewrite: cls(rewrite.__name__, (pattern, *others), rewrite)
+
+
+def checked(combine: Combine) -> Combine:
+    if not isinstance(combine, Combine):
+        raise TypeError(f"{combine!r} is not a Combine: make one with `@Combine.on(pattern)`")
+    return combine
 
 
 @attrs.define(eq=False)
@@ -75,13 +93,16 @@ class Match(Site):
 
     def predicate(self, compare: Instruction | None = None) -> str:
         """That of a compare, or else of the instruction, such as `ult`."""
-        (predicate,) = (compare or self.instruction).immediates
-        return cast(Predicate, predicate).name
+        return self._only(Predicate, compare or self.instruction).name
 
     def immediate(self, instruction: Instruction | None = None) -> int:
         """The one immediate of an instruction such as G_SEXT_INREG, or else of the matched one."""
-        (immediate,) = (instruction or self.instruction).immediates
-        return cast(Immediate, immediate).value
+        return self._only(Immediate, instruction or self.instruction).value
+
+    def _only(self, kind: builtins.type[_T], instruction: Instruction) -> _T:
+        if len(found := instruction.immediates) != 1 or not isinstance(found[0], kind):
+            raise ValueError(f"{instruction.operation} has no single {kind.__name__.lower()}")
+        return found[0]
 
     def once_a_round(self, survey: Callable[[Function], _T]) -> _T:
         """What a walk over the whole function finds. It may not know this round's new code."""

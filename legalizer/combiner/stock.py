@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from legalizer.combiner.match import Combine
+from legalizer.combiner.match import Combine, checked
 from mir import Target
 
 if TYPE_CHECKING:
@@ -15,9 +15,7 @@ _REGISTERED: list[Combine] = []
 
 def register_combine(combine: Combine) -> Combine:
     """Has a combine tried before the stock ones, wherever those run. It can be a decorator."""
-    if not isinstance(combine, Combine):
-        raise TypeError(f"{combine!r} is not a Combine: make one with `@Combine.on(pattern)`")
-    _REGISTERED.append(combine)
+    _REGISTERED.append(checked(combine))
     return combine
 
 

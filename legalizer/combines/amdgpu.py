@@ -123,7 +123,7 @@ def division_by_a_moderate_number(
     if least not in _MODERATE_POWERS or greatest not in _MODERATE_POWERS:
         return None
     twin = rcp.next
-    if twin is None or (twin.operation, twin.uses) != (rcp.operation, (b,)):
+    if twin is None or twin.flags or (twin.operation, twin.uses) != (rcp.operation, (b,)):
         twin = site.builder.after(rcp).insert(rcp.operation, [S32], [b])
         site.rewind()
     return _times(site, fraction, exponent, twin.defs[0], -greatest - 2)

@@ -2,20 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+from collections import Counter
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 from legalizer.combiner.match import Combine, Match
 from legalizer.combines.amdgpu import is_scaled_by_llc, power_of
 from legalizer.llc.divergence import divergent_registers
-from legalizer.llc.divergent_phis import is_a_mask
+from legalizer.llc.divergent_phis import masks_of_lanes
 from legalizer.llc.units import Unit, forecast_units
 from legalizer.lowerings.formulas import Formulas, power_of_two
-from mir import DOUBLE, FLOAT, S1, S16, S32, S64, Constant, FPClass, Instruction, Op
+from mir import (
+    DOUBLE,
+    FLOAT,
+    S1,
+    S16,
+    S32,
+    S64,
+    Block,
+    Constant,
+    FPClass,
+    Function,
+    Instruction,
+    Op,
+)
 from mir.internal import rewriting
 
 _INLINE_INTEGERS = 64  # up to here an operand needs no register
 _SUMS_THAT_SHARE_COPIES = 4  # beyond that, llc's two copies for all beat our one for each
+_ADD_64_BITS = ("gfx942", "gfx950", "gfx9-4-generic", "gfx1250", "gfx1251")  # in one instruction
 _SCALE = 126  # makes the least normal float 1, and 1 and 0 need no register either
 
 
@@ -155,18 +171,22 @@ def scalar_test_in_the_vector_unit(site: Match, x: str, y: str) -> str | None:
 # Sums
 
 
+def _readers_by_block(function: Function) -> Callable[[str], Counter[Block]]:
+    return functools.cache(lambda r: Counter(each.block for each in rewriting.readers(function, r)))
+
+
 @Combine.on(Op("G_PTR_ADD", "base", "offset"))
 def address_with_carry(site: Match, base: str, offset: str) -> str | None:
     """llc copies both words of a scalar term to vector registers, though a sum can read the low."""
     if site.type.size != 64 or site.type_of(offset) != S64 or _is_constant(site, offset):
         return None
-    if _is_scalar(site, base) == _is_scalar(site, offset):
+    if site.target.cpu in _ADD_64_BITS or _is_scalar(site, base) == _is_scalar(site, offset):
         return None
     if _is_scalar(site, base) and site.function.definitions[offset].opcode == "G_ZEXT":
         return None  # an access can add that itself
     scalar = base if _is_scalar(site, base) else offset
-    users = rewriting.readers(site.function, scalar)
-    if sum(each.block is site.instruction.block for each in users) > _SUMS_THAT_SHARE_COPIES:
+    readers = site.once_a_round(_readers_by_block)(scalar)
+    if readers[site.instruction.block] > _SUMS_THAT_SHARE_COPIES:
         return None
     address = site.build("G_PTRTOINT", S64, base)
     lows, highs = zip(_words(site, address), _words(site, offset), strict=True)
@@ -200,7 +220,7 @@ def scalar_terms_first(site: Match, a: str, x: str, b: str) -> str | None:
 def constants_in_vector_registers(site: Match) -> None:
     """llc would load each into a scalar register first, and copy it only on the way to the phi."""
     phi, function, builder = site.instruction, site.function, site.builder
-    if site.type != S32 or is_a_mask(function, phi):
+    if site.type != S32 or phi.defs[0] in site.once_a_round(masks_of_lanes):
         return
     if _is_uniform(site, phi.defs[0]) and _unit(site, phi.defs[0]) is not Unit.VECTOR:
         return

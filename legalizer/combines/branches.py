@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import functools
+from collections.abc import Collection
 from typing import NamedTuple
 
 from analysis.internal import two_way_branch
 from legalizer.combiner.match import Combine, Match
 from legalizer.combines.decided import decided_outcome
-from mir import Block, Builder, Constant, Instruction, Op
+from mir import Block, Builder, Constant, Function, Instruction, Op
 from mir.internal import rewriting
 
 _IF, _ELSE, _END = (f"llvm.amdgcn.{name}" for name in ("if", "else", "end.cf"))
@@ -38,6 +38,19 @@ def _ways(branch: Instruction) -> _Ways | None:
     return _Ways(branch.uses[0], taken, other)
 
 
+def _reserve(site: Match, blocks: Collection[Block]) -> bool:
+    """Whether the ways out of these blocks may be changed. One combine a round can do that."""
+    reserved = site.once_a_round(_none_reserved)
+    if not site.once_a_round(rewriting.can_edit_flow) or not reserved.isdisjoint(blocks):
+        return False
+    reserved.update(blocks)
+    return True
+
+
+def _none_reserved(function: Function) -> set[Block]:
+    return set()
+
+
 @Combine.on(Op("G_BRCOND"))
 def decided_branch(site: Match) -> None:
     ways = _ways(site.instruction)
@@ -45,8 +58,9 @@ def decided_branch(site: Match) -> None:
     if ways is None or source is None or source.operation in _STRUCTURED:
         return
     outcome = decided_outcome(site, ways.condition)
-    if outcome is not None and rewriting.can_edit_flow(site.function):
-        block, target = site.instruction.block, ways.taken(outcome)
+    block = site.instruction.block
+    if outcome is not None and _reserve(site, [block]):
+        target = ways.taken(outcome)
         site.afterwards(lambda: rewriting.jump(site.builder, block, target))
 
 
@@ -54,8 +68,7 @@ def decided_branch(site: Match) -> None:
 def decided_divergent_branch(site: Match, condition: str) -> None:
     """All lanes go one way, so none is parked and woken again."""
     outcome = decided_outcome(site, condition)
-    region = None if outcome is None else _region(site.instruction)
-    if region is None or not rewriting.can_edit_flow(site.function):
+    if outcome is None or (region := _region(site.instruction)) is None:
         return
     jumps = []
     for opening, is_entered in zip(region[:-1], (outcome, not outcome), strict=False):
@@ -64,6 +77,8 @@ def decided_divergent_branch(site: Match, condition: str) -> None:
         if ways is None or ways.condition != opening.defs[0]:
             return
         jumps.append((opening.block, ways.taken(is_entered)))
+    if not _reserve(site, [block for block, _ in jumps]):
+        return
 
     def straighten() -> None:
         for block, target in jumps:
@@ -94,14 +109,15 @@ def branch_decided_by_the_way_in(site: Match) -> None:
 
     llc makes such blocks when it structures an `if` and `else`, also where all lanes agree.
     """
-    if _threads(site.instruction) and rewriting.can_edit_flow(site.function):
-        site.afterwards(functools.partial(_thread, site.builder, site.instruction))
+    threads = _threads(site.instruction)
+    bypass = _Bypass(site.instruction, threads) if threads else None
+    if bypass and bypass.needs_no_phi() and _reserve(site, [site.instruction.block, *bypass.ways]):
+        site.afterwards(lambda: bypass.make(site.builder))
 
 
 def _threads(branch: Instruction) -> dict[Block, Block] | None:
-    """Where each predecessor can go instead. No new phi may be needed."""
-    block, function = branch.block, branch.block.function
-    ways = _ways(branch) if branch.is_linked else None
+    """Where each predecessor can go instead."""
+    block, function, ways = branch.block, branch.block.function, _ways(branch)
     flag = function.definition(ways.condition) if ways else None
     if ways is None or flag is None or not flag.is_phi or flag.block is not block:
         return None
@@ -109,19 +125,7 @@ def _threads(branch: Instruction) -> dict[Block, Block] | None:
     if len(flag.uses) != 2 or set(outcomes) != {0, 1}:
         return None
     threads = {function.block(number): ways.taken(bool(each)) for each, number in outcomes.items()}
-    if any(not _can_go(source, block, target) for source, target in threads.items()):
-        return None
-    for each in block:
-        if each.is_phi:
-            if len({*map(function.bank, each.virtuals)}) > 1 or not each.form.is_whole:
-                return None
-            if not all(_way_to(user, each, threads) for user in function.users(each.defs[0])):
-                return None
-        elif not (
-            each.form.targets or each.opcode == "G_CONSTANT" or each.defs == branch.uses
-        ) or any(user.block is not block for name in each.defs for user in function.users(name)):
-            return None
-    return threads
+    return threads if all(_can_go(source, block, to) for source, to in threads.items()) else None
 
 
 def _can_go(source: Block, block: Block, target: Block) -> bool:
@@ -131,52 +135,69 @@ def _can_go(source: Block, block: Block, target: Block) -> bool:
     return is_simple and not is_loop and target not in source.successors
 
 
-def _way_to(user: Instruction, phi: Instruction, threads: dict[Block, Block]) -> bool:
-    """Whether each of the user's reads of the phi lies on just one of the two ways."""
-    places = (
-        [n for value, n in user.incoming if value in phi.defs]
-        if user.is_phi
-        else [user.block.number]
-    )
-    return all(n == phi.block.number or _source_for(phi.block, n, threads) for n in places)
+class _Bypass:
+    """The edits of a round only take paths away, so what dominated before them still does."""
 
+    def __init__(self, branch: Instruction, ways: dict[Block, Block]) -> None:
+        self._branch, self._block, self.ways = branch, branch.block, ways
+        self._function = branch.block.function
+        self._dominates = self._function.dominators.dominates
+        self._sole_sources = {to: source for source, to in ways.items() if len(to.predecessors) < 2}
 
-def _source_for(block: Block, place: int, threads: dict[Block, Block]) -> Block | None:
-    dominates = block.function.dominators.dominates
-    for source, target in threads.items():
-        if target.predecessors == [block] and dominates(target.number, place):
-            return source
-    return None
+    def needs_no_phi(self) -> bool:
+        return all(map(self._can_be_skipped, self._block))
 
+    def _can_be_skipped(self, each: Instruction) -> bool:
+        function = self._function
+        users = [user for name in each.defs for user in rewriting.readers(function, name)]
+        if each.is_phi:
+            is_plain = len({*map(function.bank, each.virtuals)}) == 1 and each.form.is_whole
+            return is_plain and all(self._reads_on_one_way(user, each) for user in users)
+        is_of_the_test = each.opcode == "G_CONSTANT" or each.defs == self._branch.uses
+        is_local = all(user.block is self._block for user in users)
+        return bool(each.form.targets or is_of_the_test) and is_local
 
-def _thread(builder: Builder, branch: Instruction) -> None:
-    """Looks again, since an earlier edit of this round may have changed the blocks."""
-    block, function, threads = branch.block, builder.function, _threads(branch)
-    if threads is None:
-        return
-    values = {phi.defs[0]: {n: v for v, n in phi.incoming} for phi in rewriting.phis(block)}
-    sources = {target: source for source, target in threads.items()}
+    def _reads_on_one_way(self, user: Instruction, phi: Instruction) -> bool:
+        places = (
+            [n for value, n in user.incoming if value in phi.defs]
+            if user.is_phi
+            else [user.block.number]
+        )
+        return all(n == self._block.number or self._source_for(n) for n in places)
 
-    def on_the_way(value: str, source: Block | None) -> str:
-        return values[value][source.number] if source and value in values else value
+    def _source_for(self, place: int) -> Block | None:
+        """The way by which the block must have been entered, for control to come to this one."""
+        ways = self._sole_sources.items()
+        return next((source for to, source in ways if self._dominates(to.number, place)), None)
 
-    users = [user for name in values for user in function.users(name) if user.block is not block]
-    for user in dict.fromkeys(users + [phi for each in sources for phi in rewriting.phis(each)]):
-        if user.is_phi:
-            incoming = [
-                (on_the_way(v, sources[user.block]), sources[user.block].number)
-                if n == block.number
-                else (on_the_way(v, _source_for(block, n, threads)), n)
-                for v, n in user.incoming
-            ]
-            rewriting.set_incoming(builder, user, incoming)
-        else:
-            source = _source_for(block, user.block.number, threads)
-            for name in values.keys() & user.reads:
-                builder.replace_uses(name, on_the_way(name, source), [user])
-    for source, target in threads.items():
-        rewriting.redirect(builder, source, block, target)
-    builder.erase_blocks([block])
+    def make(self, builder: Builder) -> None:
+        """Leaves the block unreachable, unless this round has put new code into it."""
+        if not self.needs_no_phi():
+            return
+        block, function = self._block, self._function
+        values = {phi.defs[0]: {n: v for v, n in phi.incoming} for phi in rewriting.phis(block)}
+        sources = {target: source for source, target in self.ways.items()}
+
+        def on_the_way(value: str, source: Block | None) -> str:
+            return values[value][source.number] if source and value in values else value
+
+        users = [user for name in values for user in function.users(name)]
+        users += [phi for each in sources for phi in rewriting.phis(each)]
+        for user in dict.fromkeys(each for each in users if each.block is not block):
+            if user.is_phi:
+                incoming = [
+                    (on_the_way(v, sources[user.block]), sources[user.block].number)
+                    if n == block.number
+                    else (on_the_way(v, self._source_for(n)), n)
+                    for v, n in user.incoming
+                ]
+                rewriting.set_incoming(builder, user, incoming)
+            else:
+                source = self._source_for(user.block.number)
+                for name in values.keys() & user.reads:
+                    builder.replace_uses(name, on_the_way(name, source), [user])
+        for source, target in self.ways.items():
+            rewriting.redirect(builder, source, block, target)
 
 
 BRANCHES = (decided_branch, decided_divergent_branch, branch_decided_by_the_way_in)

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from analysis import Fact
 from legalizer.combiner.match import Combine, Match
 from legalizer.wording import is_float
-from mir import BooleanContents, Op
-from mir.internal import SIGNATURES, rewriting
+from mir import Block, BooleanContents, Function, Op
+from mir.internal import SIGNATURES, rewriting, wakes_lanes
 
 # Constants already, or there to keep one from being folded.
 _LEFT_ALONE = """G_CONSTANT G_FCONSTANT G_BUILD_VECTOR G_SPLAT_VECTOR G_CONSTANT_FOLD_BARRIER
@@ -20,20 +20,22 @@ _COMPUTED = " ".join(name for name in SIGNATURES if name not in _LEFT_ALONE.spli
 @Combine.on(Op(_COMPUTED))
 def known_constant(site: Match) -> str | None:
     instruction, function = site.instruction, site.function
-    for result in instruction.defs:
-        type = site.type_of(result)
-        if site.facts.fact(result).value is None or type.is_pointer:
-            continue
-        if not function.is_read(result) or not rewriting.is_removable(instruction):
-            continue
-        for use in instruction.uses:
-            site.fact(use)  # for the report
+    results = [
+        each
+        for each in instruction.defs
+        if site.facts.fact(each).value is not None and not site.type_of(each).is_pointer
+        if function.is_read(each)
+    ]
+    if not results or not rewriting.is_removable(instruction):
+        return None
+    for use in instruction.uses:
+        site.fact(use)  # for the report
+    if len(instruction.defs) == 1:
+        return _constant(site, results[0])
+    for result in results:
         constant = _constant(site, result)
-        if len(instruction.defs) == 1:
-            return constant
         if function.bank(constant) == function.bank(result):
             site.afterwards(functools.partial(site.builder.replace_uses, result, constant))
-        break
     return None
 
 
@@ -114,9 +116,13 @@ def phi_of_one_value(site: Match) -> str | None:
     phi = site.instruction
     values = set(phi.uses) - set(phi.defs)
     # Where lanes meet again, as after a loop, llc relies on the phi to collect their values.
-    if len(values) != 1 or any(each.operation == "llvm.amdgcn.end.cf" for each in phi.block):
+    if len(values) != 1 or site.once_a_round(_lanes_meet_in)(phi.block):
         return None
     return values.pop()
+
+
+def _lanes_meet_in(function: Function) -> Callable[[Block], bool]:
+    return functools.cache(lambda block: any(map(wakes_lanes, block)))
 
 
 DECIDED = (

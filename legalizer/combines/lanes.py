@@ -16,6 +16,8 @@ from mir import LLT, Constant, Op
 _LANEWISE = """G_FABS G_FNEG G_FCOPYSIGN G_FADD G_FSUB G_FMUL G_FMA G_FEXP2 G_FLOG2 G_FMINNUM
     G_FMAXNUM G_FFLOOR G_FLDEXP G_SELECT G_FCMP G_ICMP G_SITOFP G_UITOFP G_FPTOSI G_FPTOUI G_ADD
     G_SUB G_MUL G_SMIN G_SMAX G_UMIN G_UMAX G_SHL G_LSHR G_ASHR"""
+_IN_PAIRS = ("G_FADD", "G_FSUB", "G_FMUL", "G_FMA")
+_PACK_FLOATS = ("gfx90a", "gfx942", "gfx950", "gfx9-4-generic", "gfx1250", "gfx1251")
 _MOST_LANES = 32  # that fit a tuple of registers
 
 
@@ -66,7 +68,9 @@ def vector_with_a_new_lane(site: Match, vector: str, value: str, index: int) -> 
 
 @Combine.on(Op(_LANEWISE))
 def lane_by_lane(site: Match) -> Sequence[str] | None:
-    """Not for halves, which go in pairs."""
+    """Not for halves, which go in pairs, as some processors' floats do."""
+    if site.operation in _IN_PAIRS and site.type.width == 32 and site.target.cpu in _PACK_FLOATS:
+        return None
     vectors = [type for type in map(site.type_of, site.instruction.virtuals) if type.is_vector]
     data = [type for type in vectors if type.width > 1]
     return split(site, 1) if data and all(map(_has_whole_words, data)) else None

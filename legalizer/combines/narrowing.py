@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from legalizer.combiner.match import Combine, Match
 from legalizer.combines.sharing import shared
-from legalizer.llc.divergent_phis import is_a_mask
+from legalizer.llc.divergent_phis import masks_of_lanes
 from mir import S32, S64, Constant, Instruction, Op, OperandLike, Predicate
 from mir.internal import rewriting
 
@@ -110,7 +110,7 @@ def conversion_to_one_word(site: Match, x: str) -> str | None:
 def phi_in_one_word(site: Match) -> str | None:
     phi, builder = site.instruction, site.builder
     extension = _extension_for(site, *phi.defs) if site.type == S64 else None
-    if extension is None or is_a_mask(site.function, phi):
+    if extension is None or phi.defs[0] in site.once_a_round(masks_of_lanes):
         return None
     operands: list[OperandLike] = []
     for value, label in zip(phi.uses, phi.immediates, strict=True):

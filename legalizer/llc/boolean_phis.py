@@ -31,10 +31,10 @@ def widen_boolean_phis(job: Job, backend: Backend) -> None:
         phis = [each for each in phis if units.get(each.defs[0]) == Unit.UNSURE]
     if phis:
         divergent = divergent_registers(function)
-        widen_phis(job.builder, [each for each in phis if each.defs[0] not in divergent])
+        _widen(job.builder, [each for each in phis if each.defs[0] not in divergent])
 
 
-def widen_phis(builder: Builder, phis: list[Instruction]) -> None:
+def _widen(builder: Builder, phis: list[Instruction]) -> None:
     function = builder.function
     wide = {phi.defs[0]: builder.new_register(S32) for phi in phis}
     for phi in phis:

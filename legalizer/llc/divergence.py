@@ -18,6 +18,7 @@ _PER_LANE = re.compile(
 )
 _PER_WAVE = re.compile(r"llvm\.amdgcn\.(read(first)?lane|[if]cmp|ballot|if\.break)")
 _is_per_lane, _is_per_wave = functools.cache(_PER_LANE.match), functools.cache(_PER_WAVE.match)
+LANE_BRANCHES = ("SI_IF", "SI_ELSE", "SI_LOOP")  # what llc's legalizer makes of the intrinsics
 _MAY_BE_PRIVATE = (0, 5)  # address spaces
 
 
@@ -31,7 +32,7 @@ def divergent_registers(function: Function) -> set[str]:
         for name in instruction.writes:
             found.add(name)
             affected += function.users(name)
-        if instruction.form.opcode == "G_BRCOND":
+        if instruction.form.opcode in ("G_BRCOND", *LANE_BRANCHES):
             affected += _parted_by(instruction.block)
         for each in affected:
             if each not in seen and not _is_per_wave(each.form.operation):
@@ -52,7 +53,7 @@ def _is_source(instruction: Instruction) -> bool:
         return any(use[0] == "$" and not use.startswith("$sgpr") for use in instruction.uses)
     if form.opcode.endswith("LOAD"):
         return all(each.address_space in _MAY_BE_PRIVATE for each in form.memory)
-    return bool(_is_per_lane(form.operation))
+    return form.opcode in LANE_BRANCHES or bool(_is_per_lane(form.operation))
 
 
 def _parted_by(block: Block) -> Iterator[Instruction]:
@@ -70,7 +71,8 @@ def _parted_by(block: Block) -> Iterator[Instruction]:
 
 
 def _has_a_choice(phi: Instruction) -> bool:
-    sources = set(map(phi.block.function.definition, phi.uses)) - {phi}
+    """Two results of one instruction are two values."""
+    sources = map(phi.block.function.definition, set(phi.uses) - set(phi.defs))
     return sum(each is None or each.opcode != "G_IMPLICIT_DEF" for each in sources) > 1
 
 

@@ -30,9 +30,13 @@ def runs_in_every_lane(function: Function, instruction: Instruction) -> bool:
     return function.whole_wave.runs(instruction)
 
 
+def wakes_lanes(instruction: Instruction) -> bool:
+    return instruction.operation in _WAKES_LANES
+
+
 def steers_lanes(instruction: Instruction) -> bool:
     """Whether it changes which lanes are active. An edit of it is one of control flow."""
-    return instruction.operation in _WAKES_LANES or _changes_lanes(instruction)
+    return wakes_lanes(instruction) or _changes_lanes(instruction)
 
 
 def _changes_lanes(instruction: Instruction) -> bool:

@@ -9,7 +9,14 @@ from mir.rewriting.flow import (
     remove_unreachable_blocks,
     set_incoming,
 )
-from mir.rewriting.matching import Constant, Op, constant_bits, is_matchable, readers
+from mir.rewriting.matching import (
+    Constant,
+    Op,
+    constant_bits,
+    is_matchable,
+    readers,
+    spelling_fault,
+)
 from mir.rewriting.replacing import Replacements, fault_in
 
 __all__ = [
@@ -29,4 +36,5 @@ __all__ = [
     "remove_unreachable_blocks",
     "remove_unused",
     "set_incoming",
+    "spelling_fault",
 ]

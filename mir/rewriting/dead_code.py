@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from mir.builder import Builder
 from mir.instruction import Instruction
 from mir.opcodes import GENERIC, SIGNATURES
+from mir.operands import Register
+from mir.rewriting.matching import is_for_a_debugger, readers
 
 # Generic opcodes that have results and do more than compute them, with or without a memory operand.
 _WITH_EFFECTS = ("G_STRICT_", "G_ATOMIC", "G_INDEXED_", "G_READ", "G_DYN_STACKALLOC", "G_VAARG")
@@ -15,11 +17,11 @@ _HARMLESS_ACCESSES = frozenset({"invariant", "dereferenceable", "non-temporal"})
 
 
 def remove_dead_code(builder: Builder) -> list[Instruction]:
-    """Erases them, cycles of phis included, and returns them. A debug value counts as a use."""
+    """Erases them, cycles of phis included, and returns them. A debug value is no use."""
     function = builder.function
     instructions = list(function.instructions())
-    pending = [each for each in instructions if not is_removable(each)]
-    live = set(pending)
+    live = {each for each in instructions if not is_removable(each)}
+    pending = [each for each in live if not is_for_a_debugger(each)]
     while pending:
         for source in map(function.definitions.get, pending.pop().reads):
             if source is not None and source not in live:
@@ -27,6 +29,7 @@ def remove_dead_code(builder: Builder) -> list[Instruction]:
                 pending.append(source)
     dead = [each for each in instructions if each not in live]
     for instruction in reversed(dead):
+        hide_from_debuggers(builder, instruction.writes)
         builder.erase(instruction)
     return dead
 
@@ -36,9 +39,22 @@ def remove_unused(builder: Builder, registers: Iterable[str]) -> None:
     function, pending = builder.function, list(registers)
     while pending:
         source = function.definitions.get(pending.pop())
-        if source and not any(map(function.is_read, source.defs)) and is_removable(source):
+        is_unused = source and not any(readers(function, each, limit=1) for each in source.defs)
+        if source and is_unused and is_removable(source):
+            hide_from_debuggers(builder, source.defs)
             builder.erase(source)
             pending += source.reads
+
+
+def hide_from_debuggers(builder: Builder, registers: Iterable[str]) -> None:
+    """The variables that these held are optimized out, as llc says of dead values."""
+    for register in registers:
+        for user in filter(is_for_a_debugger, builder.function.users(register)):
+            operands = [
+                "$noreg" if isinstance(each, Register) and each.name == register else each
+                for each in user.operands
+            ]
+            builder.update(user, operands=operands)
 
 
 def is_removable(instruction: Instruction) -> bool:

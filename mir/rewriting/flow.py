@@ -10,6 +10,7 @@ from mir.builder import Builder
 from mir.function import Function
 from mir.instruction import Instruction
 from mir.operands import BlockRef
+from mir.rewriting.dead_code import hide_from_debuggers
 
 _ENTERED_OTHERWISE = re.compile(r"address-taken|landing-pad|inlineasm-br|eh-?(func|scope)")
 
@@ -53,6 +54,8 @@ def remove_unreachable_blocks(builder: Builder) -> None:
         for successor in dict.fromkeys(each for block in dead for each in block.successors):
             if successor in reached:
                 _forget_predecessors(builder, successor, numbers)
+        # A debug value may stand where its register's definition does not dominate it.
+        hide_from_debuggers(builder, [r for block in dead for each in block for r in each.writes])
         builder.erase_blocks(dead)
 
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mir.errors import suggestion
 from mir.function import Function
 from mir.instruction import Instruction
-from mir.opcodes import COMMUTATIVE, SIGNATURES
+from mir.opcodes import COMMUTATIVE, SIGNATURES, register_slots
 from mir.operands import FloatLiteral, IntLiteral
 from mir.spelling.words import GENERIC_OPCODES
 
@@ -26,7 +27,14 @@ class Constant:
     """
 
     def __init__(self, wanted: str | int) -> None:
+        if not isinstance(wanted, str | int):
+            raise TypeError(f"a Constant takes a name or an integer, not {wanted!r}: give its bits")
         self._wanted = wanted
+
+    @property
+    def names(self) -> frozenset[str]:
+        """All that it binds."""
+        return frozenset([self._wanted] if isinstance(self._wanted, str) else [])
 
     def _bind(self, function: Function, register: str, bound: Bindings) -> Iterator[Bindings]:
         bits = constant_bits(function, register)
@@ -50,12 +58,22 @@ class Op:
     def __init__(
         self, operations: str, *operands: Op | Constant | str, name: str = "", one_use: bool = False
     ) -> None:
+        if not isinstance(operations, str) or not operations.split():
+            raise TypeError(f"an Op starts with its opcodes, as in 'G_ADD G_SUB': {operations!r}")
+        for operand in operands:
+            if not isinstance(operand, Op | Constant | str):
+                hint = f": write Constant({operand})" if isinstance(operand, int) else ""
+                raise TypeError(f"{operand!r} is no Op, Constant or name{hint}")
         self.operations = frozenset(operations.split())
         self._operands, self._name, self._one_use = operands, name, one_use
-        for each in self.operations:
-            if each.startswith("G_") and each not in GENERIC_OPCODES and each not in SIGNATURES:
-                hint = suggestion(each, SIGNATURES)
-                raise ValueError(f"a pattern has the unknown opcode '{each}'{hint}")
+        for each in sorted(self.operations):
+            _check_operation(each, len(operands))
+
+    @property
+    def names(self) -> frozenset[str]:
+        """All that it binds."""
+        inner = ({each} if isinstance(each, str) else each.names for each in self._operands)
+        return frozenset({self._name}.union(*inner) - {"", _ANYTHING})
 
     def matches(self, instruction: Instruction) -> Iterator[Bindings]:
         """Each way in which the instruction fits, as what the names then stand for."""
@@ -65,7 +83,7 @@ class Op:
         source = function.definition(register)
         if source is None or source.operation not in self.operations:
             return iter(())
-        if self._one_use and len(readers(function, register)) > 1:
+        if self._one_use and len(readers(function, register, limit=2)) > 1:
             return iter(())
         return self._bind_instruction(source, bound)
 
@@ -81,6 +99,26 @@ class Op:
         for named in _with(bound, self._name or _ANYTHING, instruction):
             for order in orders:
                 yield from _bind_each(function, self._operands, order, named)
+
+
+def spelling_fault(operation: str) -> str | None:
+    """A target's own opcodes are not known to us, but generic ones are."""
+    if operation in SIGNATURES or operation in GENERIC_OPCODES:
+        return None
+    generic = f"G_{operation.upper().removeprefix('G_')}"
+    if not operation.startswith("G_") and (operation.isupper() or generic not in SIGNATURES):
+        return None
+    return f"the unknown opcode '{operation}'{suggestion(generic, SIGNATURES)}"
+
+
+def _check_operation(operation: str, operands: int) -> None:
+    """Refuses what could never match."""
+    if cause := spelling_fault(operation):
+        raise ValueError(f"a pattern has {cause}")
+    signature = SIGNATURES.get(operation)
+    if signature and operands and not any(register_slots(signature, 0, operands)[1]):
+        cause = f"a pattern gives {operation} the wrong number of operands, {operands}"
+        raise ValueError(f"{cause}: name the registers that it reads, and nothing else")
 
 
 def _bind_each(
@@ -119,9 +157,14 @@ def is_matchable(instruction: Instruction) -> bool:
     )
 
 
-def readers(function: Function, register: str) -> list[Instruction]:
-    """A register's users, without those that only serve a debugger."""
-    return [each for each in function.users(register) if not each.opcode.startswith("DBG_")]
+def readers(function: Function, register: str, limit: int | None = None) -> list[Instruction]:
+    """A register's users, or the first few, without those that only serve a debugger."""
+    users = (function.user_lists or {})[register] if function.is_read(register) else ()
+    return list(itertools.islice(itertools.filterfalse(is_for_a_debugger, users), limit))
+
+
+def is_for_a_debugger(instruction: Instruction) -> bool:
+    return instruction.opcode.startswith("DBG_")
 
 
 def constant_bits(function: Function, register: str) -> int | None:

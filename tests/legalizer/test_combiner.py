@@ -1,7 +1,5 @@
 """Patterns, the fixpoint, the report, and combining after llc's own passes."""
 
-import re
-
 import pytest
 
 import legalizer
@@ -54,9 +52,22 @@ def test_an_undef_operand_matches_nothing():
     assert not bindings(Op("G_ADD", "x", "y"), "%a", SUMS.replace("%two, %x", "%two, undef %x"))
 
 
-def test_a_misspelled_opcode_is_refused():
-    with pytest.raises(ValueError, match=r"G_FMINUM.*G_FMIN"):
-        Op("G_FMINUM")
+@pytest.mark.parametrize(
+    ("write", "cause"),
+    [
+        (lambda: Op("G_FMINUM"), "G_FMINUM.*G_FMIN"),
+        (lambda: Op("add"), "'add'.*G_ADD"),
+        (lambda: Op("G_ICMP", "predicate", "x", "y"), "number of operands"),
+        (lambda: Op("G_ADD", "x", 1), r"Constant\(1\)"),
+        (lambda: Constant(1.0), "give its bits"),
+        (lambda: Combine.on("G_ADD")(lambda site: None), "must be an Op"),
+        (lambda: Combine.on(Op("G_ADD", "x", Constant("k")))(lambda site, x: x), "take.* k, x"),
+        (lambda: passes.combining(lambda site: None), "not a Combine"),
+    ],
+)
+def test_what_could_never_fire_is_refused(write, cause):
+    with pytest.raises((TypeError, ValueError), match=cause):
+        write()
 
 
 @Combine.on(Op("G_ADD", Op("G_ADD", "x", Constant("a")), Constant("b")))
@@ -107,11 +118,67 @@ def test_a_loop_is_an_error_that_names_its_combines(combines, names):
         (lambda site: site.constant(0, mir.S64), r"gave \(s64\) for \(s32\)"),
         (lambda site: site.instruction.defs, "own result"),
         (lambda site: site.builder.update(site.instruction, flags=["nuw"]), "edits"),
+        (lambda site: 0, "gave 0, which is no register"),
+        (lambda site: site.build("G_ADD", site.type, "%x", 1), "needs a register"),
+        (lambda site: site.build("G_ADDD", site.type, *site.uses), "unknown opcode.*G_ADD"),
+        (lambda site: site.build("G_ABS", site.type, "%c"), "%c, which is not computed before"),
     ],
 )
 def test_a_faulty_combine_is_named(rewrite, cause):
     with pytest.raises(mir.MirError, match=f"the combine `faulty` .*{cause}"):
         legalizer.combine(function_of(SUMS), [Combine("faulty", (Op("G_SUB"),), rewrite)])
+
+
+def test_a_later_value_is_no_replacement():
+    ahead = Combine("ahead", (Op("G_ADD"),), lambda site: "%c")
+    with pytest.raises(mir.MirError, match="`ahead` uses %c, which is not computed before"):
+        legalizer.combine(function_of(SUMS), [ahead])
+
+
+def chain(step, length, first="%0:_(s32) = COPY $vgpr0", last="SI_RETURN implicit %{}"):
+    steps = (step.format(n + 1, n) for n in range(length))
+    return function_of("\n".join([first, *steps, last.format(length)]))
+
+
+def test_a_loop_is_followed_in_one_place():
+    calls = []
+
+    @Combine.on(Op("G_ADD", "x", "y"))
+    def swap(site, x, y):
+        calls.append(x)
+        return site.build("G_ADD", site.type, y, x)
+
+    function = chain("%a{0}:_(s32) = G_ADD %{1}, %0\n%{0}:_(s32) = G_ABS %a{0}", 40)
+    with pytest.raises(mir.MirError, match="loop here"):
+        legalizer.combine(function, [swap])
+    assert len(calls) < 2500  # all forty up to the limit would be 21,000
+
+
+def test_a_long_walk_is_no_loop_and_looks_only_nearby():
+    """Each product's operand gets two truncations, which must be joined before the next step."""
+    looks = []
+    watch = Combine("watch", (Op("G_MUL"),), lambda site: looks.append(site.instruction))
+    first, last = "%0:_(s64) = COPY $vgpr0_vgpr1", "%t:_(s32) = G_TRUNC %{}\n$vgpr0 = COPY %t"
+    function = chain("%{0}:_(s64) = G_MUL %{1}, %{1}", 220, first, last)
+    stock = {each.name: each for each in legalizer.stock_combines(function.target)}
+    legalizer.combine(function, [watch, stock["only_the_low_word_is_used"]])
+    assert "(s64) = G_MUL" not in str(function)
+    assert len(looks) < 220 * 12
+
+
+def test_a_chain_of_copies_moves_each_user_once():
+    function, edits = chain("%{0}:_(s32) = COPY %{1}\n$vgpr1 = COPY %{0}", 100), []
+    function.observers.append(edits.append)
+    legalizer.combine(function)
+    assert str(function).count("$vgpr1 = COPY %0") == 100
+    assert len(edits) < 100 * 8
+
+
+def test_a_debug_value_keeps_no_code_alive():
+    function = function_of(MASKED + "%dead:_(s32) = G_ABS %x\nDBG_VALUE %dead(s32), $noreg")
+    legalizer.combine(function)
+    assert "G_ABS" not in str(function)
+    assert "DBG_VALUE $noreg, $noreg" in str(function)
 
 
 def test_what_a_declining_combine_has_built_is_erased():
@@ -135,6 +202,13 @@ def test_the_report_says_which_fact_paid():
     report = legalizer.combine(function_of(MASKED))
     assert [(step.line, step.rule) for step in report.combined] == [(6, "needless_operation")]
     assert [each.because for each in report.savings] == ["%byte is from 0 to 255"]
+
+
+def test_the_report_counts_what_no_fact_paid_for():
+    body = "".join(f"%{n}:_(s32) = COPY %x\n$vgpr1 = COPY %{n}\n" for n in range(4))
+    _, *lines = str(legalizer.combine(function_of(MASKED + body))).split("\n")
+    assert [line.split()[0] for line in lines[:-1]] == ["line", "line"]
+    assert lines[-1] == "  4 by plain_copy"
 
 
 def test_a_flag_says_nothing_of_an_integer_operand():
@@ -184,40 +258,3 @@ def test_llc_goes_on_from_what_is_combined_after_its_own_passes(stage):
     assert "s_endpgm" in llc(str(module), *FOR_GFX900, f"-start-after={stage}")
     for original, function in zip(before, module, strict=True):
         assert_refines(original, function, runs=3)
-
-
-JOIN = """---
-name: f
-tracksRegLiveness: true
-body: |
-  bb.0:
-    liveins: $vgpr0, $sgpr16
-    %x:_(s32) = COPY $vgpr0
-    %n:_(s32) = COPY $sgpr16
-    %one:_(s32) = G_CONSTANT i32 1
-    %first:_(<2 x s32>) = G_BUILD_VECTOR %x, %one
-    %c:_(s1) = G_ICMP intpred(ult), %x, %n
-    %t:_(s1), %m:_(s64) = G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.if), %c
-    G_BRCOND %t, %bb.1
-    G_BR %bb.2
-  bb.1:
-    %second:_(<2 x s32>) = G_BUILD_VECTOR %x, %n
-    G_BR %bb.2
-  bb.2:
-    %both:_(<2 x s32>) = G_PHI %first, %bb.0, %second, %bb.1
-    G_INTRINSIC_W_SIDE_EFFECTS intrinsic(@llvm.amdgcn.end.cf), %m
-    %low:_(s32), %high:_(s32) = G_UNMERGE_VALUES %both
-    $vgpr0 = COPY %high
-    SI_RETURN implicit $vgpr0
-"""
-
-
-@needs_llc
-@pytest.mark.parametrize("is_guarded", [True, False])
-def test_a_phi_at_which_lanes_meet_stays_in_a_vector_register(is_guarded):
-    """llc would give all lanes the value of the way that ran last."""
-    (function,) = mir.parse(JOIN, **GFX900)
-    legalizer.legalize(function, passes=[passes.combine, *[passes.avoid_llc_faults][:is_guarded]])
-    stages = ("-start-before=legalizer", "-stop-after=regbankselect")
-    banks = re.findall(r":(\w+)\(s32\) = G_PHI", llc(str(function), *FOR_GFX900, *stages))
-    assert set(banks) == {"vgpr" if is_guarded else "sgpr"}

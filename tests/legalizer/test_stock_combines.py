@@ -193,3 +193,18 @@ def test_verify_follows_the_errors_of_many_rescaled_reciprocals():
     function = function_of("\n".join([*lines, "$vgpr0 = COPY %s40"]))
     found = verify_function(function, combined(function), runs=30, timeout=0)
     assert found.method is Method.TESTED
+
+
+@pytest.mark.parametrize(
+    ("name", "cpu"), [("address_with_carry", "gfx942"), ("scalar_terms_first", "gfx1030")]
+)
+def test_a_repair_spares_the_processors_that_need_none(name, cpu):
+    (function,) = mir.parse(str(CASES[name]), triple=GFX900["triple"], cpu=cpu)
+    assert name not in fired(function)
+
+
+@pytest.mark.parametrize(("cpu", "fires"), [("gfx900", True), ("gfx90a", False)])
+def test_packed_floats_stay_in_pairs(cpu, fires):
+    body = "%x:_(<2 x s32>) = COPY $vgpr0_vgpr1\n%r:_(<2 x s32>) = G_FMUL %x, %x\n"
+    body += "SI_RETURN implicit %r"
+    assert ("lane_by_lane" in fired(function_of(body, **GFX900 | {"cpu": cpu}))) == fires
