@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from legalizer.site import Site
 from mir import LLT, Block, Builder, Function, Instruction
-from mir.internal import SIGNATURES, calls, indentation
+from mir.internal import SIGNATURES, calls, indentation, rewriting
 
 _WIDTHS = {"b": 8, "h": 16, "s": 32, "w": 32, "d": 64, "x": 64, "q": 128}
 _RISCV_FLOATS = {"h": 16, "f": 32, "d": 64}
@@ -129,6 +129,8 @@ def _gather_arguments(site: Site, reserved: frozenset[str]) -> None:
         for unit in _written_units(instruction)
     }
     for block in others:
+        if rewriting.is_landing_pad(block):  # its registers come from the unwinder
+            continue
         for name, reader in list(_read_on_entry(block)):
             if name in reserved:
                 continue

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from mir import Block, BlockRef, Builder, Function, Instruction
+from mir.internal import rewriting
 
 
 class Use(NamedTuple):
@@ -59,6 +60,8 @@ class Positions:
             number = self._exits.highest(number, lambda above: dominates(home, above))
         block = self._function.block(number)
         users = {p.before for p in positions if p.block is block and p.before}
+        if invoke := rewriting.start_of_invoke(block, register):
+            users.add(invoke)
         if len(users) > 1 and block.first not in self._order:
             self._order.update((instruction, index) for index, instruction in enumerate(block))
         return Position(block, min(users, key=lambda user: self._order.get(user, 0), default=None))

@@ -2,12 +2,15 @@
 
 from mir.rewriting.dead_code import is_removable, remove_dead_code, remove_unused
 from mir.rewriting.flow import (
+    at_exit,
     can_edit_flow,
+    is_landing_pad,
     jump,
     phis,
     redirect,
     remove_unreachable_blocks,
     set_incoming,
+    start_of_invoke,
 )
 from mir.rewriting.matching import (
     Constant,
@@ -23,9 +26,11 @@ __all__ = [
     "Constant",
     "Op",
     "Replacements",
+    "at_exit",
     "can_edit_flow",
     "constant_bits",
     "fault_in",
+    "is_landing_pad",
     "is_matchable",
     "is_removable",
     "jump",
@@ -37,4 +42,5 @@ __all__ = [
     "remove_unused",
     "set_incoming",
     "spelling_fault",
+    "start_of_invoke",
 ]

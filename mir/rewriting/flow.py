@@ -22,6 +22,28 @@ def can_edit_flow(function: Function) -> bool:
     return not has_tables and not any(map(_ENTERED_OTHERWISE.search, labels))
 
 
+def is_landing_pad(block: Block) -> bool:
+    return "landing-pad" in block.heading[0]
+
+
+def start_of_invoke(block: Block, register: str | None = None) -> Instruction | None:
+    """What follows this, a landing pad never sees. None if the register is defined only there."""
+    if not any(map(is_landing_pad, block.successors)):
+        return None
+    instruction = block.last
+    while instruction and instruction.opcode != "G_INVOKE_REGION_START":
+        if register in instruction.defs:
+            return None
+        instruction = instruction.prev
+    return instruction
+
+
+def at_exit(builder: Builder, block: Block, register: str | None = None) -> Builder:
+    """Where to make something of a register for all the block's successors."""
+    invoke = start_of_invoke(block, register)
+    return builder.before(invoke) if invoke else builder.at_end(block)
+
+
 def jump(builder: Builder, block: Block, target: Block) -> None:
     """Makes the block go to just this one of its successors."""
     others = [each for each in block.successors if each is not target]
