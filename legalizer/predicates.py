@@ -11,6 +11,8 @@ def type_is(*types: LLT | tuple[LLT, ...], index: int = 0) -> Predicate:
     if not index and all(isinstance(each, LLT) for each in types):
         return lambda site: site.type in types
     rows = [each if isinstance(each, tuple) else (each,) for each in types]
+    if strays := [each for row in rows for each in row if not isinstance(each, LLT)]:
+        raise TypeError(f"{strays[0]!r} is not a type, such as mir.S32, or a tuple of types")
     return lambda site: any(site.types[index : index + len(row)] == row for row in rows)
 
 

@@ -10,7 +10,7 @@ import attrs
 
 from legalizer.site import Site, type_indices
 from mir import LLT, BooleanContents, Builder, Instruction, MemoryOperand, Operand, Register
-from mir.internal import FLOAT_SLOTS, GENERIC_OPCODES, SIGNATURES, register_slots
+from mir.internal import FLOAT_SLOTS, GENERIC_OPCODES, SIGNATURES, register_slots, rewriting
 
 # The extension that makes each kind of `true` of a set bit.
 TRUTHS = {
@@ -128,7 +128,7 @@ def phis(site: Site, arriving: Callable[[str], Sequence[str]]) -> list[str]:
     arrivals: dict[int, Sequence[str]] = {}
     for value, block in phi.incoming:
         if block not in arrivals:
-            builder.at_end(site.function.block(block))
+            rewriting.at_exit(builder, site.function.block(block), value)
             if value in phi.undef_uses and value not in site.function.definitions:
                 value = builder.build("G_IMPLICIT_DEF", site.type)
             arrivals[block] = arriving(value)
@@ -137,6 +137,14 @@ def phis(site: Site, arriving: Callable[[str], Sequence[str]]) -> list[str]:
     parts = [rebuild(site, [site.type_of(column[0])], column)[0] for column in columns]
     builder.after(phi)
     return parts
+
+
+def branch_on(site: Site, position: int, register: str) -> None:
+    """Edited in place and last of all, since a new branch would start the analysis afresh."""
+    branch = site.instruction
+    site.afterwards(
+        lambda: site.builder.update(branch, operands=operands_with(branch, {position: register}))
+    )
 
 
 def is_atomic(memory: MemoryOperand) -> bool:

@@ -196,6 +196,8 @@ def _type_indices(signature: Signature | None, defs: int, uses: int) -> tuple[in
 
 Predicate = Callable[[Site], bool]
 
+Results = str | Sequence[str] | None
+
 # A lowering returns the registers that now hold the results. One that returns None has called
 # `become` or has edited the function itself; if it did neither, the next rule is tried.
-Lowering = Callable[[Site], str | Sequence[str] | None]
+Lowering = Callable[[Site], Results]

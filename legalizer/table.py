@@ -14,7 +14,7 @@ from legalizer.lowerings.split import split
 from legalizer.lowerings.widen import widen
 from legalizer.predicates import type_at, type_is
 from legalizer.report import Action
-from legalizer.site import Lowering, Predicate, Site
+from legalizer.site import Lowering, Predicate, Results, Site
 from mir import LLT, S1, MirError, Target
 
 # What the actions put between instructions of different types.
@@ -57,7 +57,7 @@ class RuleSet:
 
     def split(self, lanes: int, when: Predicate | None = None) -> RuleSet:
         """A longer vector is computed in pieces of this many lanes, or refused if it cannot be."""
-        if lanes < 1:
+        if _count_of(lanes) < 1:
             raise ValueError("a piece has at least one lane")
         name = f"into {lanes} lanes" if lanes > 1 else "into scalars"
         return self._then(Rule(Action.SPLIT, when, lambda site: split(site, lanes), name))
@@ -82,7 +82,7 @@ class RuleSet:
     def clamp_scalar(
         self, least: LLT, most: LLT, when: Predicate | None = None, *, index: int = 0
     ) -> RuleSet:
-        if least.width > most.width:
+        if _width_of(least) > _width_of(most):
             raise ValueError(f"the least type, {least}, is wider than the greatest, {most}")
         return self.widen_scalar(least, when, index=index).narrow_scalar(most, when, index=index)
 
@@ -103,7 +103,7 @@ class RuleSet:
 
     def more_elements(self, lanes: int, when: Predicate | None = None) -> RuleSet:
         """A shorter vector is padded to this many lanes."""
-        if lanes < 2:
+        if _count_of(lanes) < 2:
             raise ValueError("a vector has at least two lanes")
         return self._pad(lambda own: lanes, when, f"to {lanes} lanes")
 
@@ -137,12 +137,15 @@ class RuleSet:
         name: str,
         lanes: bool = False,
     ) -> RuleSet:
+        if when is not None and not callable(when):
+            raise TypeError(f"{when!r} is not a predicate; a type index goes by `index=`")
+
         def applies(site: Site) -> bool:
             type = type_at(site, index)
             is_integer = type.kind in ("s", "i") and (lanes or not type.is_vector)
             return is_integer and width_for(type.width) != type.width and (not when or when(site))
 
-        def resize(site: Site) -> str | Sequence[str] | None:
+        def resize(site: Site) -> Results:
             from legalizer.integers import narrowing, widening  # tables of floats need neither
 
             apply = widening.widen_scalar if action is Action.WIDEN else narrowing.narrow_scalar
@@ -162,9 +165,17 @@ class RuleSet:
 
 
 def _width_of(scalar: LLT) -> int:
+    if not isinstance(scalar, LLT):
+        raise TypeError(f"{scalar!r} is not a type, such as mir.S32; a type index goes by `index=`")
     if scalar.is_vector or scalar.is_pointer or not scalar.width:
         raise ValueError(f"{scalar} is not the type of an integer")
     return scalar.width
+
+
+def _count_of(lanes: int) -> int:
+    if isinstance(lanes, LLT):
+        raise TypeError(f"a number of lanes is needed here, not the type {lanes}")
+    return lanes
 
 
 def _next_power_of_two(number: int) -> int:

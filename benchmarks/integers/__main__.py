@@ -65,9 +65,8 @@ def main() -> int:
                 print(*(random_function(seed, machine.xlen) for seed in batch), sep="")
             check_random(machine, batch, tally, timeout=arguments.timeout)
         longer = [f"{name}: {a} to {b}" for name, (a, b) in tally.sizes.items() if a > b]
-        print(
-            *tally.findings, *longer * arguments.show, summary(machine, tally), sep="\n", flush=True
-        )
+        notes = [*tally.findings, *tally.unsettled, *(longer if arguments.show else ())]
+        print(*notes, summary(machine, tally), sep="\n", flush=True)
         has_findings |= bool(tally.findings)
     return int(has_findings)
 

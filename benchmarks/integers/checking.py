@@ -26,6 +26,7 @@ _PATIENCE = 5  # seconds for llc on one function
 class Tally:
     counts: collections.Counter[str] = attrs.Factory(collections.Counter)
     findings: list[str] = attrs.Factory(list)
+    unsettled: list[str] = attrs.Factory(list)  # why `verify` has no verdict
     sizes: dict[str, tuple[int, int]] = attrs.Factory(dict)  # ours and llc's, where both finish
 
 
@@ -54,6 +55,8 @@ def check_random(
         tally.counts[verdict.method.value] += 1
         if verdict.counterexample:
             tally.findings.append(f"{before.name}: {verdict}: {verdict.counterexample.cause}")
+        elif verdict.method.value == "inconclusive":
+            tally.unsettled.append(f"{before.name}: {verdict}")
         for inputs in random_inputs(seed, machine.xlen, _INPUTS):
             execution = interpreter.run(before, inputs)
             if execution.ending is interpreter.Ending.RETURNED:

@@ -12,9 +12,9 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 
 from legalizer.combiner.faults import faults
 from legalizer.combiner.legality import Legality
-from legalizer.combiner.match import Combine, Match, Results, VacuousFactError
+from legalizer.combiner.match import Combine, Match, VacuousFactError
 from legalizer.report import Action, Saving, Step
-from legalizer.site import Job
+from legalizer.site import Job, Results
 from legalizer.wording import described
 from mir import Function, Instruction, Op
 from mir.internal import Edit, Replacements, rewriting, without_comment

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import builtins
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar, cast
 
 import attrs
 
 from legalizer import reshape
-from legalizer.site import Site
+from legalizer.site import Results, Site
 from mir import LLT, Function, Immediate, Instruction, Op, Predicate
 from mir.internal import SIGNATURES
 
 if TYPE_CHECKING:
     from analysis import Fact
 
-Results = str | Sequence[str] | None
 Rewrite = Callable[..., Results]  # given a Match, and by keyword what the pattern has bound
 
 _T = TypeVar("_T")

@@ -6,15 +6,17 @@ from collections.abc import Callable, Sequence
 
 from legalizer import reshape
 from legalizer.integers import bit_tricks, memory
-from legalizer.integers.extensions import GIVES, for_booleans
+from legalizer.integers.extensions import GIVES, as_condition
 from legalizer.integers.words import (
     ANY,
+    COUNTS,
     SIGN,
     ZERO,
     Value,
     Words,
     bits_needed,
     bounds,
+    by_opcode,
     extension_for,
     fits,
     ones,
@@ -31,17 +33,24 @@ _ORDERS = {ZERO: "u", SIGN: "s"}
 def lower_integer(site: Site) -> Sequence[str] | None:
     """Writes an integer operation in simpler ones. Passes to the next rule if it knows no way."""
     expansion, defs = EXPANSIONS.get(site.operation), site.instruction.defs
-    types = map(site.type_of, site.instruction.virtuals)
-    if expansion is None or (site.operation in _OF_SCALARS and any(t.is_vector for t in types)):
+    if expansion is None or not _has_integers(site, expansion):
         return None
     if site.instruction.memory and memory.is_plain(site.instruction.memory[0].size or 8):
-        return None
-    if site.type.is_pointer:
         return None
     words = Words(site, site.type)
     values = expansion(words, *(site.fixed(use) for use in reshape.sources(site)))
     pairs = zip(defs, values if isinstance(values, list) else [values], strict=True)
     return [words.of(old).register(new) for old, new in pairs]
+
+
+def _has_integers(site: Site, expansion: _Expansion) -> bool:
+    """All scalars, or all vectors if it works lane by lane. Pointers may be only read through."""
+    types = site.types[:1] if expansion in (_load, _store) else site.types
+    if expansion is not _three_way and any(type.is_pointer for type in types):
+        return False
+    is_lanewise = expansion not in (_extract, _insert, _merge, _unmerge, _load, _store)
+    vectors = [type.is_vector for type in types]
+    return not any(vectors) or (all(vectors) and is_lanewise)
 
 
 def predicate_of(site: Site) -> str:
@@ -58,13 +67,6 @@ def _immediate(words: Words) -> int:
 
 def _kind(words: Words) -> str:
     return extension_for(words.site.operation)
-
-
-def _flag(words: Words, bit: Value) -> Value:
-    """The second result, as the target writes a condition."""
-    flag = words.site.instruction.defs[1]
-    kind = for_booleans(words.site, flag)
-    return words.of(flag).resized(-bit if isinstance(bit, int) and kind == SIGN else bit, kind)
 
 
 def _with_overflow(words: Words, x: str, y: str, *carries: str) -> list[Value]:
@@ -86,7 +88,7 @@ def _with_overflow(words: Words, x: str, y: str, *carries: str) -> list[Value]:
     else:
         should_fall = words.compare("slt" if is_sum else "sgt", y, 0)
         overflow = bit("G_XOR", words.compare("slt", result, x), should_fall)
-    return [result, _flag(words, overflow)]
+    return [result, as_condition(words, overflow, 1)]
 
 
 def _product_with_overflow(words: Words, x: str, y: str) -> list[Value]:
@@ -97,7 +99,7 @@ def _product_with_overflow(words: Words, x: str, y: str) -> list[Value]:
         return [product, 0]
     high = words("G_SMULH" if kind == SIGN else "G_UMULH", x, y)
     overflow = words.compare("ne", high, words.sign(product) if kind == SIGN else 0)
-    return [product, _flag(words, overflow)]
+    return [product, as_condition(words, overflow, 1)]
 
 
 def high_half_of_product(site: Site) -> str:
@@ -318,7 +320,7 @@ _BY_NAMES: dict[str, _Expansion] = {
     "UCMP SCMP": _three_way,
     "UDIVREM SDIVREM": _both_results,
     "ROTL ROTR FSHL FSHR": _funnel,
-    "CTLZ CTTZ CTPOP CTLZ_ZERO_UNDEF CTTZ_ZERO_UNDEF": _count,
+    COUNTS: _count,
     "BSWAP BITREVERSE": _reverse,
     "SEXT_INREG": _sign_in_register,
     "UBFX SBFX": _field,
@@ -329,10 +331,4 @@ _BY_NAMES: dict[str, _Expansion] = {
     "LOAD ZEXTLOAD SEXTLOAD": _load,
     "STORE": _store,
 }
-EXPANSIONS = {f"G_{name}": each for names, each in _BY_NAMES.items() for name in names.split()}
-# On vectors these do not work lane by lane, or have operands of two shapes.
-_OF_SCALARS = {
-    name
-    for name, each in EXPANSIONS.items()
-    if each in (_extract, _insert, _merge, _unmerge, _load, _store, _field, _funnel)
-}
+EXPANSIONS = by_opcode(_BY_NAMES)

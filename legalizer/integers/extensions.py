@@ -15,6 +15,7 @@ from analysis import Fact
 from legalizer import reshape
 from legalizer.integers.words import (
     ANY,
+    COUNTS,
     NO_WRAP,
     SIGN,
     ZERO,
@@ -22,6 +23,7 @@ from legalizer.integers.words import (
     Words,
     bits_needed,
     bounds,
+    by_opcode,
     extension_for,
     fact_at,
     fits,
@@ -36,24 +38,19 @@ _SHORT_MASK = 11  # the bits that one instruction can mask on the usual targets
 _VOTERS = 16  # users that are asked which extension they want
 
 
-def _table(kinds: dict[str, str]) -> dict[str, str]:
-    return {f"G_{name}": kind for kind, names in kinds.items() for name in names.split()}
-
-
 # What an operation needs of its operands, and what it then gives.
-NEEDS = _table(
+NEEDS = by_opcode(
     {
-        ZERO: "ZEXT LSHR UDIV UREM UDIVREM UITOFP UMULH UMULO UADDSAT CTPOP CTLZ",
-        SIGN: "SEXT ASHR SDIV SREM SDIVREM SITOFP SMULH SMULO SADDSAT SSUBSAT SMIN SMAX ABS "
-        "SADDO SSUBO",
+        "ZEXT LSHR UDIV UREM UDIVREM UITOFP UMULH UMULO UADDSAT CTPOP CTLZ": ZERO,
+        "SEXT ASHR SDIV SREM SDIVREM SITOFP SMULH SMULO SADDSAT SSUBSAT SMIN SMAX ABS": SIGN,
+        "SADDO SSUBO": SIGN,
     }
 )
-GIVES = _table(
+GIVES = by_opcode(
     {
-        ZERO: "ZEXT ZEXTLOAD LSHR UDIV UREM UDIVREM UMULH UADDSAT ABS FPTOUI CTPOP CTLZ CTTZ "
-        "CTLZ_ZERO_UNDEF CTTZ_ZERO_UNDEF",
-        SIGN: "SEXT SEXTLOAD ASHR SDIV SREM SDIVREM SMULH SADDSAT SSUBSAT SMIN SMAX FPTOSI "
-        "SEXT_INREG SCMP UCMP",
+        f"ZEXT ZEXTLOAD LSHR UDIV UREM UDIVREM UMULH UADDSAT ABS FPTOUI {COUNTS}": ZERO,
+        "SEXT SEXTLOAD ASHR SDIV SREM SDIVREM SMULH SADDSAT SSUBSAT SMIN SMAX FPTOSI": SIGN,
+        "SEXT_INREG SCMP UCMP": SIGN,
     }
 )
 _WRAPPING = {
@@ -78,6 +75,13 @@ def for_booleans(site: Site, register: str) -> str:
     is_float = site.function.definition(register) is site.instruction and "FCMP" in site.operation
     is_vector = site.type_of(register).is_vector
     return reshape.TRUTHS[site.env.booleans.contents(is_vector=is_vector, is_float=is_float)]
+
+
+def as_condition(words: Words, bit: Value, position: int) -> str:
+    """Stands for a result that is a condition, in the form that the target gives one."""
+    result = words.site.instruction.defs[position]
+    flag, kind = words.of(result), for_booleans(words.site, result)
+    return flag.register(flag.resized(-bit if isinstance(bit, int) and kind == SIGN else bit, kind))
 
 
 class Forecast:

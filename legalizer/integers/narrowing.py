@@ -6,7 +6,7 @@ operand's known words would add.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from legalizer import reshape
 from legalizer.integers import division, memory, parts
@@ -17,13 +17,11 @@ from legalizer.integers.expansions import (
     predicate_of,
     reduced_amount,
 )
-from legalizer.integers.extensions import GIVES, for_booleans
+from legalizer.integers.extensions import GIVES, as_condition, for_booleans
 from legalizer.integers.parts import Long, Parts
-from legalizer.integers.words import ANY, SIGN, ZERO, Value, Words, extension_for
-from legalizer.site import Site
+from legalizer.integers.words import ANY, COUNTS, SIGN, ZERO, Value, Words, by_opcode, extension_for
+from legalizer.site import Results, Site
 from mir import Immediate, IntLiteral
-
-Results = str | Sequence[str] | None
 
 
 def narrow_scalar(site: Site, width: int, index: int) -> Results:
@@ -37,13 +35,6 @@ def narrow_scalar(site: Site, width: int, index: int) -> Results:
 
 def _operands(long: Long, kind: str = ANY, count: int = 0, *, fixed: bool = False) -> list[Parts]:
     return [long.split(use, kind, count, fixed=fixed) for use in long.uses[:2]]
-
-
-def _condition(long: Long, bit: Value, position: int = 0) -> str:
-    """Stands for a result that is a condition."""
-    result = long.site.instruction.defs[position]
-    flag, kind = long.words.of(result), for_booleans(long.site, result)
-    return flag.register(flag.resized(-bit if isinstance(bit, int) and kind == SIGN else bit, kind))
 
 
 def _constant(long: Long) -> str:
@@ -96,7 +87,7 @@ def _sum_with_overflow(long: Long) -> Results:
     carries = [words.of_width(1).resized(site.fixed(use)) for use in long.uses[2:]]
     x, y = _operands(long, fixed=True)
     result, overflow = parts.add(words, site.operation[:-1], x, y, *carries)
-    return long.join(result), _condition(long, overflow, 1)
+    return long.join(result), as_condition(words, overflow, 1)
 
 
 def _product(long: Long) -> str:
@@ -123,7 +114,7 @@ def _product_with_overflow(long: Long) -> Results:
     words, double = Words(site, site.type), long.words.of_width(2 * long.bits)
     product = double("G_MUL", *(double.resized(site.fixed(use), kind) for use in long.uses))
     overflow = double.compare("ne", product, double.low_bits(product, long.bits, kind))
-    return words.register(words.resized(product)), _condition(long, overflow, 1)
+    return words.register(words.resized(product)), as_condition(words, overflow, 1)
 
 
 def _compare(long: Long) -> str:
@@ -136,8 +127,8 @@ def _compare(long: Long) -> str:
     long.saved(size, *long.uses)
     x, y = _operands(long, kind, size, fixed=True)
     if size == 1:
-        return _condition(long, long.words.compare(predicate, *x, *y))
-    return _condition(long, parts.compare(long.words, predicate, x, y))
+        return as_condition(long.words, long.words.compare(predicate, *x, *y), 0)
+    return as_condition(long.words, parts.compare(long.words, predicate, x, y), 0)
 
 
 def _require_room(long: Long, number: int) -> None:
@@ -178,7 +169,7 @@ def _funnel(long: Long) -> Results:
 
 
 def _with_low_word(long: Long) -> Results:
-    """An amount or an offset, whose other words cannot matter."""
+    """An amount, an offset or a condition, whose other words cannot matter."""
     site, words = long.site, long.words
     uses = list(long.uses)
     for position in reshape.positions_of(site.instruction, long.index)[1]:
@@ -264,16 +255,30 @@ def _count(long: Long) -> str:
 
 
 def _small_result(long: Long) -> Results:
-    """Of a count or a three-way compare."""
+    """Of a count or a compare."""
     site = long.site
-    _require_room(long, site.types[1].width)
+    if site.operation in ("G_SCMP", "G_UCMP"):
+        _require_room(long, 0b11)
+    elif site.operation.startswith("G_CT"):
+        _require_room(long, site.types[1].width)
     (result,) = reshape.rebuild(site, [long.words.type], long.uses)
-    return site.build(GIVES[site.operation], site.type, result)
+    kind = GIVES.get(site.operation) or for_booleans(site, site.instruction.defs[0])
+    return site.build(kind, site.type, result)
 
 
-def _reverse(long: Long) -> str:
+def _branch(long: Long) -> None:
+    """A condition's low bit decides."""
+    reshape.branch_on(long.site, 0, long.words.register(long.split(long.uses[0], ANY, 1)[0]))
+
+
+def _reverse(long: Long) -> Results:
     words, padding = long.words, -long.bits % long.words.width
-    pieces = [words(long.site.operation, piece) for piece in long.split(long.uses[0], fixed=True)]
+    unit = 8 if long.site.operation == "G_BSWAP" else 1
+    if unit == 8 and words.width != 8 and words.width % 16:  # which LLVM has no swap for
+        return lower_integer(long.site)
+    pieces = long.split(long.uses[0], fixed=True)
+    if words.width > unit:
+        pieces = [words(long.site.operation, piece) for piece in pieces]
     return long.join(parts.shift(words, "G_LSHR", pieces[::-1], padding, padding))
 
 
@@ -305,7 +310,6 @@ def _to_integer(long: Long) -> Results:
     return long.join([site.build(operation, long.words.type, *long.uses, flags=site.flags)])
 
 
-_COUNTS = "CTLZ CTTZ CTPOP CTLZ_ZERO_UNDEF CTTZ_ZERO_UNDEF"
 _BY_INDEX: list[dict[str, Callable[[Long], Results]]] = [
     {
         "CONSTANT": _constant,
@@ -325,7 +329,8 @@ _BY_INDEX: list[dict[str, Callable[[Long], Results]]] = [
         "ROTL ROTR FSHL FSHR": _funnel,
         "ANYEXT ZEXT SEXT TRUNC": _resize,
         "SEXT_INREG": _sign_in_register,
-        f"{_COUNTS} UCMP SCMP": _small_result,
+        f"{COUNTS} UCMP SCMP ICMP FCMP IS_FPCLASS": _small_result,
+        "BRCOND": _branch,
         "BSWAP BITREVERSE": _reverse,
         "LOAD ZEXTLOAD SEXTLOAD": _load,
         "STORE": _store,
@@ -334,17 +339,17 @@ _BY_INDEX: list[dict[str, Callable[[Long], Results]]] = [
     },
     {
         "ICMP": _compare,
+        "SELECT": _with_low_word,
         "SHL LSHR ASHR USHLSAT SSHLSAT": _shift_amount,
         "ROTL ROTR FSHL FSHR": _funnel_amount,
         "PTR_ADD INTTOPTR": _offset,
         "TRUNC": _resize,
-        _COUNTS: _count,
+        COUNTS: _count,
         "SITOFP UITOFP": _from_integer,
     },
 ]
 _NARROWERS = {
-    (f"G_{name}", index): narrower
-    for index, narrowers in enumerate(_BY_INDEX)
-    for names, narrower in narrowers.items()
-    for name in names.split()
+    (opcode, index): each
+    for index, row in enumerate(_BY_INDEX)
+    for opcode, each in by_opcode(row).items()
 }

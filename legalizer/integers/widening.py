@@ -16,14 +16,23 @@ from legalizer.integers.extensions import (
     NEEDS,
     UNSIGNED_ORDERS,
     Forecast,
+    as_condition,
     for_booleans,
     truncated,
 )
-from legalizer.integers.words import ANY, SIGN, ZERO, Value, Words, extension_for, ones
-from legalizer.site import Site
+from legalizer.integers.words import (
+    ANY,
+    COUNTS,
+    SIGN,
+    ZERO,
+    Value,
+    Words,
+    by_opcode,
+    extension_for,
+    ones,
+)
+from legalizer.site import Results, Site
 from mir import Immediate, IntLiteral
-
-Results = str | Sequence[str] | None
 
 
 class Wide(Forecast):
@@ -159,16 +168,10 @@ def _boolean(wide: Wide) -> list[str]:
 
 
 def _branch(wide: Wide) -> None:
-    """Edited in place and last of all, since a new branch would start the analysis afresh."""
-    site, position = wide.site, wide.index
+    site = wide.site
     kind = for_booleans(site, wide.uses[0]) if site.operation == "G_BRCOND" else ZERO
-    value = wide.words.register(wide.extended(wide.uses[position], kind))
-    branch = site.instruction
-    site.afterwards(
-        lambda: site.builder.update(
-            branch, operands=reshape.operands_with(branch, {position: value})
-        )
-    )
+    value = wide.words.register(wide.extended(wide.uses[wide.index], kind))
+    reshape.branch_on(site, wide.index, value)
 
 
 def _overflow(wide: Wide) -> list[str]:
@@ -190,11 +193,8 @@ def _overflow(wide: Wide) -> list[str]:
     else:
         value, whole = words.low_bits(value, wide.bits, SIGN), value
         wrapped = words.compare("ne", value, whole)
-    flag = words.of(site.instruction.defs[1])
-    overflow = flag.resized(
-        bit("G_OR", wrapped, beyond), for_booleans(site, site.instruction.defs[1])
-    )
-    return [wide.result(value, SIGN if kind == SIGN else ANY), flag.register(overflow)]
+    overflow = as_condition(words, bit("G_OR", wrapped, beyond), 1)
+    return [wide.result(value, SIGN if kind == SIGN else ANY), overflow]
 
 
 def _saturating(wide: Wide) -> str:
@@ -231,8 +231,10 @@ def _count(wide: Wide) -> str:
     return counts.register(counts("G_SUB", count, wide.spare) if operation == "G_CTLZ" else count)
 
 
-def _reverse(wide: Wide) -> str:
+def _reverse(wide: Wide) -> Results:
     words = wide.words
+    if wide.site.operation == "G_BSWAP" and words.width % 16:  # which LLVM has no swap for
+        return lower_integer(wide.site)
     reversed_ = words(wide.site.operation, *wide.operands(ANY))
     return wide.result(words("G_LSHR", reversed_, wide.spare), ZERO)
 
@@ -266,7 +268,6 @@ def _as(kind: str, *, keeps_flags: bool = True) -> Callable[[Wide], Results]:
     return lambda wide: wide.rebuilt([kind] * 2, kind, wide.site.flags if keeps_flags else ())
 
 
-_COUNTS = "CTLZ CTTZ CTPOP CTLZ_ZERO_UNDEF CTTZ_ZERO_UNDEF"
 _OVERFLOWS = "UADDO USUBO SADDO SSUBO UADDE USUBE SADDE SSUBE UMULO SMULO"
 _BY_INDEX: list[dict[str, Callable[[Wide], Results]]] = [
     {
@@ -289,7 +290,7 @@ _BY_INDEX: list[dict[str, Callable[[Wide], Results]]] = [
         "BSWAP BITREVERSE": _reverse,
         "LOAD ZEXTLOAD SEXTLOAD": _load,
         "STORE": _store,
-        f"IMPLICIT_DEF PTRTOINT {_COUNTS}": _as(ANY),
+        f"IMPLICIT_DEF PTRTOINT {COUNTS}": _as(ANY),
         "FPTOUI": _as(ZERO),
         "FPTOSI SCMP UCMP": _as(SIGN),
         "TRUNC": lambda wide: None,
@@ -298,7 +299,7 @@ _BY_INDEX: list[dict[str, Callable[[Wide], Results]]] = [
         "SHL LSHR ASHR USHLSAT SSHLSAT": _amount,
         "ICMP SCMP UCMP": _compare,
         f"SELECT {_OVERFLOWS}": _boolean,
-        _COUNTS: _count,
+        COUNTS: _count,
         "ROTL ROTR FSHL FSHR": _funnel_amount,
         "UBFX SBFX UITOFP INTTOPTR": _as(ZERO),
         "BRJT": _branch,
@@ -310,8 +311,7 @@ _BY_INDEX: list[dict[str, Callable[[Wide], Results]]] = [
     {"EXTRACT_VECTOR_ELT INSERT_VECTOR_ELT": _as(ZERO)},
 ]
 _WIDENERS = {
-    (f"G_{name}", index): widener
-    for index, wideners in enumerate(_BY_INDEX)
-    for names, widener in wideners.items()
-    for name in names.split()
+    (opcode, index): each
+    for index, row in enumerate(_BY_INDEX)
+    for opcode, each in by_opcode(row).items()
 }

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypeVar
 
 import attrs
 
@@ -15,6 +16,14 @@ Value = str | int  # a register, or a constant that has none yet
 
 ANY, ZERO, SIGN = "G_ANYEXT", "G_ZEXT", "G_SEXT"
 NO_WRAP = {ZERO: "nuw", SIGN: "nsw"}  # the flag which says that an extension loses nothing
+COUNTS = "CTLZ CTTZ CTPOP CTLZ_ZERO_UNDEF CTTZ_ZERO_UNDEF"
+
+_T = TypeVar("_T")
+
+
+def by_opcode(table: Mapping[str, _T]) -> dict[str, _T]:
+    """Of a table whose keys list opcodes without their `G_`."""
+    return {f"G_{name}": each for names, each in table.items() for name in names.split()}
 
 
 def ones(width: int) -> int:

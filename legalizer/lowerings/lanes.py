@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Sequence
 
 import attrs
@@ -10,6 +12,7 @@ from legalizer import reshape
 from legalizer.integers.words import Value, Words
 from legalizer.lowerings.split import require_lanewise
 from legalizer.site import Site
+from mir import LLT, Immediate
 
 
 def more_elements(site: Site, lanes: int) -> Sequence[str] | None:
@@ -92,22 +95,60 @@ def bitcast_by_scalars(site: Site) -> str | None:
     if {given.kind, wanted.kind} != {"s"} or not (given.is_vector or wanted.is_vector):
         return None
     order = -1 if site.target.is_big_endian else 1
+    piece = LLT(math.gcd(given.width, wanted.width))  # one integer would spread a lane's poison
     pieces = reshape.unmerge(site, value)[::order]
-    if given.width % wanted.width and wanted.width % given.width:
-        pieces = [site.build("G_MERGE_VALUES", given.element.with_width(given.size), *pieces)]
-    size = site.type_of(pieces[0]).width
-    if size > wanted.width:
-        types = [wanted.element] * (size // wanted.width)
+    if given.width > piece.width:
+        types = [piece] * (given.width // piece.width)
         pieces = [
             p for each in pieces for p in builder.insert("G_UNMERGE_VALUES", types, [each]).defs
         ]
-    elif size < wanted.width:
-        step = wanted.width // size
-        groups = (pieces[start : start + step] for start in range(0, len(pieces), step))
+    if wanted.width > piece.width:
+        groups = _groups(pieces, wanted.width // piece.width)
         pieces = [site.build("G_MERGE_VALUES", wanted.element, *group) for group in groups]
     return reshape.join(builder, wanted, pieces[::order])
 
 
-def concatenation_by_scalars(site: Site) -> str:
-    lanes = [lane for use in reshape.sources(site) for lane in reshape.unmerge(site, use)]
-    return site.build("G_BUILD_VECTOR", site.type, *lanes)
+def _groups(parts: list[str], size: int) -> list[list[str]]:
+    return [parts[start : start + size] for start in range(0, len(parts), size)]
+
+
+def regrouped_by_scalars(site: Site) -> list[str] | None:
+    """Whatever joins vectors, or takes whole lanes out of one or puts them in."""
+    operation, type = site.operation, site.type
+    given = [site.type_of(use) for use in site.uses]
+    if operation == "G_BUILD_VECTOR_TRUNC":
+        cut = (site.build("G_TRUNC", type.element, use) for use in reshape.sources(site))
+        return [site.build("G_BUILD_VECTOR", type, *cut)]
+    element = given[0].element
+    if not given[0].is_vector or any(each.element != element for each in (type, *given)):
+        return None
+    start = next(
+        (each.value for each in site.instruction.immediates if isinstance(each, Immediate)), 0
+    )
+    start, rest = divmod(start, 1 if "SUBVECTOR" in operation else element.width)
+    if rest or (operation == "G_UNMERGE_VALUES" and not type.is_vector):
+        return None
+    lanes, *others = (reshape.unmerge(site, use) for use in reshape.sources(site))
+    if "INSERT" in operation:
+        lanes[start : start + len(others[0])] = others[0]
+    else:
+        lanes = list(itertools.chain(lanes, *others))[start:]
+    groups = _groups(lanes, type.lanes)[: len(site.instruction.defs)]
+    return [reshape.join(site.builder, type, group) for group in groups]
+
+
+def access_as_integer(site: Site) -> list[str] | None:
+    """A vector that is volatile in memory, or whose lanes have no addresses, moves as a number."""
+    type, accesses = site.type, site.instruction.memory
+    if not type.is_vector or type.kind != "s" or [each.size for each in accesses] != [type.size]:
+        return None
+    if reshape.is_atomic(accesses[0]) or not ("volatile" in accesses[0].flags or type.width % 8):
+        return None
+    integer, (*stored, pointer) = LLT(type.size), reshape.sources(site)
+    memory = [reshape.part_of(accesses[0], integer, 0)]
+    if stored:
+        operands = [site.build("G_BITCAST", integer, *stored), pointer]
+        site.builder.insert("G_STORE", (), operands, memory=memory)
+        return []
+    (loaded,) = site.builder.insert("G_LOAD", [integer], [pointer], memory=memory).defs
+    return [site.build("G_BITCAST", type, loaded)]

@@ -6,13 +6,12 @@ and atomic operations are left to llc too.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 from legalizer import reshape
 from legalizer.integers import division
 from legalizer.integers.expansions import high_half_of_product, lower_integer
 from legalizer.integers.floats import carries_a_float
 from legalizer.integers.parts import Long
+from legalizer.integers.words import COUNTS, by_opcode
 from legalizer.llc.backend import Backend
 from legalizer.llc.variable_arguments import renumber_variable_arguments
 from legalizer.lowerings import compares, fallbacks, lanes, minmax, riscv_calls, riscv_words
@@ -23,6 +22,8 @@ from mir import LLT, S32, Target
 from mir.internal import GENERIC, SIGNATURES
 
 _WITHOUT_M = ("", "generic", "rocket", "syntacore-scr1-base")  # with any -rv32 or -rv64
+_FIXED = RuleSet().legal(lambda site: any(type.is_scalable for type in site.types))
+_REGROUPED = _FIXED.lower(lanes.regrouped_by_scalars)
 _SCALARS = RuleSet().legal(lambda site: site.type.is_scalable).fewer_elements(1)
 
 
@@ -30,11 +31,7 @@ def table(target: Target) -> Table:
     machine = _Machine(target)
     rules = machine.arithmetic() | machine.products() | machine.bits() | machine.moves()
     backend = Backend(workarounds=(renumber_variable_arguments,))
-    return Table("RISC-V", _named(machine.floats() | rules | _vectors()), backend=backend)
-
-
-def _named(rules: Mapping[str, RuleSet]) -> dict[str, RuleSet]:
-    return {f"G_{name}": each for names, each in rules.items() for name in names.split()}
+    return Table("RISC-V", by_opcode(machine.floats() | rules | _vectors()), backend=backend)
 
 
 class _Machine:
@@ -156,7 +153,7 @@ class _Machine:
             swaps = swaps.widen_scalar(word).legal()
             reversals = reversals.widen_scalar(word).custom(riscv_words.reverse_with_byte_swap)
         return {
-            "CTLZ CTTZ CTPOP CTLZ_ZERO_UNDEF CTTZ_ZERO_UNDEF": counts,
+            COUNTS: counts,
             "FSHL FSHR": funnels.lower(lower_integer),
             "ROTL ROTR": rotates.lower(lower_integer),
             "BSWAP": swaps.lower(lower_integer, self.is_w).custom(riscv_words.reverse_in_register),
@@ -173,26 +170,25 @@ class _Machine:
             return site.type.width == word.width or not carries_a_float(site)
 
         def can_change(site: Site) -> bool:
-            is_atomic = any(map(reshape.is_atomic, site.instruction.memory))
-            return not (is_atomic and site.type.width > word.width) and is_integer(site)
+            atomic = filter(reshape.is_atomic, site.instruction.memory)
+            return all((each.size or 0) <= word.width for each in atomic) and is_integer(site)
 
         def has_odd_parts(site: Site) -> bool:
             return min(site.types, key=lambda type: type.width).width != word.width
 
         moved = _SCALARS + clamped(0, is_integer)
+        accessed = _FIXED.lower(lanes.access_as_integer) + _SCALARS + clamped(0, can_change)
         return {
             "PHI FREEZE IMPLICIT_DEF CONSTANT_FOLD_BARRIER": moved.legal(),
             "SELECT": (moved + clamped(1)).legal(),
-            "LOAD ZEXTLOAD SEXTLOAD STORE": (_SCALARS + clamped(0, can_change))
-            .lower(lower_integer)
-            .legal(),
+            "LOAD ZEXTLOAD SEXTLOAD STORE": accessed.lower(lower_integer).legal(),
             "ANYEXT ZEXT SEXT": (_SCALARS + clamped()).legal(),
             "TRUNC": _SCALARS.narrow_scalar(word, index=1).legal(),
-            "MERGE_VALUES UNMERGE_VALUES": RuleSet().lower(lower_integer, has_odd_parts).legal(),
-            "EXTRACT INSERT": RuleSet().lower(lower_integer).legal(),
+            "MERGE_VALUES UNMERGE_VALUES": _REGROUPED.lower(lower_integer, has_odd_parts).legal(),
+            "EXTRACT INSERT": _REGROUPED.lower(lower_integer).legal(),
             "PTR_ADD INTTOPTR": (_SCALARS + clamped(1)).legal(),
             "PREFETCH": RuleSet().custom(riscv_words.no_prefetch),
-            "BRCOND": RuleSet().widen_scalar(word).legal(),
+            "BRCOND": clamped().legal(),
             "BRJT MEMSET": RuleSet().widen_scalar(word, index=1).legal(),
         }
 
@@ -224,14 +220,10 @@ class _Machine:
 
 
 def _vectors() -> dict[str, RuleSet]:
-    def is_scalable(site: Site) -> bool:
-        return any(type.is_scalable for type in site.types)
-
-    fixed = RuleSet().legal(is_scalable)
     reductions = (name[2:] for name in GENERIC if name.startswith("G_VECREDUCE_"))
     return {
-        " ".join([*sorted(reductions), "SHUFFLE_VECTOR"]): fixed.fewer_elements(1).legal(),
-        "EXTRACT_VECTOR_ELT INSERT_VECTOR_ELT": fixed.lower(lanes.by_scalars).legal(),
-        "BITCAST": fixed.lower(lanes.bitcast_by_scalars).legal(),
-        "CONCAT_VECTORS": fixed.lower(lanes.concatenation_by_scalars),
+        " ".join([*sorted(reductions), "SHUFFLE_VECTOR"]): _FIXED.fewer_elements(1).legal(),
+        "EXTRACT_VECTOR_ELT INSERT_VECTOR_ELT": _FIXED.lower(lanes.by_scalars).legal(),
+        "BITCAST": _FIXED.lower(lanes.bitcast_by_scalars).legal(),
+        "CONCAT_VECTORS BUILD_VECTOR_TRUNC EXTRACT_SUBVECTOR INSERT_SUBVECTOR": _REGROUPED.legal(),
     }
