@@ -86,6 +86,10 @@ class Match(Site):
             return register
         return self.build("G_FREEZE", self.type_of(register), register)
 
+    def become(self, operation: str) -> None:
+        cause = f"a combine cannot use `become`: build the {operation}, and return its result"
+        raise self.function.error(self.instruction, cause)
+
     def constant(self, value: int, type: LLT | None = None) -> str:
         """An integer in every lane of this type, or else of the instruction's."""
         return self.builder.constant(type or self.type, value)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
+
 from legalizer.combiner.match import Combine, Match
 from legalizer.combines.sharing import shared
 from legalizer.llc.divergent_phis import masks_of_lanes
-from mir import S32, S64, Constant, Instruction, Op, OperandLike, Predicate
+from mir import S32, S64, Constant, Function, Instruction, Op, OperandLike, Predicate
 from mir.internal import rewriting
 
 _BITWISE = "G_AND G_OR G_XOR"
@@ -56,17 +59,19 @@ def result_in_one_word(site: Match) -> str | None:
 
 @Combine.on(Op("G_TRUNC", Op(_NARROWABLE, name="wide")))
 def only_the_low_word_is_used(site: Match, wide: Instruction) -> str | None:
-    readers = rewriting.readers(site.function, wide.defs[0])
-    if site.type_of(wide.defs[0]) != S64 or not all(_is_low_word(site, each) for each in readers):
+    if site.type_of(wide.defs[0]) != S64 or not site.once_a_round(_only_truncated)(wide.defs[0]):
         return None
-    if len(readers) == 1:
+    if len(rewriting.readers(site.function, wide.defs[0], limit=2)) == 1:
         return _in_one_word(site, wide)
     (low,) = shared(site, "G_TRUNC", [S32], wide.defs[0])
     return None if low in site.instruction.defs else low
 
 
-def _is_low_word(site: Match, user: Instruction) -> bool:
-    return user.opcode == "G_TRUNC" and site.function.types.get(user.defs[0]) == S32
+def _only_truncated(function: Function) -> Callable[[str], bool]:
+    def is_low_word(user: Instruction) -> bool:
+        return user.opcode == "G_TRUNC" and function.types.get(user.defs[0]) == S32
+
+    return functools.cache(lambda wide: all(map(is_low_word, rewriting.readers(function, wide))))
 
 
 @Combine.on(Op("G_SEXT", "x"))

@@ -2,24 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 
 from legalizer.combiner.match import Match
-from mir import LLT, Instruction
+from mir import LLT, Function, Instruction
 
 
 def shared(site: Match, opcode: str, types: Sequence[LLT], value: str) -> Sequence[str]:
     """The results of a free operation on the value, made once, right behind its definition."""
-    function = site.function
-    source = function.definitions[value]
-    for user in function.users(value):
-        is_alike = user.opcode == opcode and not user.flags and user.form.is_whole
-        has_the_types = list(map(function.types.get, user.defs)) == list(types)
-        if is_alike and has_the_types and _comes_first(user, source, site.instruction):
+    source = site.function.definitions[value]
+    alike = site.once_a_round(_users_like)(opcode, tuple(types), value)
+    for user in alike:
+        if user.is_linked and _comes_first(user, source, site.instruction):
             return user.defs
-    results = site.builder.after(source).insert(opcode, types, [value]).defs
+    alike.append(site.builder.after(source).insert(opcode, types, [value]))
     site.rewind()
-    return results
+    return alike[-1].defs
+
+
+def _users_like(function: Function) -> Callable[[str, tuple[LLT, ...], str], list[Instruction]]:
+    @functools.cache
+    def find(opcode: str, types: tuple[LLT, ...], value: str) -> list[Instruction]:
+        return [
+            user
+            for user in function.users(value)
+            if user.opcode == opcode and not user.flags and user.form.is_whole
+            if tuple(map(function.types.get, user.defs)) == types
+        ]
+
+    return find
 
 
 def _comes_first(user: Instruction, source: Instruction, asker: Instruction) -> bool:

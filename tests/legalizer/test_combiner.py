@@ -129,6 +129,12 @@ def test_a_faulty_combine_is_named(rewrite, cause):
         legalizer.combine(function_of(SUMS), [Combine("faulty", (Op("G_SUB"),), rewrite)])
 
 
+def test_a_combine_cannot_rename_in_place():
+    renaming = Combine("renaming", (Op("G_SUB"),), lambda site: site.become("G_XOR"))
+    with pytest.raises(mir.MirError, match="build the G_XOR"):
+        legalizer.combine(function_of(SUMS), [renaming])
+
+
 def test_a_later_value_is_no_replacement():
     ahead = Combine("ahead", (Op("G_ADD"),), lambda site: "%c")
     with pytest.raises(mir.MirError, match="`ahead` uses %c, which is not computed before"):
