@@ -88,7 +88,7 @@ def compare_ladder(size: int) -> Iterator[str]:
 
 
 def remainders(size: int) -> Iterator[str]:
-    """Each G_FREM becomes a loop, and about fifty instructions."""
+    """Each G_FREM counts for fifty instructions, since it becomes a loop."""
     count = size // 50
     for i in range(count):
         yield f"%a{i + 1}:_(s32) = G_FREM %a{i}, %b"
