@@ -13,7 +13,7 @@ from mir import limits
 from mir.errors import Location, MirError, locate_word
 
 _TOO_DEEP = f"YAML nests past the limit of {limits.YAML_DEPTH}"
-_PLAIN_ENTRY = re.compile(r"""\s*[\w-]+:[ \t]+(['"]?)([\w.$][\w.$-]*)\1(?:\s+#.*)*+\s*""")
+_PLAIN_ENTRY = re.compile(r"""\s*[\w-]+:[ \t]+(['"]?)([\w.$][\w.$-]*)\1(?>(?:\s+#.*)*)\s*""")
 # The keys whose truth we ask for, and llc's ways to spell it.
 SWITCH_KEYS = frozenset(
     {

@@ -16,7 +16,7 @@ from mir.syntax import without_comment
 
 _TIE = re.compile(r"\(tied-def \d+\)")
 _YAML_COMMENT_LINE = re.compile(r"#|\s+#(?!dbg_|\d)")  # IR has #dbg_value(...) and #0
-_UP_TO_YAML_COMMENT = re.compile(r"""(?:[^'"#]++|'[^']*+'|"[^"]*+"|(?<=\S)#)*+(?=#)""")
+_UP_TO_YAML_COMMENT = re.compile(r"""(?>(?:[^'"#]++|'[^']*+'|"[^"]*+"|(?<=\S)#)*)(?=#)""")
 
 
 def print_function(function: Function, *, comments: bool = True, afresh: bool = False) -> str:

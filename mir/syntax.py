@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 _STRUCTURE = re.compile(r'"[^"\n]*"|`[^`\n]*`|[(\[{<>}\]),]')
-_UP_TO_COMMENT = re.compile(r'(?:[^";/]++|"[^"]*+"|/\*.*?(?:\*/|$)|/)*+(?=;)')
+_UP_TO_COMMENT = re.compile(r'(?>(?:[^";/]++|"[^"]*+"|/\*.*?(?:\*/|$)|/)*)(?=;)')
 # A `/* */` comment, perhaps never closed, or else text in which `/*` begins none.
 C_COMMENT = re.compile(
     r'(?P<comment>/\*[\s\S]*?(?:(?P<end>\*/)|\Z))|"[^"\n]*"|`[^`\n]*`|;.*|^[ \t]*#.*', re.MULTILINE

@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import re
 import subprocess
 import sys
 
@@ -107,3 +108,11 @@ print(*sys.modules, file=sys.stderr)"""
     loaded = set(done.stderr.split())
     tables = {f"legalizer.targets.{name}" for name in ("aarch64", "amdgpu", "nvptx", "riscv")}
     assert loaded & {*tables, "networkx"} == {"legalizer.targets.amdgpu"}
+
+
+@pytest.mark.parametrize("package", LAYERS)
+def test_no_group_is_repeated_possessively(package):
+    """Early releases of Python 3.11, such as Debian 12's, match it wrongly. Write `(?>(...)*)`."""
+    possessive = re.compile(r"(?<!\\)\)[*+?]\+")
+    paths = (ROOT / package).rglob("*.py")
+    assert [path for path in paths if possessive.search(path.read_text())] == []

@@ -10,7 +10,7 @@ import re
 
 _TOKEN = re.compile(
     r"(?P<edge>\[\[:[<>]:\]\])"
-    r"|(?P<bracket>\[(?P<negated>\^?+)(?P<members>\]?+(?:\[:\w*:\]|[^\]])*+)\])"
+    r"|(?P<bracket>\[(?P<negated>\^?+)(?P<members>\]?+(?>(?:\[:\w*:\]|[^\]])*))\])"
     r"|(?P<repeat>[*+?]|\{(?P<least>[0-9]{1,9})(?:,(?P<most>[0-9]{0,9}))?\})"
     r"|(?P<broken>\[|\{[0-9]|\\(?:[1-9]|g\{|$))"
     r"|\\(?P<escaped>.)|."

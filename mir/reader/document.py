@@ -14,7 +14,7 @@ from mir.spelling.keys import misspelling_of
 
 _FIRST_KEY = re.compile(r"(?m)^( *)[\w'\"]")
 _KEY = re.compile(r""" *["']?([\w-]+)["']?[ \t]*:(?=\s)|\.\.\.(?=\s)""")
-_LEADING_BLANKS = re.compile(r"\|([ \t]*(?:\n[ \t]*+(?=\n))++)")
+_LEADING_BLANKS = re.compile(r"\|([ \t]*(?>(?:\n[ \t]*+(?=\n))+))")
 _BODY_KEY = re.compile(r"[^:]*:\s*(?:[|>][-+\d]*|''|\"\"|(?=\n\Z))[ \t]*(?:#.*)?(?=\n)")
 
 

@@ -25,7 +25,7 @@ from mir.verifier import check_loaded
 _CONTENT = re.compile(r"(?m)^(?!---\s|\.\.\.\s|%YAML)[ \t]*[^\s#;]")
 _DOCUMENT_END = re.compile(r"\n\.\.\.(?=\s).*")
 _CONTENT_OR_END = re.compile(r"(?m)^(\.\.\.|[ \t]*[^\s#;])")
-_IR_START = re.compile(r"---\s+(#.*\n\s*)*+[|>]")
+_IR_START = re.compile(r"---\s+(?>(#.*\n\s*)*)[|>]")
 _RUN_LINE = re.compile(r"RUN:((?:.*\\[ \t]*\n)*.*)")
 _PLAIN_IR = re.compile(r"(?m)^(define|declare|target (triple|datalayout)|source_filename) ")
 _ASSEMBLY = re.compile(r"(?m)^[ \t]*\.(text|file|section|globl|version)\b")

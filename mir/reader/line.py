@@ -34,16 +34,16 @@ _REGISTER = re.compile(
 _STARTS_REGISTER = re.compile(rf"(?:{_REGISTER_FLAGS})(?:\s|$)|\$|%(?!{_NOT_REGISTERS})|_[\s,]")
 # Any word before an opcode in capitals is a flag, though perhaps a later LLVM's or a misspelt one.
 _OPCODE = re.compile(
-    rf"((?:(?:{'|'.join(INSTRUCTION_FLAGS)})\s+"
+    rf"((?>(?:(?:{'|'.join(INSTRUCTION_FLAGS)})\s+"
     r"|(?![A-Z]+_)[A-Za-z][\w-]*\s+(?=(?:[A-Za-z-]+\s+){0,9}G_)"
-    r"|[a-z][a-z-]*\s+(?=(?:[a-z-]+\s+){0,9}[A-Z]{2}))*+)([A-Za-z_]\w*)(?:\s+|$|(?=[%$]))",
+    r"|[a-z][a-z-]*\s+(?=(?:[a-z-]+\s+){0,9}[A-Z]{2}))*))([A-Za-z_]\w*)(?:\s+|$|(?=[%$]))",
     re.ASCII,
 )
 _EXTRA = re.compile(
     r"(debug-location|debug-instr-number|p(re|ost)-instr-symbol|heap-alloc-marker|pcsections|mmra"
     r"|cfi-type|deactivation-symbol)\s"
 )
-_BEFORE_MEMORY = re.compile(r'(?:[^":]++|"[^"]*+"|:(?!:))*+(?=::)')
+_BEFORE_MEMORY = re.compile(r'(?>(?:[^":]++|"[^"]*+"|:(?!:))*)(?=::)')
 _MEMORY = re.compile(
     r"""\(\s*(?P<flags>(?:"[^"]*"\s*|[\w-]+\s+|syncscope\("[^"]*"\)\s*)*?)
     (?:\((?P<type>[^()]*)\)|(?P<bytes>\d{1,9})|unknown-size)(?P<rest>.*)\)""",

@@ -128,7 +128,7 @@ def _key_slip(key: str, section: str) -> Slip | None:
 @functools.lru_cache(maxsize=256)
 def _mode_keys_outside_mode(text: str) -> tuple[str, ...]:
     """Those that have lost their indentation, and so stand directly under machineFunctionInfo."""
-    indent = re.match(r"[^\n{]*\n(?:[ \t]*(?:#.*)?\n)*+( +)\w", text)
+    indent = re.match(r"[^\n{]*\n(?>(?:[ \t]*(?:#.*)?\n)*)( +)\w", text)
     return tuple(key for key in _MODE_KEYS if indent and f"\n{indent[1]}{key}:" in text)
 
 
