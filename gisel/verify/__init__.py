@@ -119,7 +119,9 @@ class _Verifier:
             return _refuted(suspected, "SMT")
         if self.caveat and not proof.obstacle:
             proof = Proof(self.caveat)
-        if proof.obstacle or is_expanded(before, after):
+        if proof.obstacle and not (outcome.conclusive or outcome.undecided):
+            outcome = self._test(runs=runs, inputs=inputs)  # the quick ones may have lacked steps
+        elif proof.obstacle or is_expanded(before, after):
             outcome += self._test(runs=runs - quick, seed=1)
         if outcome.counterexample:
             return _refuted(outcome)

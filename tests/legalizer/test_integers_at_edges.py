@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+import gisel
 import legalizer
 import mir
 from benchmarks.integers.checking import illegal_types
@@ -187,6 +188,19 @@ def test_an_atomic_load_may_be_extended_to_several_registers():
         %low:_(s32), %high:_(s32) = G_UNMERGE_VALUES %x
         $x10 = COPY %low
         $x11 = COPY %high""")
+
+
+def test_verify_has_the_patience_for_a_long_division():
+    body = """
+        %x:_(s256) = G_MERGE_VALUES %a0, %a1, %a2, %a3, %a0, %a1, %a2, %a3
+        %y:_(s256) = G_CONSTANT i256 1000
+        %q:_(s256) = G_UDIV %x, %y
+        %r:_(s32) = G_TRUNC %q
+        $x10 = COPY %r"""
+    before = function_of(WORDS + body, triple="riscv32", features="+m")
+    after = before.copy()
+    legalizer.legalize(after)
+    assert gisel.verify_function(before, after, runs=2, timeout=0).method.value == "tested"
 
 
 def test_a_pointer_is_not_shifted_as_if_it_were_a_number():
