@@ -62,7 +62,9 @@ def test_the_witness_gives_both_results(fault):
     after = result.parse() if isinstance(result, Code) else result
     found = Judge(runs=40, timeout=0).verdict(listing["f"].parse(), after, [fault.given])
     assert found.counterexample.inputs == fault.given
-    assert f"# Wrong ({found.kind}): {found.counterexample.cause}\n" in fault.text
+    shown, elided, _ = re.search(r"# Wrong (.*)", fault.text)[1].partition("...")
+    said = f"({found.kind}): {found.counterexample.cause}"
+    assert (said[: len(shown)] if elided else said) == shown
 
 
 @pytest.mark.needs("llc-22")

@@ -75,7 +75,7 @@ def test_each_run_line_gives_a_target_and_its_witness_can_be_run():
     assert wrong["detail"].split(" is ")[1].split(",")[0] in shell(wrong["command"]).stdout
 
 
-@needs_llc
+@pytest.mark.needs("llc-22", "llvm-as-22")
 @pytest.mark.parametrize("form", ["ir", "bitcode", "mir", "utf-16"])
 def test_the_pass_at_fault_is_named_in_a_whole_pipeline(form):
     text = {"mir": SWAP, "utf-16": IR.replace("\n", "\r\n").encode("utf-16")}.get(form, IR)
