@@ -161,9 +161,17 @@ def widening_stops_short():
 
 def an_order_is_always_strict():
     strict = {"le": "lt", "ge": "gt"}
-    return patched(
-        orders, "_given", lambda shipped: lambda own, gap: shipped(strict.get(own, own), gap)
-    )
+
+    # Outside the memo of `_gap`, which would keep the fault.
+    def make(shipped):
+        def gap(high, low, *predicates):
+            return shipped(
+                high, low, *(own[0] + strict.get(own[1:], own[1:]) for own in predicates)
+            )
+
+        return gap
+
+    return patched(orders, "_gap", make)
 
 
 def a_fraction_is_below_one():
