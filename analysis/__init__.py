@@ -1,4 +1,4 @@
-"""What is known of every value in a function: its bits, sign bits and floating-point classes."""
+"""What is known of every value in a function: its bits, sign bits, classes and ranges."""
 
 import types
 

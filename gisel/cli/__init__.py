@@ -15,7 +15,7 @@ import gisel
 # Only the command that is asked for is imported, from gisel/cli/commands.
 COMMANDS = {
     "analyze": "print what is known of every value",
-    "legalize": "lower floating-point operations, with as few canonicalizes as are needed",
+    "legalize": "lower float operations with few canonicalizes, and integers for RISC-V",
     "combine": "simplify by facts, and lower nothing",
     "compile": "make assembly or an object of IR, bitcode or MIR, with gisel inside llc",
     "measure": "compare the size of the final code with that of llc alone",
@@ -36,6 +36,8 @@ examples:
   gisel legalize kernel.mir -mcpu=gfx900 -o legal.mir --stats
   gisel verify kernel.mir legal.mir
   gisel explain kernel.mir %5
+  gisel compile kernel.ll -o kernel.s
+  gisel validate kernel.ll
 
 Exit status: 0 fine, 1 a finding, 2 bad input or usage. See also `gisel COMMAND --help`."""
 _YOUNG_OBJECTS = 50_000  # between two collections: what start-up makes lives to the end
@@ -112,7 +114,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     if not argv or argv[0] not in COMMANDS:
         parser = argparse.ArgumentParser(
             "gisel",
-            description="Known bits, NaN facts and a legalizer for LLVM's generic machine IR.",
+            description="Analyze, legalize, combine and check LLVM's generic machine IR.",
             epilog=_EXAMPLES,
             formatter_class=layout,
         )

@@ -51,7 +51,7 @@ def add_common_options(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="FILE.py",
-        help="first load these opcodes, rules, tables and passes; may be repeated",
+        help="first load this file of opcodes, rules, combines or passes; may be repeated",
     )
     _add_llc_flags(parser)
 
