@@ -181,8 +181,8 @@ def reverse_bits(op: Context, source: Fact) -> Fact:
     return op.result(shifts.reverse(source.bits))
 
 
-def _may_overrun(op: Context, source: Fact, offset: Fact, size: Fact) -> bool:
-    return offset.umax + size.umax > op.width
+def _may_be_no_field(op: Context, source: Fact, offset: Fact, size: Fact) -> bool:
+    return size.umin == 0 or offset.umax + size.umax > op.width
 
 
 def _from_offset(source: Fact, offset: Fact, size: Fact) -> KnownBits:
@@ -191,7 +191,7 @@ def _from_offset(source: Fact, offset: Fact, size: Fact) -> KnownBits:
     return shifts.shift_by_any(KnownBits.lshr, source.bits, offset.bits, limit)
 
 
-@rule("G_UBFX", poison=_may_overrun)
+@rule("G_UBFX", poison=_may_be_no_field)
 def unsigned_field(op: Context, source: Fact, offset: Fact, size: Fact) -> KnownBits:
     shifted = _from_offset(source, offset, size)
     if shifted.is_bottom:
@@ -200,7 +200,7 @@ def unsigned_field(op: Context, source: Fact, offset: Fact, size: Fact) -> Known
     return shifted & KnownBits(op.width, beyond, low_mask(size.umin))
 
 
-@rule("G_SBFX", poison=_may_overrun)
+@rule("G_SBFX", poison=_may_be_no_field)
 def signed_field(op: Context, source: Fact, offset: Fact, size: Fact) -> Fact:
     shifted = Fact.of(_from_offset(source, offset, size))
     if shifted.is_bottom:

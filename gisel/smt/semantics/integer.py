@@ -206,7 +206,7 @@ def _bit_field(step: Step, value: Term, low: Term, count: Term) -> Term:
     width = value.size()
     roomy = max(low.size(), count.size(), width) + 1
     step.poison_if(at_least(resize(low, roomy) + resize(count, roomy), width + 1))
-    step.poison_if(at_least(low, width))
+    step.poison_if(count == 0)
     return bit_field(value, resize(low, width), resize(count, width), signed=_is_signed(step))
 
 

@@ -236,10 +236,10 @@ def reverse_bits(op: Operation, a: int) -> int:
 
 @semantics("G_SBFX", "G_UBFX")
 def bit_field(op: Operation, a: int, lowest: int, width: int) -> Lane:
-    if lowest + width > op.width:
+    if not lowest < lowest + width <= op.width:  # LLVM allows no empty field
         return None
     field = a >> lowest & ones(width)
-    return signed(field, width) if width and _is_signed(op) else field
+    return signed(field, width) if _is_signed(op) else field
 
 
 _ORDERS: dict[str, Callable[[int, int], bool]] = {

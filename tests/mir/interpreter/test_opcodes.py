@@ -62,6 +62,7 @@ def test_every_operation_with_a_rule_or_a_signature_can_run():
         ("G_MUL %a, %b", "s200", (1 << 199 | 1, 3), 1 << 199 | 3),
         ("G_SSHLSAT %a, %b", "s8", (0xC0, 2), 0x80),
         ("G_SBFX %a, %b, %c", "s8", (0b00110000, 4, 2), 0xFF),
+        ("G_UBFX %a, %b, %c", "s8", (0b00110000, 4, 0), None),
         ("G_SAVGCEIL %a, %b", "s8", (0xFF, 0xFC), 0xFE),
         ("G_TRUNC_SSAT_U %a", "s16,s8", (0x8000,), 0),
         ("G_SMULFIXSAT %a, %b, 4", "s8", (0x40, 0x40), 0x7F),
