@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 
 from mir.floats import FloatFormat
@@ -135,12 +136,14 @@ def pown(format: FloatFormat, a: int, power: int) -> int:
     return _power(format, a, power, 0)
 
 
+@functools.lru_cache(maxsize=256)
 def _sin_cos(format: FloatFormat, a: int) -> tuple[int, int, int]:
     x, precision = _fixed(format, a)
     quadrant, angle = divmod(x, series.pi(precision) // 2)
     return *series.sin_cos(quadrant, angle, precision), precision
 
 
+@functools.lru_cache(maxsize=256)
 def _sin_cos_turns(format: FloatFormat, a: int) -> tuple[int, int, int]:
     x, precision = _fixed(format, a)
     quadrant, rest = divmod(4 * x, 1 << precision)
