@@ -10,14 +10,16 @@ import importlib.util
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import FunctionType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
     from mir import Location, MirError
+
+_T = TypeVar("_T")
 
 GROUP = "gisel.plugins"
 _SWITCH = "GISEL_NO_INSTALLED_PLUGINS"
@@ -59,17 +61,23 @@ def blame(error: BaseException) -> MirError | None:
         return None
     if place := _place_of(error):
         return MirError(f"this plugin failed: {_described(error)}", place)
-    note_function_in_use(error)
+    _note_function_in_use(error)
     if place := getattr(error, _IN_USE, None):
         return MirError(f"gisel failed as it used this function: {_described(error)}", place)
     return None
 
 
-def note_function_in_use(error: BaseException) -> None:
-    """One with the wrong parameters or result crashes our code, whose last frames still hold it.
+def in_worker(work: Callable[..., _T], /, *arguments: object) -> _T:
+    """Calls `work`, and leaves on any error what `blame` needs: frames stay in their process."""
+    try:
+        return work(*arguments)
+    except Exception as error:
+        _note_function_in_use(error)
+        raise
 
-    A worker must call this itself, since frames do not leave their process.
-    """
+
+def _note_function_in_use(error: BaseException) -> None:
+    """One with the wrong parameters or result crashes our code, whose last frames still hold it."""
     import traceback
 
     import attrs

@@ -14,7 +14,6 @@ from typing import Any, Generic, TypeVar
 
 import attrs
 
-from gisel import plugins
 from gisel.cli.options import target_arguments
 from gisel.cli.output import report
 from gisel.cli.progress import Progress
@@ -149,7 +148,6 @@ def _work_on(
                 result = work(function)
             except Exception as error:
                 error.add_note(f"on the function '{function.name}' of {context.file}")
-                plugins.note_function_in_use(error)
                 raise
             outcomes.append(
                 _Outcome(result, remarks_on(function), function.target.cpu, dict(context.ir.added))

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import io
 import signal
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from gisel import plugins
 from mir import Location, MirError
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor
+    from concurrent.futures import Executor, Future
+
+T = TypeVar("T")
 
 
 @contextlib.contextmanager
@@ -23,8 +26,13 @@ def worker_pool(
     # Not multiprocessing.Pool, which can deadlock when it is ended early.
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
+    class Pool(ProcessPoolExecutor):
+        def submit(self, work: Callable[..., T], /, *arguments: Any, **named: Any) -> Future[T]:
+            task = functools.partial(work, *arguments, **named)
+            return super().submit(plugins.in_worker, task)
+
     setup = list(plugins.loaded_files()), start
-    pool = ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=setup)
+    pool = Pool(jobs, initializer=_start_worker, initargs=setup)
     try:
         yield pool
     except BrokenExecutor:

@@ -8,6 +8,7 @@ import signal
 from collections.abc import Iterable, Iterator
 
 import analysis
+from gisel import plugins
 from gisel.prove.findings import Effort, Verdict
 from gisel.smt import INSTALL_HINT, solver_available
 from mir import MirError
@@ -43,7 +44,7 @@ def verdicts(operations: Iterable[str], effort: Effort, jobs: int) -> Iterator[V
         return
     context = multiprocessing.get_context("fork")
     with context.Pool(jobs, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
-        yield from pool.imap(check, operations)
+        yield from pool.imap(functools.partial(plugins.in_worker, check), operations)
 
 
 def choose_operations(names: Iterable[str]) -> list[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from gisel import cli, plugins
+from tests.fake_llc import script
 from tests.support import ROOT, Outcome, gisel
 
 TOY = ROOT / "examples/new_target.py"
@@ -51,9 +52,9 @@ def python(*arguments, **variables):
 
 def commands(*lines, before=""):
     """Runs them in one new process, and prints each one's status after its output."""
-    script = f"import shlex, sys\nfrom gisel.cli import main\n{before}\n"
-    script += "for line in sys.argv[1:]: print('status', main(shlex.split(line)))"
-    return python("-c", script, *lines)
+    program = f"import shlex, sys\nfrom gisel.cli import main\n{before}\n"
+    program += "for line in sys.argv[1:]: print('status', main(shlex.split(line)))"
+    return python("-c", program, *lines)
 
 
 def install(value, source):
@@ -166,6 +167,19 @@ legalizer.register_pass(lambda: None)
     assert done.out == "status 2\nstatus 2\n"
     places = [line.partition(": error: gisel failed as")[0] for line in done.err.split("\n")[::3]]
     assert places == ["p.py:2:1", "p.py:3:1", ""]
+
+
+def test_such_a_function_is_pointed_at_from_every_kind_of_worker():
+    pytest.importorskip("z3")
+    Path("p.py").write_text("import analysis\nanalysis.rule('G_CTPOP', replace=True)(lambda: 0)\n")
+    body = "%a:_(s64) = COPY $x0\n    %b:_(s64) = G_CTPOP %a\n    $x0 = COPY %b"
+    Path("b.mir").write_text(f"---\nname: f\nbody: |\n  bb.0:\n    {body}\n")
+    claims = r"name: @f\n  %%a:_ KnownBits:%s SignBits:1\n  %%b:_ KnownBits:%s SignBits:2\n"
+    llc = script(Path.cwd(), f"printf '{claims}' {' '.join([repr('?' * 64)] * 2)} >&2")
+    facts = f"validate b.mir -mtriple=aarch64 --facts --runs=1 --llc={llc} -j2"
+    done = commands("prove G_CTPOP G_OR -j2 --plugin p.py", facts)
+    assert done.out == "status 2\nstatus 2\n"
+    assert done.err.count("p.py:2:1: error: gisel failed as it used") == 2
 
 
 def test_a_stock_rule_and_a_stock_table_can_be_changed():
