@@ -34,13 +34,22 @@ def routes(files: Sequence[str], output: str | None, directory: str | None) -> l
         if _identity(first) != _identity(file):  # a file that is named twice is done once
             cause = f"this and {first} would both be written to {destination}"
             raise MirError(cause, Location(file))
-    try:
-        os.makedirs(directory, exist_ok=True)
-    except OSError as error:
-        raise MirError(
-            f"cannot make this directory: {error.strerror}", Location(directory)
-        ) from None
+    make_directory(directory)
     return list(planned.values())
+
+
+def make_directory(path: str) -> None:
+    try:
+        os.makedirs(path, exist_ok=True)
+    except OSError as error:
+        raise MirError(f"cannot make this directory: {error.strerror}", Location(path)) from None
+
+
+def refuse_overwriting(file: str, output: str | None) -> None:
+    """For a command whose output cannot take the place of its input."""
+    is_file = file != "-" and output not in (None, "-") and os.path.isfile(file)
+    if is_file and _identity(file) == _identity(str(output)):
+        raise MirError("the output would overwrite this input", Location(file))
 
 
 def _identity(path: str) -> Hashable:

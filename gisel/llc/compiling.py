@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-import textwrap
 from collections.abc import Iterable
 
 import attrs
 
 import mir
-from gisel.llc.files import Code
+from gisel.llc.files import BEFORE_ANY_PASS, NAMELESS, Code, ir_in, with_named_functions
 from gisel.llc.program import Llc, LlcError, Printed
 from mir import Function, Location, MirError, Module, Target
 from mir.internal import KEEP_BYTES, TargetArguments, choose_target, drop_comments, print_function
@@ -17,9 +16,7 @@ from mir.internal import KEEP_BYTES, TargetArguments, choose_target, drop_commen
 # Where GlobalISel gives up on a function, llc then warns and goes on with SelectionDAG.
 FALL_BACK = "-global-isel-abort=2"
 
-_TRIPLE = re.compile(rb'(?m)^\s*target\s+triple\s*=\s*"([^"\n]*)"')
 _RUN_LINE = re.compile(rb"RUN:((?:.*\\[ \t]*\n)*.*)")
-_IN_THE_INPUT = re.compile(r"<stdin>:(\d+):(\d+): (?:error: )?(.*)")
 _UNNAMED_SLOT = re.compile(r"id: \d+, name: '', type: default")
 _DEFINITION = re.compile(r"(?ms)^define .*?^\}$")
 _UNNAMED_ALLOCA = re.compile(r"(%\d+) = alloca ")
@@ -43,8 +40,9 @@ class Build:
     def of(cls, file: str, given: TargetArguments, llc: Llc, flags: Iterable[str] = ()) -> Build:
         """Text gets its target as MIR does: from `given`, the IR, and then the first RUN line."""
         source = Code.read(file)
-        triple, run_line = (_first(pattern, source.ir) for pattern in (_TRIPLE, _RUN_LINE))
-        target = choose_target(given, triple, "" if source.is_bitcode else run_line)
+        found = None if source.is_bitcode else _RUN_LINE.search(source.ir)
+        run_line = found[1].decode(errors="replace") if found else ""
+        target = choose_target(given, source.triple, run_line)
         if source.ir and not source.is_bitcode:
             if not target:
                 raise MirError("no target is named: give -mtriple and -mcpu", Location(file))
@@ -55,10 +53,13 @@ class Build:
         """As it stands before llc's legalizer."""
         if not self.source.ir:
             return self.source.mir
-        text = self._translated()
+        build, text = self, self._translated()
+        if NAMELESS.search(text):
+            build = build._with_ir(with_named_functions(build._ir_as_text()))
+            text = build._translated()
         # Resumed, llc can merge the stack slots only of those allocas that have names.
         if "LIFETIME_START" in text and _UNNAMED_SLOT.search(text):
-            return self._with_ir(_with_named_allocas(self._ir_as_text()))._translated()
+            return build._with_ir(_with_named_allocas(build._ir_as_text()))._translated()
         return text
 
     def _translated(self) -> str:
@@ -118,15 +119,12 @@ class Build:
         if set(re.findall(r'"target-cpu"="([^"]*)"', ir)) <= {cpu}:
             return self
         # On a GPU the features spell out the processor. Elsewhere they are the user's choice.
-        is_gpu = Target(_first(_TRIPLE, ir.encode(errors=KEEP_BYTES))).arch == "amdgcn"
+        is_gpu = Target(self._with_ir(ir).source.triple).arch == "amdgcn"
         named = re.compile(rf'"target-({"cpu|features" if is_gpu else "cpu"})"="[^"]*"')
         return self._with_ir(named.sub(lambda _: f'"target-cpu"="{cpu}"', ir))
 
     def _ir_as_text(self) -> str:
-        """Stopped before its first pass, llc prints it at the top of a file of MIR."""
-        printed = self.run_on_ir("-stop-before=pre-isel-intrinsic-lowering").output
-        document = printed.decode(errors=KEEP_BYTES).partition("\n...\n")[0]
-        return textwrap.dedent(document.partition("\n")[2])
+        return ir_in(self.run_on_ir(BEFORE_ANY_PASS).output)
 
     def _with_ir(self, ir: str) -> Build:
         return attrs.evolve(self, source=Code(self.source.file, ir=ir.encode(errors=KEEP_BYTES)))
@@ -139,7 +137,7 @@ class Build:
         try:
             return self.llc.run([*chosen, *target["llc_flags"], *self.flags, *flags], data)
         except LlcError as error:
-            raise _located(error, file, data) from None
+            raise error.located(file, data) from None
 
 
 def _lost_on_resuming(function: Function) -> str | None:
@@ -163,20 +161,3 @@ def _with_named_allocas(ir: str) -> str:
         return _STRING_OR_VALUE.sub(lambda word: names.get(word[0], word[0]), function[0])
 
     return ir if _NUMBERED_TYPE.search(ir) else _DEFINITION.sub(renamed, ir)
-
-
-def _located(error: LlcError, file: str, data: bytes) -> LlcError:
-    """llc knows the file only as its standard input."""
-    found = _IN_THE_INPUT.search(error.cause)
-    if found is None:
-        located = LlcError(error.cause, Location(file))
-        located.function = error.function
-        return located
-    line, column, cause = int(found[1]), int(found[2]), found[3]
-    text = b"".join(data.split(b"\n")[line - 1 : line]).decode(errors="replace")
-    return LlcError(f"llc: {cause}", Location(file, line, column, text))
-
-
-def _first(pattern: re.Pattern[bytes], data: bytes) -> str:
-    found = pattern.search(data)
-    return found[1].decode(errors="replace") if found else ""

@@ -13,6 +13,7 @@ from gisel.llc.passes import PassRun
 from gisel.llc.results import OUTPUT, Claims, Failure, GaveUp
 from gisel.llc.steps import Step
 from gisel.verify import Method, Validation, verify_function
+from gisel.verify.outcome import Counterexample
 from gisel.verify.record import NOT_CHECKED, Record
 from gisel.verify.shape import fingerprint
 from mir import Function, MinnumModel, MirError, NanModel
@@ -67,6 +68,11 @@ class Judge:
         limits = attrs.asdict(self)
         if isinstance(after, Claims):
             return check_claims(before, read_claims(before, after.printed), inputs=inputs, **limits)
+        before.require_ssa()
+        if after.ssa_faults:  # the pass has broken the code, which `verify` takes for bad input
+            env, cause = after.environment(self.nan_model, self.minnum), after.ssa_faults[0].cause
+            found = Counterexample(after, env, {}, (), "", "", f"afterwards {cause}", "undefined")
+            return Validation(Method.REFUTED, "(found by reading the code)", found)
         return verify_function(before, after, inputs=inputs, **limits)
 
 
@@ -82,11 +88,12 @@ class _Case:
         self._parsed: dict[Hashable, Function] = {}
         self._fingerprints: dict[Function, Hashable] = {}
         self._accepted: dict[Hashable, Validation] = {}
+        self._spoilt: set[Function] = set()  # valid code that a pass has taken out of SSA form
 
     def record(self, step: Step) -> Record:
         name, after = step.function, step.after
         if isinstance(after, Failure):
-            return Record(self._file, name, NOT_CHECKED, after.cause)
+            return Record(self._file, name, NOT_CHECKED, after.cause, error=after.error)
         if isinstance(after, GaveUp):
             detail = ": ".join(filter(None, ("because llc gave up on it", after.reason)))
             return Record(self._file, name, Method.INCONCLUSIVE.value, detail)
@@ -95,7 +102,8 @@ class _Case:
             validation = self._verdict(self._function(step.before), after)
         except MirError as error:
             if error.location and error.location.file == OUTPUT:
-                error = MirError(f"in {OUTPUT}, at `{error.location.text.strip()}`: {error.cause}")
+                line = error.location.text.strip()
+                error = MirError(f"in {OUTPUT}, at `{line}`: " * bool(line) + error.cause)
             return Record.of_error(self._file, name, error)
         record = Record.of(self._file, name, validation, "-" if step.command else self._file)
         if record.command and step.command:
@@ -104,6 +112,17 @@ class _Case:
 
     def _verdict(self, before: Function, result: Code | Claims) -> Validation:
         after = result if isinstance(result, Claims) else self._function(result)
+        is_spoilt = before in self._spoilt
+        if (
+            isinstance(after, Function)
+            and after.ssa_faults
+            and (is_spoilt or not before.ssa_faults)
+        ):
+            self._spoilt.add(after)
+        if is_spoilt:
+            return Validation(Method.INCONCLUSIVE, "because an earlier pass has broken the code")
+        if after in self._spoilt:
+            return self._judge.verdict(before, after)
         key = self._key(before), after if isinstance(after, Claims) else self._key(after)
         validation = self._accepted.get(key) or self._judge.verdict(before, after)
         if not (validation.counterexample or validation.suspect):  # a witness names its target

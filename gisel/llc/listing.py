@@ -67,6 +67,11 @@ class Listing:
         """Many tests compute a value and do nothing with it. Here a no-op then reads it."""
         return attrs.evolve(self, documents={n: _kept(self[n]) for n in self.documents})
 
+    def is_as_in(self, text: str, names: Collection[str]) -> bool:
+        """Whether llc is given these functions just as that file has them."""
+        text = without_run_lines(text)
+        return all("".join(_sections(self.documents[name])) in text for name in names)
+
     def text(self, names: Collection[str] | None = None) -> str:
         """What llc is given to work on these functions. The others leave blank lines."""
         wanted = set(self.documents if names is None else names)

@@ -28,6 +28,8 @@ _SWITCH = re.compile(
     r"|(enable-no-(nans|infs|signed-zeros)-fp-math|new-reg-bank-select|allow-ginsert-as-artifact"
     r"|enable-cse-in-legalizer|amdgpu-global-isel-new-legality)(=(0|1|true|false))?"
 )
+_IDLE_PASSES = ("", "none", "machineverifier", "verify")
+_CONDITIONAL = re.compile(r"^%if .*?%\{(.*?)%\}.*")
 _VALUE = re.compile(r"[\w.,+-]*")
 
 
@@ -35,6 +37,7 @@ class RunLine(NamedTuple):
     run: PassRun
     # If it runs llc's pipeline and names no passes: where that starts and stops, by llc's flag.
     bounds: tuple[tuple[str, str], ...] | None = None
+    refused: tuple[str, ...] = ()  # passes that it names, and that a file may not
 
     def part_of(self, pipeline: Sequence[str]) -> Sequence[str]:
         """A bound that is not among GlobalISel's passes is taken to come after them."""
@@ -53,7 +56,7 @@ def run_lines(text: str, file: str) -> list[RunLine]:
 
 def _run_line(command: str) -> RunLine | None:
     try:
-        words = shlex.split(command.partition("|")[0])
+        words = shlex.split(_CONDITIONAL.sub(r"\1", command).partition("|")[0])
     except ValueError:
         return None
     program, *rest = [*itertools.dropwhile({"not", "--crash"}.__contains__, words), ""]
@@ -77,7 +80,9 @@ def _run_line(command: str) -> RunLine | None:
     if words[0] == "not":
         return RunLine(run)
     if chosen["run-pass"] or chosen["passes"]:
-        return RunLine(run.of(_passes(",".join(chosen["run-pass"] + chosen["passes"]))))
+        names = list(_passes(",".join(chosen["run-pass"] + chosen["passes"])))
+        taken = [name for name in names if name == KNOWN_BITS or GENERIC_PASS.fullmatch(name)]
+        return RunLine(run.of(taken), refused=tuple(name for name in names if name not in taken))
     return RunLine(run, tuple((flag, name) for flag in _BOUNDS for name in chosen[flag]))
 
 
@@ -98,5 +103,5 @@ def _passes(listed: str) -> Iterator[str]:
     for name in itertools.takewhile(SELECTOR.__ne__, listed.split(",")):
         if name == "print<gisel-value-tracking>":
             yield KNOWN_BITS
-        elif GENERIC_PASS.fullmatch(name):
+        elif name not in _IDLE_PASSES:
             yield name

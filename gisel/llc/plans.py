@@ -8,7 +8,7 @@ from typing import NamedTuple
 import attrs
 
 from gisel.llc.lit import RunLine
-from gisel.llc.passes import GENERIC_PASS, KNOWN_BITS, pipeline
+from gisel.llc.passes import GENERIC_PASS, KNOWN_BITS, SELECTOR, TRANSLATOR, pipeline
 from gisel.llc.program import Llc
 from gisel.llc.sources import Source, with_flags
 from mir import MirError, Target
@@ -42,7 +42,7 @@ class Request:
 
     def lines(self, source: Source) -> list[RunLine]:
         """The source's RUN lines that leave something to check."""
-        lines = (line._replace(run=with_flags(line.run, self.flags)) for line in source.lines)
+        lines = (RunLine(with_flags(line.run, self.flags), line.bounds) for line in source.lines)
         chosen = dict.fromkeys(map(self._narrowed, lines) if self.passes else lines)
         return [line for line in chosen if line.run.passes or line.bounds is not None]
 
@@ -67,6 +67,8 @@ class Request:
             part = line.part_of(whole) if line.bounds else rest
             return Plan(rest if is_ir else part, part)
         for name in named:
+            if name in (TRANSLATOR, SELECTOR):
+                raise UnknownPassError(f"{name} cannot be checked: one side is not generic MIR")
             if name not in whole and not GENERIC_PASS.fullmatch(name):
                 cause = f"llc has no pass '{name}' between the IR translator and selection"
                 raise UnknownPassError(cause + suggestion(name, whole))
@@ -77,7 +79,7 @@ class Request:
 def _is_for(arch: str, name: str) -> bool:
     found = GENERIC_PASS.fullmatch(name)
     owner = found["target"] if found else None
-    return not owner or _ARCHITECTURES.get(owner, owner) == arch
+    return not owner or arch.startswith(_ARCHITECTURES.get(owner, owner))
 
 
 def _leading_to(named: Sequence[str], needed: set[str], whole: Sequence[str]) -> list[str]:

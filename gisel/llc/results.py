@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from gisel.llc.listing import Code, Listing
 from gisel.llc.passes import KNOWN_BITS, PassRun
 from gisel.llc.program import Llc, LlcError, Printed
-from mir import MirError
+from mir import Location, MirError, MirWarning
 from mir.internal import KEEP_BYTES, unquote_name
 
 GO_ON = "-global-isel-abort=0"  # past a function that llc cannot handle, which it marks failedISel
@@ -17,6 +18,8 @@ SAY_WHY = "-pass-remarks-missed=gisel"
 OUTPUT = "llc's output"  # in place of a file's name
 _REFUSAL = re.compile(r"(?m)^remark: \S+ (.*) \(in function: (.*)\)$")
 _UNTYPED_CARRY = re.compile(r":vreg_64(?= = G_AMDGPU_MAD_)")  # which nothing reads
+_IGNORED = re.compile(r"(?m)^'.*' is not a recognized \w+ for this target .*")
+_OPTNONE = re.compile(r"(?m)^( *(?:attributes #|define ).*) optnone\b")
 _CLAIMS = re.compile(r"(?m)^name: @(.*)\n((?:  %.*\n)*)")
 
 
@@ -29,6 +32,7 @@ class GaveUp(NamedTuple):
 class Failure(NamedTuple):
     cause: str
     is_own: bool = True  # whether this function is known to be the one that llc fails on
+    error: MirError | None = None  # if it is at some line of the user's file
 
 
 class Claims(NamedTuple):
@@ -42,8 +46,11 @@ def results_of(llc: Llc, run: PassRun, origin: Listing, names: Sequence[str]) ->
     """If llc fails and does not say on which function, they are halved until that is clear."""
 
     def attempt(group: Sequence[str]) -> Printed:
-        text = origin.text(group).encode(errors=KEEP_BYTES)
-        return llc.run(["-x", "mir", *run.arguments, GO_ON, SAY_WHY], text)
+        text = origin.text(group)
+        if run.passes == (KNOWN_BITS,):  # the printer skips such a function, as all of clang -O0's
+            text = _OPTNONE.sub(r"\1", text)
+        data = text.encode(errors=KEEP_BYTES)
+        return llc.run(["-x", "mir", *run.arguments, GO_ON, SAY_WHY], data)
 
     def takes_the_rest() -> bool:
         try:
@@ -57,7 +64,9 @@ def results_of(llc: Llc, run: PassRun, origin: Listing, names: Sequence[str]) ->
         if not (group := pending.pop()):
             continue
         try:
-            results |= results_in(attempt(group), run, group)
+            printed = attempt(group)
+            pass_on_warnings(printed, origin.context.file)
+            results |= results_in(printed, run, group)
         except LlcError as error:
             cause = error.cause.replace("<stdin>:", "line ")
             culprit = group[0] if len(group) == 1 else error.function or ""
@@ -69,6 +78,13 @@ def results_of(llc: Llc, run: PassRun, origin: Listing, names: Sequence[str]) ->
             else:
                 results |= dict.fromkeys(group, Failure(cause, is_own=False))
     return results
+
+
+def pass_on_warnings(printed: Printed, file: str) -> None:
+    """A processor or feature that llc ignores would have another target checked than was meant."""
+    for line in _IGNORED.findall(printed.diagnostics.decode(errors="replace")):
+        if file != OUTPUT:  # which has been warned of under its own name
+            warnings.warn(MirWarning(f"llc: {line}", Location(file), False), stacklevel=1)
 
 
 def results_in(printed: Printed, run: PassRun, names: Sequence[str]) -> dict[str, Result]:

@@ -23,7 +23,7 @@ class Source(files.Code):
         """Its runs are those of its llc RUN lines, or else the whole pipeline. `given` wins."""
         code = files.Code.read(file)
         text = "" if code.is_bitcode else code.mir or code.ir.decode(errors=KEEP_BYTES)
-        source = cls(file, code.mir, code.ir, tuple(run_lines(text, file)))
+        source = cls(file, code.mir, code.ir, code.is_verbatim, tuple(run_lines(text, file)))
         lines = source.lines or (RunLine(source._own_target(given), ()),)
         overridden = (line._replace(run=_overridden(line.run, given)) for line in lines)
         return attrs.evolve(source, lines=tuple(dict.fromkeys(overridden)))
@@ -35,9 +35,8 @@ class Source(files.Code):
 
 
 def run_for(target: Target) -> PassRun:
-    last_mentions = reversed(
-        dict.fromkeys(reversed(target.features))
-    )  # llc adds -mattr to the IR's
+    # llc adds -mattr to the IR's features, so one may come twice.
+    last_mentions = reversed(dict.fromkeys(reversed(target.features)))
     features = ",".join(last_mentions) or None
     return PassRun((), target.triple or None, target.cpu or None, features, target.llc_flags)
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import attrs
 
+from gisel.llc.files import BEFORE_ANY_PASS, NAMELESS, ir_in, with_named_functions
 from gisel.llc.listing import Code, Listing
 from gisel.llc.lit import RunLine
 from gisel.llc.passes import KNOWN_BITS, TRANSLATOR, PassRun, pipeline
@@ -24,12 +25,14 @@ from gisel.llc.results import (
     Failure,
     Result,
     listing_in,
+    pass_on_warnings,
     refusals,
     results_in,
     results_of,
 )
 from gisel.llc.sources import Source
 from mir import Location, MirError
+from mir.internal import KEEP_BYTES, choose_target
 
 
 class Step(NamedTuple):
@@ -37,7 +40,9 @@ class Step(NamedTuple):
     run: PassRun  # of the one pass, or of none if llc failed before that
     before: Code | None  # None if it was not asked for
     after: Result
-    command: str = ""  # prints the code that a witness is for; empty if the source is that code
+    # Prints the code that a witness is for. It is empty if the source is that code, and None if llc
+    # would not make that code of the file as it stands.
+    command: str | None = ""
 
 
 def steps(source: Source, request: Request) -> Iterator[Step]:
@@ -47,7 +52,10 @@ def steps(source: Source, request: Request) -> Iterator[Step]:
         try:
             yield from tracer.steps(line)
         except LlcError as error:
-            yield Step("", tracer.run, None, Failure(error.cause.replace("<stdin>:", "line ")))
+            cause, place = error.cause.replace("<stdin>:", "line "), None
+            if source.ir and cause != error.cause:
+                place = error.located(source.file, source.ir)
+            yield Step("", tracer.run, None, Failure(cause, error=place))
 
 
 @attrs.define
@@ -59,7 +67,7 @@ class _Tracer:
     def steps(self, line: RunLine) -> Iterator[Step]:
         source, request = self.source, self.request
         if source.ir:
-            printed = self._from_ir(TRANSLATOR)
+            printed = self._translated()
             first = listing_in(printed, self.run)
             refused = refusals(printed, first)
         else:
@@ -84,10 +92,24 @@ class _Tracer:
                     first, names, request.plan(line, done, is_ir=bool(source.ir))
                 )
 
+    def _translated(self) -> Printed:
+        source = self.source
+        choose_target(self.run.target_arguments, source.triple)  # which refuses a misspelt one
+        printed = self._from_ir(TRANSLATOR)
+        pass_on_warnings(printed, source.file)
+        if not NAMELESS.search(printed.output.decode(errors=KEEP_BYTES)):
+            return printed
+        as_text = self.request.llc.run([*self.run.settings, BEFORE_ANY_PASS], source.ir).output
+        named = with_named_functions(ir_in(as_text)).encode(errors=KEEP_BYTES)
+        self.source = attrs.evolve(source, ir=named, is_verbatim=False)
+        return self._from_ir(TRANSLATOR)
+
     def _claims(self, first: Listing, names: list[str]) -> Iterator[Step]:
         run = self.run.of([KNOWN_BITS])
         results = results_of(self.request.llc, run, first, names)
-        command = self._command([TRANSLATOR], from_ir=True) if self.source.ir else ""
+        command: str | None = ""
+        if self.source.ir:
+            command = self._command([TRANSLATOR], from_ir=True) if self.source.is_verbatim else None
         return (Step(name, run, first[name], results[name], command) for name in names)
 
     def _follow(self, first: Listing, names: list[str], plan: Plan) -> Iterator[Step]:
@@ -97,6 +119,8 @@ class _Tracer:
             "regbank" in name and "combiner" not in name for name in passes
         ):
             first = first.with_values_kept()  # these passes take a use of any type
+        source = self.source
+        is_repeatable = source.is_verbatim and bool(source.ir or first.is_as_in(source.mir, names))
         before, seen = {name: first[name] for name in names}, 0  # after so many passes
         origin, start = None if is_usual else first, 0  # the MIR that llc starts from, likewise
         for count, name in enumerate(passes, 1):
@@ -106,10 +130,11 @@ class _Tracer:
                 try:
                     results = results_in(self._from_ir(name), self.run, list(before))
                 except LlcError:  # IR cannot be cut into functions, so go on from the latest MIR
-                    origin, start = Listing.of(before.values()), seen
+                    origin, start, is_repeatable = Listing.of(before.values()), seen, False
             if origin is not None:
                 results = results_of(llc, self.run.of(passes[start:count]), origin, list(before))
-            command = self._command(passes[:count], from_ir=is_usual)
+            is_repeatable &= not any(isinstance(each, Failure) for each in results.values())
+            command = self._command(passes[:count], from_ir=is_usual) if is_repeatable else None
             for function, code in before.items():
                 if name in plan.checked or not isinstance(results[function], Code):
                     own = code if seen == count - 1 else None
@@ -127,7 +152,7 @@ class _Tracer:
         def line(arguments: list[str]) -> str:
             return shlex.join([self.request.llc.path, *arguments, "-o", "-"])
 
-        file = f" < {shlex.quote(self.source.file)}"
+        file = "" if self.source.file == "-" else f" < {shlex.quote(self.source.file)}"
         if from_ir:
             return line(self._stopping_after(passes[-1])) + file
         on_mir = line(["-x", "mir", *self.run.of(passes).arguments, GO_ON])

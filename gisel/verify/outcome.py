@@ -31,7 +31,7 @@ class Counterexample:
     def command(self, file: str) -> str:
         """The `gisel run` command that repeats the run."""
         settings = [f"{name}={value:#x}" for name, value in self.inputs.items()]
-        words = ["gisel", "run", _as_operand(file), *self.flags()]
+        words = ["gisel", "run", as_operand(file), *self.flags()]
         if file != "%s":  # a RUN line cannot load one
             words += [f"--plugin={plugin}" for plugin in plugins.loaded_files().values()]
         words += [word for setting in settings for word in ("--set", setting)]
@@ -60,7 +60,7 @@ class Counterexample:
         return bool(self.function.ir and "target-features" in self.function.ir.attributes)
 
 
-def _as_operand(file: str) -> str:
+def as_operand(file: str) -> str:
     """A name that starts with a dash would be read as an option."""
     return f"./{file}" if file.startswith("-") and file != "-" else file
 

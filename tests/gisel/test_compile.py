@@ -163,3 +163,19 @@ def test_without_llc_it_says_how_to_get_it(command, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     status, _, err = gisel(command, ROOT / "examples" / "nested-min.mir")
     assert (status, "apt install llvm-22" in err) == (2, True)
+
+
+@needs_llc
+def test_functions_without_names_and_modules_without_functions(source):
+    source.write_text("@0 = global i8 1\n" + IR.replace("@f", "@1") + "@p = global ptr @1\n")
+    unnamed = gisel("compile", source, *GPU)
+    source.write_text(IR)
+    assert code(unnamed.out) == code(gisel("compile", source, *GPU).out) != []
+    source.write_text("@g = global i32 77\n")
+    assert ".long\t77" in gisel("compile", source, *GPU).out
+
+
+@needs_llc
+def test_an_object_is_not_written_where_only_text_can_go(source):
+    status, out, err = gisel("compile", source, *GPU, "-filetype=obj")
+    assert (status, out) == (2, "") and "give -o" in err

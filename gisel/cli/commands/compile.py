@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import argparse
-import os
 from typing import get_args
 
 import attrs
 
 import legalizer
 from gisel.cli import options
+from gisel.cli.destinations import refuse_overwriting
 from gisel.cli.output import open_output, report, say
 from gisel.cli.remarks import overridden_cpu
 from gisel.llc.compiling import FALL_BACK, Build
 from gisel.llc.program import Llc
 from legalizer import MathMode, passes
-from mir import Location, MirError
+from mir import MirError
 from mir.internal import KEEP_BYTES, printable
 
 EXAMPLES = """
@@ -67,9 +67,7 @@ def add_build_options(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     file, output = arguments.file, arguments.output or "-"
-    is_file = file != "-" and os.path.isfile(file) and os.path.isfile(output)
-    if is_file and os.path.samefile(file, output):
-        raise MirError("the output would overwrite this input", Location(file))
+    refuse_overwriting(file, output)
     chosen = vars(arguments)
     flags = [f"-O{arguments.level}", *(f"-{n}={chosen[n]}" for n in _HANDED_ON if chosen[n])]
     if arguments.verify_machineinstrs:
@@ -95,8 +93,10 @@ def run(arguments: argparse.Namespace) -> int:
     code, warnings = build.finish(module, f"-filetype={filetype}")
     say(warnings.decode(errors="replace"), end="")
     with open_output(output) as stream:
-        if filetype == "obj":
-            stream.buffer.write(code)
-        else:
+        if filetype == "asm":
             stream.write(code.decode(errors=KEEP_BYTES))
+        elif stream.isatty() or not hasattr(stream, "buffer"):  # a fixture's pipes carry text
+            raise MirError("an object is not text: give -o OUT")
+        else:
+            stream.buffer.write(code)
     return 0

@@ -7,6 +7,7 @@ import argparse
 import attrs
 
 from gisel.cli import checking_llc, options
+from gisel.cli.destinations import refuse_overwriting
 from gisel.cli.output import open_output
 from gisel.llc.judging import Judge
 from gisel.llc.listing import Code
@@ -32,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    refuse_overwriting(arguments.file, arguments.output)
     llc = Llc.find(arguments.llc)
     source = Source.load(arguments.file, options.target_arguments(arguments))
     request = checking_llc.request_for(arguments, llc, source)

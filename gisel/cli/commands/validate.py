@@ -14,20 +14,22 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import attrs
 
-from gisel import plugins
 from gisel.cli import checking_llc, options
+from gisel.cli.destinations import make_directory
 from gisel.cli.output import open_output, report, say
 from gisel.cli.progress import Progress
 from gisel.cli.workers import worker_pool
 from gisel.llc.judging import Finding, Judge
 from gisel.llc.listing import Code
-from gisel.llc.passes import run_line
+from gisel.llc.passes import PassRun, run_line
 from gisel.llc.plans import UnknownPassError
 from gisel.llc.program import Llc
+from gisel.llc.results import Failure
 from gisel.llc.sources import Source
 from gisel.llc.steps import Step, steps
 from gisel.llc.waivers import Waivers
 from gisel.verify import Method
+from gisel.verify.outcome import as_operand
 from gisel.verify.record import NOT_CHECKED, tally
 from mir import Location, MirError
 from mir.internal import printable
@@ -67,11 +69,13 @@ def run(arguments: argparse.Namespace) -> int:
     if not arguments.files and not arguments.random:
         raise MirError("give some files, or --random N")
     validation = _Validation(arguments, Llc.find(arguments.llc), Waivers.load(arguments.waive))
+    if arguments.out_dir:
+        make_directory(arguments.out_dir)
     judged = _judged(checking_llc.judge_for(arguments), validation.jobs(), arguments.jobs)
     with contextlib.closing(judged), Progress("validate") as progress:
         for job, findings in judged:
             for step, finding in zip(job.steps, findings, strict=True):
-                validation.show(finding, step.before)
+                validation.show(finding, step)
             progress.advance()
     return validation.conclude()
 
@@ -112,8 +116,13 @@ class _Validation:
             except UnknownPassError:
                 raise
             except MirError as error:
-                report(MirError(error.cause, error.location or Location(file)))
-                self.status = 2
+                located = MirError(error.cause, error.location or Location(file))
+                if os.path.isfile(file):  # as a finding, it is in the JSON and can be waived
+                    failure = Failure(error.cause, error=located)
+                    yield _Job(file, [Step("", PassRun(()), None, failure)])
+                else:
+                    report(located)
+                    self.status = 2
         if arguments.random:
             from gisel.llc.generated import random_sources
 
@@ -128,19 +137,28 @@ class _Validation:
         by_function = collections.defaultdict(list)
         for step in steps(source, request):
             by_function[step.function].append(step)
-        if not (by_function or request.passes or request.function):
+        refused = dict.fromkeys(name for line in source.lines for name in line.refused)
+        if refused and not request.passes:
+            cause = f"not taken from a RUN line: {', '.join(refused)}; see --pass"
+            say(printable(f"{source.file}: note: {cause}"))
+        elif not (by_function or request.passes or request.function):
             cause = "nothing to check: no function goes through a pass before instruction selection"
             say(f"{printable(source.file)}: note: {cause}")
         return (_Job(source.file, each) for each in by_function.values())
 
-    def show(self, finding: Finding, before: Code | None) -> None:
+    def show(self, finding: Finding, step: Step) -> None:
         finding = self.waivers.apply(finding)
         if finding.is_fault and not finding.is_waived:
             self.status = max(self.status, 2 if finding.record.verdict == NOT_CHECKED else 1)
-        finding = self._with_command(finding, self._save(finding, before))
+        saved = self._save(finding, step.before)
+        # With --function, we have not seen whether llc takes the rest of the file.
+        is_doubtful = step.command is None or bool(saved and self.arguments.function)
+        if finding.record.command and (is_doubtful or finding.record.file in self._generated):
+            command = self._command_by_saving(finding, saved)
+            finding = attrs.evolve(finding, record=attrs.evolve(finding.record, command=command))
         record, counts = finding.record, self.counts
         verdict = "waived" if finding.is_waived else record.verdict
-        counts.setdefault(finding.pass_name or "llc", collections.Counter())[verdict] += 1
+        counts.setdefault(finding.pass_name or "files", collections.Counter())[verdict] += 1
         if self.arguments.format == "json":
             print(json.dumps(finding.as_json()), flush=True)
         elif verdict not in (*_FINE, "waived", NOT_CHECKED):
@@ -177,32 +195,22 @@ class _Validation:
         paths = (f"{stem}.{n}.mir" if n else f"{stem}.mir" for n in range(len(self._saved) + 1))
         path = next(each for each in paths if os.path.realpath(each) not in self._saved)
         self._saved.add(os.path.realpath(path))
-        os.makedirs(directory, exist_ok=True)
         with open_output(path) as stream:
             stream.write(run_line(finding.run) + before.alone())
         return path
 
-    def _with_command(self, finding: Finding, saved: str | None) -> Finding:
-        """A generated function has no file for a command to read, unless it has been saved."""
+    def _command_by_saving(self, finding: Finding, saved: str | None) -> str:
+        """Where there is no file that llc could be given: one that saves it, or then reduces it."""
         record, arguments = finding.record, self.arguments
-        if record.file not in self._generated or not record.command:
-            return finding
-        words = ["gisel", "reduce", saved or "", f"--pass={finding.pass_name}"]
-        if saved is None:
-            words = [
-                "gisel",
-                "validate",
-                f"--random={arguments.random}",
-                f"--seed={arguments.seed}",
-            ]
-            words += [f"--function={record.function}", "--out-dir=."]
-            words += (
-                finding.run.settings if arguments.triple or arguments.cpu else finding.run.flags
-            )
-            words += [f"--pass={name}" for name in arguments.passes]
-        words += [f"--llc={arguments.llc}"] if arguments.llc else []
-        words += [f"--plugin={file}" for file in plugins.loaded_files().values()]
-        return attrs.evolve(finding, record=attrs.evolve(record, command=shlex.join(words)))
+        if saved:
+            words = ["reduce", as_operand(saved), f"--pass={finding.pass_name}"]
+        else:
+            source = [as_operand(record.file)]
+            if record.file in self._generated:
+                source = [f"--random={arguments.random}", f"--seed={arguments.seed}"]
+            words = ["validate", *source, f"--function={record.function}", "--out-dir=."]
+            words += checking_llc.choosing_options(arguments)
+        return shlex.join(["gisel", *words, *checking_llc.judging_options(arguments)])
 
     def conclude(self) -> int:
         arguments = self.arguments
@@ -216,4 +224,7 @@ class _Validation:
             raise MirError(
                 f"no function{called} goes through {' or '.join(arguments.passes) or 'a pass'}"
             )
+        for name in checking_llc.named_passes(arguments):
+            if name not in self.counts and self.status < 2:
+                say(f"gisel: warning: no function goes through {printable(name)}")
         return self.status

@@ -1,6 +1,9 @@
 """Running llc within limits, and what a RUN line may ask of it. No real llc is needed."""
 
 import os
+import signal
+import subprocess
+import sys
 import time
 
 import pytest
@@ -10,12 +13,24 @@ from gisel.llc.passes import PassRun
 from gisel.llc.program import Llc, LlcError
 from mir import MirError
 from tests.fake_llc import script
+from tests.support import ROOT
 
 
 def error_of(llc):
     with pytest.raises(LlcError) as raised:
         llc.run([], b"")
     return raised.value
+
+
+def ends_soon(pid):
+    def is_running():
+        try:
+            with open(f"/proc/{pid}/stat") as status:
+                return status.read().split()[2] != "Z"
+        except OSError:
+            return False
+
+    return any(not is_running() or time.sleep(0.05) for _ in range(200))
 
 
 def test_arguments_and_input_reach_llc_as_they_are(tmp_path):
@@ -40,14 +55,35 @@ def test_a_time_out_ends_all_that_llc_started(tmp_path):
     error = error_of(llc)
     assert (error.cause, error.is_over_limit) == ("llc did not finish within 1 s", True)
 
-    def is_running():
-        try:
-            with open(f"/proc/{int(pid.read_text())}/stat") as status:
-                return status.read().split()[2] != "Z"
-        except OSError:
-            return False
+    assert ends_soon(int(pid.read_text()))
 
-    assert any(not is_running() or time.sleep(0.05) for _ in range(200))
+
+@pytest.mark.parametrize("name", ["TERM", "HUP"])
+def test_llc_does_not_outlive_a_cancelled_job(tmp_path, name):
+    pid = tmp_path / "pid"
+    llc = script(tmp_path, f"echo $$ > {pid}; sleep 0.3; kill -{name} $PPID; exec sleep 60")
+    code = f"import signal; signal.signal(signal.SIG{name}, signal.SIG_DFL)\n"
+    code += f"from gisel.llc.program import Llc; Llc({llc!r}).run([], b'')"
+    done = subprocess.run([sys.executable, "-c", code], cwd=ROOT)
+    assert done.returncode == -signal.Signals[f"SIG{name}"]
+    assert ends_soon(int(pid.read_text()))
+
+
+def test_the_end_of_a_huge_dump_still_names_the_function(tmp_path):
+    last = r"2.\tRunning pass 'Legalizer' on function '@f'\n"
+    dump = f'echo "$0: error: $0: <stdin>: error: why"; yes | head -c 9000000; printf "{last}"'
+    error = error_of(Llc(script(tmp_path, f"{{ {dump}; }} >&2; exit 1")))
+    assert (error.cause, error.function) == ("llc failed: why", "f")
+
+
+def test_a_named_program_that_cannot_run_is_not_called_missing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    script(tmp_path, "echo mine", "my-llc")
+    assert Llc.find("my-llc").run([], b"").output == b"mine\n"
+    os.chmod("my-llc", 0o644)
+    for path, cause in (("my-llc", "is not executable"), (".", "is a directory")):
+        with pytest.raises(MirError, match=cause):
+            Llc.find(path)
 
 
 @pytest.mark.parametrize("stream", ["", ">&2"])
@@ -76,13 +112,17 @@ def test_only_listed_flags_and_passes_are_taken_from_a_run_line():
     # RUN: not --crash llc -march=x86-64 -run-pass=legalizer %s
     # RUN: llc -passes='print<gisel-value-tracking>' %s 2>&1
     # RUN: llc -stop-after legalizer < %s
+    # RUN: %if asserts %{ llc -run-pass=localizer,machineverifier %s | FileCheck %s %}
     """
     flags = ("-O0", "-fp-contract=fast")
     assert run_lines(text, "a.mir") == [
-        RunLine(PassRun(("legalizer",), "amdgcn", "gfx900", "+a,+b", flags)),
+        RunLine(
+            PassRun(("legalizer",), "amdgcn", "gfx900", "+a,+b", flags), None, ("dot-machine-cfg",)
+        ),
         RunLine(PassRun((), "x86_64")),
         RunLine(PassRun(("known-bits",))),
         RunLine(PassRun(()), (("stop-after", "legalizer"),)),
+        RunLine(PassRun(("localizer",))),
     ]
 
 

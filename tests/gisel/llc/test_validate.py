@@ -1,8 +1,10 @@
 """`gisel validate` and `gisel reduce`, with llc-22 and with programs that stand in for it."""
 
+import io
 import json
 import os
 import random
+import shlex
 import subprocess
 import sys
 
@@ -53,10 +55,12 @@ def verdicts(records):
     return [(each["function"], each["pass"], each["verdict"]) for each in records]
 
 
-def shell(command):
+def shell(command, input=""):
     environment = {**os.environ, "PYTHONPATH": str(ROOT)}
     command = command.replace("gisel run", f"{sys.executable} -m gisel run")
-    return subprocess.run(command, shell=True, env=environment, capture_output=True, text=True)
+    return subprocess.run(
+        command, input=input, shell=True, env=environment, capture_output=True, text=True
+    )
 
 
 @needs_llc
@@ -73,6 +77,64 @@ def test_each_run_line_gives_a_target_and_its_witness_can_be_run():
     wrong = records[0]
     assert (wrong["file"], wrong["pass"], wrong["kind"]) == ("it's.mir", "legalizer", "value")
     assert wrong["detail"].split(" is ")[1].split(",")[0] in shell(wrong["command"]).stdout
+
+
+@needs_llc
+@pytest.mark.parametrize("text", [IR, RUN + SWAP])
+def test_the_command_for_standard_input_reads_it_too(monkeypatch, text):
+    monkeypatch.setattr(sys, "stdin", io.StringIO(text))  # as in a fixture's pipeline
+    (wrong,) = validate("-", "--pass=legalizer")[1]
+    assert wrong["detail"].split(" is ")[1].split(",")[0] in shell(wrong["command"], text).stdout
+
+
+@needs_llc
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + IR,
+        IR.replace("@swap", "@0"),
+        "%a:_(s64) = COPY $x10\n%r:_(s64) = G_BSWAP %a\n$x10 = COPY %r\n",
+        RUN + SWAP + function("refused", "%r:_(s64) = G_ADD %a, %a", keys="nonsense: 1\n"),
+    ],
+    ids=["BOM", "unnamed function", "bare body", "a neighbour that llc refuses"],
+)
+def test_a_finding_can_be_repeated_where_llc_cannot_take_the_file(text):
+    saved(text, "-a")
+    records = validate("./-a", "-mtriple=riscv64", "--pass=legalizer")[1]
+    (command,) = (each["command"] for each in records if each["verdict"] == "wrong")
+    assert "--runs=10" in command and "--timeout=0" in command
+    again = gisel(*shlex.split(command)[1:], "--format=json")
+    reduced = gisel(*shlex.split(json.loads(again.out)["command"])[1:])
+    assert reduced.status == 0 and code_of(reduced.out) == ["COPY", "G_BSWAP", "COPY"]
+
+
+@needs_llc
+def test_known_bits_are_checked_in_a_function_that_is_not_to_be_optimized():
+    text = IR.replace("(i64 %a) {", "(i64 %a) noinline optnone {")
+    status, records, _ = validate(saved(text), "--facts")
+    assert (status, verdicts(records)) == (0, [("swap", "known-bits", "proved")])
+
+
+@needs_llc
+@pytest.mark.parametrize("opcode", ["G_UBFX", "G_SBFX"])
+def test_an_empty_bit_field_is_no_witness(opcode):
+    code = [
+        "%o:_(s32) = COPY $vgpr2",
+        "%w:_(s32) = COPY $vgpr3",
+        f"%r:_(s64) = {opcode} %a, %o, %w",
+    ]
+    file = saved(function("f", *code, register="$vgpr0_vgpr1", keys="legalized: true\n"))
+    passes = "--pass=amdgpu-regbankselect,amdgpu-regbanklegalize"
+    status, records, _ = validate(file, "-mcpu=gfx900", passes, "--timeout=5")
+    assert status == 0 and {each["verdict"] for each in records} <= {"proved", "tested"}
+
+
+def test_a_pass_that_loses_a_definition_is_wrong(tmp_path):
+    llc = script(tmp_path, "sed 's/%r:_(s64) =/%q:_(s64) =/; s/COPY %r/&:_(s64)/'")
+    file = saved(RUN.replace("legalizer", "legalizer,localizer") + TWICE)
+    status, (record, later), _ = validate(file, "--llc", llc)
+    assert later["verdict"] == "inconclusive"
+    assert (status, record["kind"]) == (1, "undefined") and "%r is used but" in record["detail"]
 
 
 @pytest.mark.needs("llc-22", "llvm-as-22")
@@ -224,7 +286,20 @@ def test_nothing_else_of_a_run_line_reaches_llc(tmp_path):
         (RUN + TWICE, ["--function=f"], 2, "no function called 'f'"),
         (RUN + TWICE, ["--llc=absent"], 2, "apt install llvm-22"),
         (RUN + TWICE.replace("%a, %a", "%a, %b"), [], 2, "a.mir"),
-        ("define oops", [], 2, "llc-22 failed"),
+        ("define oops", [], 2, "a.mir:1:8: error: llc: expected type"),
+        (IR, ["-mcpu=sifive-u7"], 2, "a.mir:1:1: error: unknown processor"),
+        (IR, ["-mattr=+zbb,+zbbb", *QUICK], 0, "warning: llc: '+zbbb' is not a recognized"),
+        (RUN + TWICE, ["-mattr=+zbbb"], 0, "warning: llc: '+zbbb' is not a recognized"),
+        (RUN + TWICE, ["--pass=instruction-select"], 2, "one side is not generic MIR"),
+        (
+            RUN + TWICE,
+            ["--pass=legalizer,amdgcn-prelegalizer-combiner"],
+            0,
+            "warning: no function goes through amdgcn-prelegalizer-combiner",
+        ),
+        (RUN.replace("=legalizer", "=mine,legalizer") + TWICE, [], 0, "a RUN line: mine;"),
+        (RUN + TWICE, ["--out-dir=a.mir"], 2, "cannot make this directory"),
+        (RUN + TWICE, ["--llc-timeout=0"], 2, "more than 0 seconds"),
         (RUN.replace("legalizer", "instruction-select") + TWICE, [], 0, "nothing to check"),
     ],
 )
@@ -331,6 +406,14 @@ class TestWaivers:
     def test_every_key_must_match(self, check, waiver, status):
         assert check(f'# Known faults\n{{"version": 1}}\n\n{json.dumps(waiver)}\n')[0] == status
 
+    def test_a_file_that_cannot_be_read_as_mir_can_be_waived(self, tmp_path):
+        arguments = saved(RUN + TWICE + TWICE), "--llc", script(tmp_path, "cat")
+        status, (record,), err = validate(*arguments)
+        assert (status, record["function"], record["verdict"]) == (2, None, "not checked")
+        assert err.startswith("a.mir:") and "came before" in err
+        status, _, err = validate(*arguments, "--waive", saved(json.dumps(record), "known"))
+        assert (status, err) == (0, "")
+
     def test_one_that_is_not_needed_is_noted(self, check):
         err = check('{"function": "swap"}\n{"function": "elsewhere"}')[2]
         assert "known:1:1: note: nothing needed" in err and "known:2" not in err
@@ -411,3 +494,8 @@ def test_a_wrong_fact_is_reduced(tmp_path):
 def test_nothing_is_written_if_the_pass_is_right():
     status, _, err = gisel("reduce", saved(RUN + TWICE), "--pass=legalizer", "-o", "out.mir")
     assert status == 2 and "nothing to reduce" in err and not os.path.exists("out.mir")
+
+
+def test_reduce_does_not_overwrite_its_input():
+    status, _, err = gisel("reduce", saved(RUN + SWAP), "--pass=legalizer", "-o", "./a.mir")
+    assert status == 2 and "would overwrite" in err
