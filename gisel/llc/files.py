@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import io
 import re
 import sys
@@ -46,11 +47,10 @@ class Code:
             text = io.TextIOWrapper(io.BytesIO(data), encoding_of(data[:8]), KEEP_BYTES).read()
         except UnicodeDecodeError:
             raise MirError("this is a binary file, and not bitcode", Location(file)) from None
-        plain = text.encode(errors=KEEP_BYTES)
-        is_verbatim = plain == data.replace(b"\r\n", b"\n")
+        plain, as_saved = text.encode(errors=KEEP_BYTES), data.replace(b"\r\n", b"\n")
         if _IR.search(text) and not _MIR.search(text):
-            return cls(file, ir=plain, is_verbatim=is_verbatim)
-        return cls(file, text, is_verbatim=is_verbatim)
+            return cls(file, ir=plain, is_verbatim=plain == as_saved)
+        return cls(file, text, is_verbatim=plain == as_saved.removeprefix(codecs.BOM_UTF8))
 
     @property
     def is_bitcode(self) -> bool:

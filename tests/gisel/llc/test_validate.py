@@ -80,6 +80,14 @@ def test_each_run_line_gives_a_target_and_its_witness_can_be_run():
 
 
 @needs_llc
+def test_mir_that_was_saved_on_windows_gives_the_same_finding():
+    clean = validate(saved(RUN + SWAP))
+    assert validate(saved("\ufeff" + (RUN + SWAP).replace("\n", "\r\n"))) == clean
+    (wrong,) = clean[1]
+    assert wrong["detail"].split(" is ")[1].split(",")[0] in shell(wrong["command"]).stdout
+
+
+@needs_llc
 @pytest.mark.parametrize("text", [IR, RUN + SWAP])
 def test_the_command_for_standard_input_reads_it_too(monkeypatch, text):
     monkeypatch.setattr(sys, "stdin", io.StringIO(text))  # as in a fixture's pipeline
