@@ -87,8 +87,14 @@ class Steering:
         at = bisect.bisect(values, bits)
         return sorted(values[max(at - count, 0) : at + count], key=lambda v: abs(v - bits))[:count]
 
-    def has_site(self, choice: Choice) -> bool:
-        return choice.site in self._function.definitions
+    def operation(self, choice: Choice) -> str | None:
+        source = self._function.definitions.get(choice.site)
+        return source.operation if source else None
+
+    def new_operation(self, choice: Choice) -> str | None:
+        """Of a choice of the other's, if it is made at a site that the source does not have."""
+        source = self._other.machine.entry.function.definitions.get(choice.site)
+        return source.operation if source and not self.operation(choice) else None
 
     def at_the_site(self, choice: Choice) -> list[int]:
         """What the other left in a register of the same name, which a rewrite usually keeps."""
@@ -118,34 +124,39 @@ class _Imitation(Chooser):
 
     def __init__(self, steering: Steering, decisions: list[Decision]) -> None:
         self._steering = steering
+        self._turns: collections.Counter[str] = collections.Counter()  # by site
         # By each likeness, how far the other's choices were from the usual ones, the latest first.
         self._offsets: dict[Hashable, list[int]] = collections.defaultdict(list)
         for choice, value in reversed(decisions):
-            for likeness in self._likenesses(choice, is_new=not steering.has_site(choice)):
+            for likeness in self._likenesses(choice, steering.new_operation(choice)):
                 self._offsets[likeness].append(value - choice.options[0])
 
     def choose(self, choice: Choice) -> int:
-        return next((bits for bits in self._wanted(choice) if bits in choice), choice.options[0])
+        chosen = next((bits for bits in self._wanted(choice) if bits in choice), choice.options[0])
+        self._turns[choice.site] += 1
+        return chosen
 
-    def _likenesses(self, choice: Choice, *, is_new: bool) -> list[Hashable]:
+    def _likenesses(self, choice: Choice, operation: str | None) -> list[Hashable]:
         """The closest first. A rewrite may have scaled an approximation by a power of two."""
         usual, width = choice.options[0], choice.width
         format = LLT(width).float_format
-        scaled = [("fraction", usual & format.fraction_mask, width)] if format and is_new else []
+        scaled = [(operation, usual & format.fraction_mask, width)] if format and operation else []
         return [(choice.site, usual), *scaled, (usual, width)]
 
     def _wanted(self, choice: Choice) -> Iterator[int]:
         usual, steering = choice.options[0], self._steering
-        is_approximation = steering.is_approximation(choice)
-        likenesses = self._likenesses(choice, is_new=is_approximation)
+        operation = steering.operation(choice) if steering.is_float(choice) else None
+        likenesses = self._likenesses(choice, operation)
         offsets = next(filter(None, map(self._offsets.get, likenesses)), None)
         if steering.is_float(choice) and (choice.site, usual) not in self._offsets:
-            yield from steering.at_the_site(choice)
+            # The lanes of a vector come one after another.
+            if lanes := [bits for bits in steering.at_the_site(choice) if bits in choice]:
+                yield lanes[self._turns[choice.site] % len(lanes)]
         if offsets:
             yield usual + (offsets.pop() if len(offsets) > 1 else offsets[0])
         elif choice.admit is None:
             yield from (bits for bits in choice.options if bits in steering.lanes)
-        elif is_approximation:
+        elif steering.is_approximation(choice):
             yield from steering.nearest(choice.width, usual, 1)
 
 
