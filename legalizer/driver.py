@@ -41,7 +41,15 @@ def legalize(
     table = with_backend(table, function.target) if table else table_for(function.target)
     if skipped := _skipped(function, _TOO_LATE):
         return skipped
-    return _run(function, table, function.environment(nan_model, minnum), math, order, passes)
+    return _run(
+        function,
+        table,
+        function.environment(nan_model, minnum),
+        math,
+        order,
+        passes,
+        Report(function.name),
+    )
 
 
 def combine(
@@ -57,10 +65,10 @@ def combine(
     table = Table("combining", backend=backend_for(function.target))
     simplify = [stock.combine, stock.repair] if combines is None else [stock.combining(*combines)]
     env = function.environment(nan_model, minnum)
-    report = _run(function, table, env, "native", list, simplify)
+    report = _run(function, table, env, "native", list, simplify, Report(function.name))
     if report.combined and not _skipped(function, _TOO_LATE):
         # Our constants and minimums may have made a shape that llc gets wrong.
-        _run(function, table, env, "native", list, [stock.avoid_llc_faults])
+        _run(function, table, env, "native", list, [stock.avoid_llc_faults], report)
     return report
 
 
@@ -76,9 +84,10 @@ def _run(
     math: MathMode,
     order: Order,
     passes: Iterable[Pass],
+    report: Report,
 ) -> Report:
     function.require_ssa()
-    report, facts = Report(function.name), table.backend.analyze(function, env)
+    facts = table.backend.analyze(function, env)
     job = Legalization(function, facts, math, report, Builder(function), table=table, order=order)
     instructions = list(function.instructions())
     forms = {instruction.form for instruction in instructions}

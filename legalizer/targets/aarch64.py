@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from legalizer.llc import deviations
 from legalizer.llc.backend import Backend
+from legalizer.llc.flushes import keep_flushes
 from legalizer.llc.selects import keep_selects
 from legalizer.lowerings import canonicalize, compares, minmax
 from legalizer.site import Site
@@ -25,7 +26,7 @@ def table(target: Target) -> Table:
         **math_rules.aarch64(),
         compares.TESTS: compares.FOLD_IF_DECIDED,
     }
-    backend = Backend(workarounds=(keep_selects,), deviations=deviations.aarch64())
+    backend = Backend(workarounds=(keep_selects, keep_flushes), deviations=deviations.aarch64())
     return Table("AArch64", rules, backend=backend)
 
 

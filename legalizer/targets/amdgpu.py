@@ -7,6 +7,7 @@ from legalizer.llc.backend import Backend
 from legalizer.llc.boolean_phis import widen_boolean_phis
 from legalizer.llc.clamps import guard_clamps
 from legalizer.llc.divergent_phis import hold_divergent_phis
+from legalizer.llc.flushes import keep_flushes
 from legalizer.llc.medians import guard_medians
 from legalizer.llc.selects import guard_legacy_minimums, keep_selects
 from legalizer.llc.wide_floats import refuse_wide_floats
@@ -94,6 +95,7 @@ def _backend(generation: int) -> Backend:
         refuse_wide_floats,
         guard_medians,
         guard_clamps,
+        keep_flushes,
         widen_boolean_phis,
         hold_divergent_phis,
     ]

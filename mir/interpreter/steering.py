@@ -149,8 +149,8 @@ class _Imitation(Chooser):
         likenesses = self._likenesses(choice, operation)
         offsets = next(filter(None, map(self._offsets.get, likenesses)), None)
         if steering.is_float(choice) and (choice.site, usual) not in self._offsets:
-            # The lanes of a vector come one after another.
-            if lanes := [bits for bits in steering.at_the_site(choice) if bits in choice]:
+            lanes = [bits for bits in steering.at_the_site(choice) if bits in choice]
+            if lanes:  # those of a vector come one after another
                 yield lanes[self._turns[choice.site] % len(lanes)]
         if offsets:
             yield usual + (offsets.pop() if len(offsets) > 1 else offsets[0])

@@ -264,3 +264,30 @@ def test_llc_goes_on_from_what_is_combined_after_its_own_passes(stage):
     assert "s_endpgm" in llc(str(module), *FOR_GFX900, f"-start-after={stage}")
     for original, function in zip(before, module, strict=True):
         assert_refines(original, function, runs=3)
+
+
+@needs_llc
+@pytest.mark.parametrize(
+    ("operation", "constant", "selected"),
+    [
+        ("G_FMUL %x, %k", "G_FCONSTANT float 1.0", "v_mul_f32"),
+        ("G_FSUB %k, %x", "G_FCONSTANT float -0.0", "v_sub"),
+        ("G_FLDEXP %x, %k", "G_CONSTANT i32 0", "v_ldexp_f32"),
+    ],
+)
+@pytest.mark.parametrize("whole", [False, True])
+def test_a_constant_that_a_combine_finds_costs_no_flush(operation, constant, selected, whole):
+    body = f"""%x:_(s32) = COPY $vgpr0
+%literal:_(s32) = {constant}
+%true:_(s1) = G_CONSTANT i1 true
+%k:_(s32) = G_SELECT %true, %literal, %x
+%r:_(s32) = {operation}
+$vgpr0 = COPY %r
+SI_RETURN implicit $vgpr0"""
+    function = function_of(body, **GFX900, llc_flags=["-denormal-fp-math-f32=preserve-sign"])
+    if whole:
+        legalizer.legalize(function, passes=passes.COMBINING)
+    else:
+        legalizer.combine(function)
+    assert "G_SELECT" not in str(function)
+    assert selected in llc(str(function), *FOR_GFX900[:-1], "-start-before=legalizer")
