@@ -95,6 +95,16 @@ def add_jobs_option(parser: argparse.ArgumentParser, unit: str = "functions") ->
     )
 
 
+def add_solver_timeout(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--timeout",
+        type=seconds,
+        default=10,
+        metavar="SECONDS",
+        help="the solver's time for each function; 0 only tests (default: 10)",
+    )
+
+
 def positive(text: str) -> int:
     """An argparse type for a count."""
     if not text.isdecimal() or not int(text):

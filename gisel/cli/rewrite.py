@@ -11,7 +11,7 @@ import io
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import attrs
 
@@ -22,7 +22,7 @@ from gisel.cli.output import open_output, report, say
 from gisel.cli.progress import Progress
 from gisel.cli.remarks import reporting_warnings
 from gisel.cli.workers import worker_pool
-from legalizer import Report
+from legalizer import MathMode, Report
 from mir import Function, MirError
 from mir.internal import drop_comments, print_function, printable
 
@@ -57,6 +57,15 @@ def add_file_arguments(parser: argparse.ArgumentParser) -> None:
         "--stats", action="store_true", help="say on standard error what was done and saved"
     )
     add_jobs_option(parser, "files, or functions of one file,")
+
+
+def add_math_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--math",
+        choices=get_args(MathMode),
+        default="native",
+        help="library calls the device library for every math operation (default: native)",
+    )
 
 
 def rewrite_files(arguments: argparse.Namespace, rewriter: Rewriter) -> int:

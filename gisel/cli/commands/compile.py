@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-from typing import get_args
 
 import attrs
 
@@ -12,9 +11,10 @@ from gisel.cli import options
 from gisel.cli.destinations import refuse_overwriting
 from gisel.cli.output import open_output, report, say
 from gisel.cli.remarks import overridden_cpu
+from gisel.cli.rewrite import add_math_option
 from gisel.llc.compiling import FALL_BACK, Build
 from gisel.llc.program import Llc
-from legalizer import MathMode, passes
+from legalizer import passes
 from mir import MirError
 from mir.internal import KEEP_BYTES, printable
 
@@ -57,12 +57,7 @@ def add_build_options(parser: argparse.ArgumentParser) -> None:
         "-O", dest="level", type=int, choices=range(4), default=2, help="llc's level (default: 2)"
     )
     parser.add_argument("--llc", metavar="PATH", help="default: llc-22, then llc, from PATH")
-    parser.add_argument(
-        "--math",
-        choices=get_args(MathMode),
-        default="native",
-        help="library calls the device library for every math operation (default: native)",
-    )
+    add_math_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import argparse
 import functools
-from typing import get_args
 
 import legalizer
 from gisel.cli.options import assumptions
-from gisel.cli.rewrite import Rewriter, add_file_arguments, rewrite_files
-from legalizer import MathMode, Report, passes
+from gisel.cli.rewrite import Rewriter, add_file_arguments, add_math_option, rewrite_files
+from legalizer import Report, passes
 
 EXAMPLES = """
 gisel legalize kernel.mir -mcpu=gfx900 -o legal.mir --stats
@@ -24,12 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--combine", action="store_true", help="also simplify by facts, as gisel combine does"
     )
-    parser.add_argument(
-        "--math",
-        choices=get_args(MathMode),
-        default="native",
-        help="library calls the device library for every math operation (default: native)",
-    )
+    add_math_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -28,13 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="IR, bitcode or MIR")
     parser.add_argument("--combine", action="store_true", help="as legalize --combine")
     parser.add_argument("--no-verify", action="store_true", help="leave out the slow part")
-    parser.add_argument(
-        "--timeout",
-        type=options.seconds,
-        default=10,
-        metavar="SECONDS",
-        help="the solver's time for each function; 0 only tests (default: 10)",
-    )
+    options.add_solver_timeout(parser)
     parser.add_argument("--format", choices=("text", "json"), default="text")
     add_build_options(parser)
 

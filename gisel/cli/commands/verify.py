@@ -29,13 +29,7 @@ gisel verify f.mir legal.mir --function f --nan-model langref --timeout 60 --str
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("before", metavar="BEFORE")
     parser.add_argument("after", metavar="AFTER")
-    parser.add_argument(
-        "--timeout",
-        type=options.seconds,
-        default=10,
-        metavar="SECONDS",
-        help="the solver's time for each function; 0 only tests (default: 10)",
-    )
+    options.add_solver_timeout(parser)
     parser.add_argument(
         "--runs",
         type=options.positive,
