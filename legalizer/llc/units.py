@@ -54,7 +54,7 @@ def _unit(instruction: Instruction, of_operands: Unit) -> Unit:
         return Unit.VECTOR
     if opcode in _IN_EITHER_UNIT:
         return of_operands
-    if opcode in _ONLY_VECTOR and not _has_scalar_floats(function.target):
+    if opcode in _ONLY_VECTOR and not has_scalar_floats(function.target):
         return Unit.VECTOR
     if opcode == "G_ICMP":
         is_scalar = function.types.get(instruction.uses[0]) == S32
@@ -65,7 +65,7 @@ def _unit(instruction: Instruction, of_operands: Unit) -> Unit:
     return Unit.SCALAR if is_scalar and of_operands == Unit.SCALAR else Unit.UNSURE
 
 
-def _has_scalar_floats(target: Target) -> bool:
+def has_scalar_floats(target: Target) -> bool:
     return (target.generation or 0) >= 12 or target.cpu.startswith(("gfx115", "gfx117"))
 
 

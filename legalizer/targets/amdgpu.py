@@ -9,6 +9,7 @@ from legalizer.llc.clamps import guard_clamps
 from legalizer.llc.divergent_phis import hold_divergent_phis
 from legalizer.llc.flushes import keep_flushes
 from legalizer.llc.medians import guard_medians
+from legalizer.llc.scalar_minimums import move_uniform_minimums
 from legalizer.llc.selects import guard_legacy_minimums, keep_selects
 from legalizer.llc.wide_floats import refuse_wide_floats
 from legalizer.lowerings import canonicalize, compares, minmax
@@ -96,6 +97,7 @@ def _backend(generation: int) -> Backend:
         guard_medians,
         guard_clamps,
         keep_flushes,
+        move_uniform_minimums,
         widen_boolean_phis,
         hold_divergent_phis,
     ]

@@ -399,3 +399,17 @@ SI_RETURN implicit $vgpr0"""
     (line,) = [each for each in assembly.split("\n") if each.startswith("\tv_")]
     assert "v0, v1," in line
     assert ("clamp" in line) == is_clamped
+
+
+@pytest.mark.needs("llc-22")
+@pytest.mark.parametrize("type", ["half", "float"])
+def test_a_uniform_minimumnum_is_selected_with_the_ieee_bit_off(type):
+    flags = ("-mtriple=amdgcn-amd-amdpal", "-mcpu=gfx1200", "-global-isel")
+    shader = f"""define amdgpu_vs {type} @f({type} inreg %x, {type} inreg %y) {{
+  %r = call {type} @llvm.minimumnum({type} %x, {type} %y)
+  ret {type} %r
+}}"""
+    given = llc(shader, "-x", "ir", *flags, "-stop-before=legalizer")
+    module = mir.parse(given, cpu="gfx1200")
+    legalizer.legalize(module["f"])
+    assert "v_min_num_f" in llc(str(module), *flags, "-start-before=legalizer")
