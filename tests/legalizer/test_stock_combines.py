@@ -208,3 +208,16 @@ def test_packed_floats_stay_in_pairs(cpu, fires):
     body = "%x:_(<2 x s32>) = COPY $vgpr0_vgpr1\n%r:_(<2 x s32>) = G_FMUL %x, %x\n"
     body += "SI_RETURN implicit %r"
     assert ("lane_by_lane" in fired(function_of(body, **GFX900 | {"cpu": cpu}))) == fires
+
+
+def test_the_reciprocal_of_a_constant_is_right_in_each_binade():
+    folded = 0
+    for bits in BINADES:
+        function = function_of(
+            f"""%k:_(s32) = G_CONSTANT i32 {bits}
+%r:_(s32) = G_INTRINSIC intrinsic(@llvm.amdgcn.rcp), %k
+$vgpr0 = COPY %r"""
+        )
+        folded += "reciprocal_of_a_constant" in fired(function.copy())
+        assert_refines(function, combined(function), runs=2)
+    assert folded > len(BINADES) // 2
