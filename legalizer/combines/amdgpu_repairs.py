@@ -224,13 +224,12 @@ def constants_in_vector_registers(site: Match) -> None:
         return
     if _is_uniform(site, phi.defs[0]) and _unit(site, phi.defs[0]) is not Unit.VECTOR:
         return
-    incoming = []
+    moved = {}  # by the number of the block
     for value, number in phi.incoming:
         if _is_constant(site, value) and function.bank(value) == "_":
-            source, value = function.definitions[value], builder.new_register(S32, "vgpr")
-            builder.at_end(function.block(number)).build(source.opcode, value, *source.immediates)
-        incoming.append((value, number))
-    moved = {number: value for value, number in set(incoming) - set(phi.incoming)}
+            source, new = function.definitions[value], builder.new_register(S32, "vgpr")
+            builder.at_end(function.block(number))
+            moved[number] = builder.build(source.opcode, new, *source.immediates)
     if moved:
         site.afterwards(
             lambda: rewriting.set_incoming(
