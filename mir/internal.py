@@ -14,7 +14,7 @@ from mir.abi.segments import (
     fields_from,
     segment_in,
 )
-from mir.abi.waves import COMPARE_CODES, runs_in_every_lane, wakes_lanes
+from mir.abi.waves import COMPARE_CODES, LANE_TESTS, runs_in_every_lane, wakes_lanes
 from mir.abi.work_groups import AXES, LARGEST_GROUP, group_count, group_size, ptx_bounds
 from mir.block import is_barrier, is_return, is_terminator
 from mir.builder import CONVERGENT
@@ -57,6 +57,7 @@ __all__ = [
     "GENERIC_OPCODES",
     "IDLE_SWITCHES",
     "KEEP_BYTES",
+    "LANE_TESTS",
     "LARGEST_GROUP",
     "SEGMENT_ALIGNMENTS",
     "SEGMENT_POINTERS",

@@ -17,14 +17,13 @@ from legalizer.report import Action, Saving, Step
 from legalizer.site import Job, Results
 from legalizer.wording import described
 from mir import Function, Instruction, Op
-from mir.internal import Edit, Replacements, rewriting, without_comment
+from mir.internal import LANE_TESTS, Edit, Replacements, rewriting, without_comment
 
 # The rewrites of one instruction, and of what is made of it, that count as a loop. They may walk
 # through the whole function, and take a few steps for each lane of each instruction.
 _SPARE_REWRITES, _REWRITES_A_LANE = 200, 4
 _SUSPECT = 32  # after so many, the others wait
 _NAMES_IN_A_LOOP = 20  # the latest rewrites, whose combines are named
-_STRUCTURED = ("llvm.amdgcn.if", "llvm.amdgcn.else", "llvm.amdgcn.loop")
 
 
 def run_combines(job: Job, combines: Iterable[Combine], *, legalizing: bool = False) -> None:
@@ -42,7 +41,7 @@ def _is_part_of_a_branch(instruction: Instruction) -> bool:
     if instruction.opcode == "G_BRCOND":
         return False
     sources = map(instruction.block.function.definitions.get, instruction.uses)
-    return any(each and each.operation in _STRUCTURED for each in sources)
+    return any(each and each.operation in LANE_TESTS for each in sources)
 
 
 def _as_results(given: Results) -> Sequence[str]:

@@ -9,10 +9,9 @@ from analysis.internal import two_way_branch
 from legalizer.combiner.match import Combine, Match
 from legalizer.combines.decided import decided_outcome
 from mir import Block, Builder, Constant, Function, Instruction, Op
-from mir.internal import rewriting
+from mir.internal import LANE_TESTS, rewriting
 
 _IF, _ELSE, _END = (f"llvm.amdgcn.{name}" for name in ("if", "else", "end.cf"))
-_STRUCTURED = (_IF, _ELSE, "llvm.amdgcn.loop")
 _NOT = Op("G_XOR", "condition", Constant(-1))
 
 
@@ -55,7 +54,7 @@ def _none_reserved(function: Function) -> set[Block]:
 def decided_branch(site: Match) -> None:
     ways = _ways(site.instruction)
     source = site.function.definition(ways.condition) if ways else None
-    if ways is None or source is None or source.operation in _STRUCTURED:
+    if ways is None or source is None or source.operation in LANE_TESTS:
         return
     outcome = decided_outcome(site, ways.condition)
     block = site.instruction.block

@@ -14,12 +14,13 @@ from legalizer.lowerings.formulas import Formulas
 from legalizer.lowerings.physical import allow_phis, clear_physical_registers
 from legalizer.site import Site
 from mir import Builder, Instruction
+from mir.internal import LANE_TESTS
 
 Stride = Callable[[str, str], str]  # from a value and a length, the next value
 
 _MOST_UNROLLED = 2  # a loop costs about as much code as a second step
 _KEPT_TOGETHER = {
-    "prev": {"llvm.amdgcn.if", "llvm.amdgcn.else", "llvm.amdgcn.loop"},
+    "prev": LANE_TESTS,
     "next": {"llvm.amdgcn.else", "llvm.amdgcn.end.cf"},
 }
 _MET = weakref.WeakKeyDictionary[Builder, dict[tuple[Instruction, str], bool]]()  # for each job

@@ -10,6 +10,8 @@ from mir.instruction import Instruction
 if TYPE_CHECKING:
     from mir.function import Function
 
+# Each parts the lanes, and llc must find it right behind the branch that tests its result.
+LANE_TESTS = frozenset({"llvm.amdgcn.if", "llvm.amdgcn.else", "llvm.amdgcn.loop"})
 _WAKES_LANES = frozenset({"llvm.amdgcn.end.cf", "SI_END_CF"})
 _CHANGES_LANES = (
     *("llvm.amdgcn.kill", "llvm.amdgcn.wqm.demote", "llvm.amdgcn.init.exec"),

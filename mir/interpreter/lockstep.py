@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import attrs
 
+from mir.abi.waves import LANE_TESTS
 from mir.block import Block
 from mir.errors import MirError
 from mir.function import Function
@@ -22,7 +23,7 @@ from mir.interpreter.values import UndefinedBehaviour
 if TYPE_CHECKING:
     from mir.interpreter.program import Program
 
-_PARTING = {"llvm.amdgcn.if", "llvm.amdgcn.else", "llvm.amdgcn.loop", "SI_IF", "SI_ELSE", "SI_LOOP"}
+_PARTING = {*LANE_TESTS, "SI_IF", "SI_ELSE", "SI_LOOP"}
 _JOINING = {"llvm.amdgcn.end.cf", "llvm.amdgcn.else", "SI_END_CF", "SI_ELSE"}
 
 
